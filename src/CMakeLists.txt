@@ -1,0 +1,14 @@
+# One library a folder, made of every source in it. scripts/check-layers holds the order.
+function(jobfit_folder name)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(jobfit_${name} STATIC ${sources})
+  target_include_directories(jobfit_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(jobfit_${name} PUBLIC ${ARGN})
+endfunction()
+
+jobfit_folder(base fmt::fmt Threads::Threads date::date-tz PkgConfig::utf8proc)
+jobfit_folder(job jobfit_base)
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/script/submission.cpp)
+  jobfit_folder(script jobfit_job)
+endif()

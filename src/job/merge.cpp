@@ -1,0 +1,76 @@
+#include "job/merge.h"
+
+#include <utility>
+
+namespace jobfit {
+namespace {
+
+template <class T>
+bool is_known(const T& field) {
+  return field != T();
+}
+
+template <class T>
+bool agree(const T& a, const T& b) {
+  return !is_known(a) || !is_known(b) || a == b;
+}
+
+/// Orders the records of one attempt in time.
+std::pair<int, Seconds> progress(const Job& job) {
+  if (job.state == State::kUnknown) {
+    return {0, Seconds()};
+  }
+  if (is_active(job.state)) {
+    return {job.state == State::kPending ? 1 : 2, job.elapsed.value_or(Seconds())};
+  }
+  return {3, Seconds()};
+}
+
+}  // namespace
+
+bool same_attempt(const Job& a, const Job& b) {
+  const bool same_job = a.id == b.id || a.raw_id == b.id || a.id == b.raw_id;
+  if (!same_job || !agree(a.cluster, b.cluster) || !agree(a.submit, b.submit)) {
+    return false;
+  }
+  // An array's own number is also the raw id of one of its elements, so compare where both say.
+  if (!agree(a.raw_id, b.raw_id)) {
+    return false;
+  }
+  // A job that is requeued within a second of its submission keeps its submit time.
+  const bool requeued = (a.state == State::kRequeued) != (b.state == State::kRequeued);
+  const bool dated = a.submit && b.submit && !requeued;
+  return dated || agree(a.start, b.start);
+}
+
+Job merge(const Job& stored, const Job& incoming) {
+  const bool incoming_leads = progress(incoming) >= progress(stored);
+  Job merged = incoming_leads ? incoming : stored;
+  Job other = incoming_leads ? stored : incoming;
+  if (is_active(other.state) && !is_active(merged.state)) {
+    // Figures from the middle of a run do not describe all of it.
+    other.usage = {};
+    other.elapsed.reset();
+    other.exit_code.reset();
+    other.exit_signal.reset();
+  }
+  if (other.usage.memory_source > merged.usage.memory_source) {
+    merged.usage.peak_memory.reset();
+    merged.usage.peak_node_memory.reset();
+    merged.usage.memory_source = Source::kUnknown;
+  }
+  if (other.raw_id == merged.id) {
+    merged.id = other.id;
+  }
+  for_each_field(
+      [](std::string_view, auto& field, const auto& fallback) {
+        if (!is_known(field)) {
+          field = fallback;
+        }
+      },
+      merged, other);
+  normalise(merged);
+  return merged;
+}
+
+}  // namespace jobfit

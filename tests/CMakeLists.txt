@@ -1,0 +1,26 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+# One program a folder, made of its *_test.cpp files.
+function(jobfit_tests folder label)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(${folder}_test ${sources})
+  set_target_properties(${folder}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY
+                                                  ${CMAKE_CURRENT_BINARY_DIR})
+  # Tests spend longer compiling than running.
+  target_compile_options(${folder}_test PRIVATE -O0)
+  target_include_directories(${folder}_test PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_compile_definitions(${folder}_test PRIVATE JOBFIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  target_link_libraries(${folder}_test PRIVATE ${ARGN} GTest::gmock_main rapidcheck)
+  gtest_discover_tests(${folder}_test DISCOVERY_MODE PRE_TEST
+                       PROPERTIES LABELS ${label} TIMEOUT 600
+                                  ENVIRONMENT "RC_PARAMS=seed=1 max_success=300")
+endfunction()
+
+include(GoogleTest)
+jobfit_tests(base unit jobfit_base)
+jobfit_tests(job unit jobfit_job)
+jobfit_tests(script unit jobfit_script)
