@@ -61,14 +61,17 @@ struct Submission {
   /// The options fix the number of nodes. If not, Slurm may spread the tasks over more.
   bool nodes_fixed = true;
   int64_t tasks = 1;
-  /// Absent unless --cpus-per-task is given.
+  /// Absent unless --cpus-per-task, or cpu in --tres-per-task, is given.
   std::optional<int64_t> cpus_per_task;
   /// --mem=0: all the memory of each node.
   bool whole_node_memory = false;
+  /// The job is given all the CPUs of its nodes, whatever `request.cpus` says.
   bool exclusive = false;
   /// 0 for a job that is not an array.
   int64_t array_elements = 0;
-  /// Every option given, lowest precedence first: script, environment, command line.
+  /// Every option given, lowest precedence first: script, environment, command line. Before
+  /// those come the ones that sbatch carries over from other components. A variable that gives
+  /// way to a rival option, as SBATCH_MEM_PER_NODE does to --mem-per-cpu, is left out.
   std::vector<Option> options;
 
   /// The option of that name that is in force, or null.
@@ -82,7 +85,7 @@ constexpr size_t kMaxScriptBytes = 4 * kMiB;
 
 /// Joins the command line, SBATCH_* variables and the script's directives as sbatch does, and
 /// gives one Submission a component. `text` is ignored with --wrap. An error names the script's
-/// line or the variable.
+/// line or the variable. Where Slurm's releases differ, what any of them takes is taken.
 Result<std::vector<Submission>> resolve(const CommandLine& command_line, std::string_view text,
                                         const Environment& environment);
 
