@@ -1,0 +1,3 @@
+#!/bin/bash
+# python.sh PROGRAM ARGUMENTS...: the resources come from sbatch's command line.
+exec python3 "$@"
