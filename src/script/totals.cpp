@@ -76,9 +76,14 @@ Result<Counts> read_counts(const Submission& job) {
     return sum;
   };
   counts.gpus = total({"gpus"});
-  counts.gpus_per_node = total({"gres", "gpus-per-node"});
+  counts.gpus_per_node = total({"gpus-per-node", "gres"});
   counts.gpus_per_socket = total({"gpus-per-socket"});
   counts.gpus_per_task = total({"tres-per-task", "gpus-per-task"});
+  // Given nodes but neither tasks nor GPUs, Slurm puts one GPU on each node.
+  if (counts.tasks_per_gpu > 0 && counts.tasks == 0 && models.empty() &&
+      job.find("nodes") != nullptr) {
+    counts.gpus_per_node = 1;
+  }
   if (models.size() > 1 && models.contains("")) {
     return fail("GPUs are asked for both with and without a model: name it everywhere or nowhere");
   }
@@ -210,11 +215,18 @@ Status check_gpu_options(const Submission& job, const Counts& counts) {
       job.find("extra-node-info") == nullptr) {
     return fail("{} needs --sockets-per-node", describe(*job.find("gpus-per-socket")));
   }
-  if (counts.gpus_per_task > 0 && job.find("nodes") == nullptr &&
-      counts.tasks + counts.tasks_per_node + counts.gpus == 0) {
-    const Option* per_task = job.find("gpus-per-task");
-    return fail("{} needs --ntasks or --gpus",
-                describe(per_task != nullptr ? *per_task : *job.find("tres-per-task")));
+  if (counts.gpus_per_task == 0) {
+    return {};
+  }
+  const Option* option = job.find("gpus-per-task");
+  const std::string per_task = describe(option != nullptr ? *option : *job.find("tres-per-task"));
+  // sbatch takes --nodes for the number of tasks, but not beside --cpus-per-task.
+  const bool nodes_give_tasks = job.find("nodes") != nullptr && counts.cpus_per_task == 0;
+  if (!nodes_give_tasks && counts.tasks + counts.tasks_per_node + counts.gpus == 0) {
+    return fail("{} needs --ntasks or --gpus", per_task);
+  }
+  if (counts.gpus_per_node > 0 && counts.gpus_per_task > counts.gpus_per_node) {
+    return fail("{} is more than the GPUs per node", per_task);
   }
   return {};
 }

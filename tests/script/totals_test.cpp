@@ -1,5 +1,5 @@
 // The expected values are from Slurm 22.05 and 24.11 with nodes of 64 CPUs and 16 GPUs: the held
-// job's ReqTRES or, where the scheduler gives more CPUs, the count from `sbatch --test-only`.
+// job's ReqTRES or, where the scheduler gives something else, `sbatch --test-only` or AllocTRES.
 
 #include "script/submit.h"
 
@@ -54,7 +54,10 @@ TEST(Totals, OfGpus) {
       {"--gres=gres/gpu:a100=2", "gpus=2 model=a100"},
       {"--gres=gpu:0", ""},
       {"--gres=none", ""},
-      {"--gpus-per-node=3 --gres=gpu:2", "gpus=3"},
+      {"--gres=gpu:1 --gpus-per-node=2", "gpus=1"},
+      {"--gpus-per-node=1 --gres=gpu:2", "gpus=2"},
+      {"-N 4 --ntasks-per-gpu=2", "nodes=4 cpus=8 gpus=4"},
+      {"-N 2 --gpus-per-task=2", "nodes=2 cpus=2 gpus=4"},
       {"--gres=gpu:a100:2 --gpus-per-node=v100:3", "gpus=5"},
       {"-G a100:4 -N 2", "nodes=2 cpus=2 gpus=4 model=a100"},
       {"-G 4 --gpus-per-node=2 -c 2", "nodes=2 cpus=4 gpus=4"},
@@ -119,6 +122,8 @@ TEST(Totals, RefuseWhatSlurmRefuses) {
            {"-G 4 --gpus-per-task=2 -n 3", "GPUs per task times the tasks"},
            {"-G 2 --gpus-per-task=2 -N 2", "GPUs per task times the tasks"},
            {"--gpus-per-task=2", "needs --ntasks or --gpus"},
+           {"--gpus-per-task=2 -N 1 -c 2", "needs --ntasks or --gpus"},
+           {"--gpus-per-task=8 --gpus-per-node=4 -n 8", "more than the GPUs per node"},
            {"--tres-per-task=gres/gpu=1", "needs --ntasks or --gpus"},
            {"--tres-per-task=cpu=4 -c 2", "both give the CPUs"},
            {"--tres-per-task=gres/gpu=1 --gpus-per-task=2 -n 2", "both give the GPUs"},
