@@ -22,16 +22,14 @@ void forget_zero(std::optional<T>& value) {
 }
 
 void normalise_times(Job& job) {
-  forget_zero(job.submit);
-  forget_zero(job.start);
-  forget_zero(job.end);
   if (job.state == State::kPending) {
     job.start.reset();
     job.elapsed.reset();
   }
   if (is_active(job.state)) {
     job.end.reset();
-  } else if (!job.end && job.start && job.elapsed) {
+  } else if (!job.end && job.start && job.elapsed &&
+             *job.start + *job.elapsed <= Time(Seconds(kMaxSeconds))) {
     job.end = *job.start + *job.elapsed;
   } else if (!job.start && job.end && job.elapsed > Seconds(0) &&
              *job.end - *job.elapsed > Time()) {

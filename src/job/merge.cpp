@@ -15,6 +15,17 @@ bool agree(const T& a, const T& b) {
   return !is_known(a) || !is_known(b) || a == b;
 }
 
+/// sacct's table cuts a long value and ends it with '+'.
+bool is_cut_from(const std::string& text, const std::string& whole) {
+  return text.ends_with('+') &&
+         whole.starts_with(std::string_view(text).substr(0, text.size() - 1));
+}
+
+template <class T>
+bool is_cut_from(const T& /*field*/, const T& /*whole*/) {
+  return false;
+}
+
 /// Orders the records of one attempt in time.
 std::pair<int, Seconds> progress(const Job& job) {
   if (job.state == State::kUnknown) {
@@ -64,7 +75,7 @@ Job merge(const Job& stored, const Job& incoming) {
   }
   for_each_field(
       [](std::string_view, auto& field, const auto& fallback) {
-        if (!is_known(field)) {
+        if (!is_known(field) || is_cut_from(field, fallback)) {
           field = fallback;
         }
       },

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstddef>
+
+#include "base/units.h"
+
+// What the readers refuse. docs/formats.md states the same figures.
+namespace jobfit::formats {
+
+/// One line, one row that spans lines, or one JSON string.
+constexpr size_t kMaxLineBytes = 4 * kMiB;
+/// Lines that one row may span.
+constexpr size_t kMaxRowLines = 1000;
+/// Lines above the header.
+constexpr int64_t kMaxPreambleLines = 1000;
+constexpr size_t kMaxColumns = 1000;
+constexpr size_t kMaxJsonDepth = 64;
+/// Values and text in one JSON job, counting one of its steps at a time.
+constexpr size_t kMaxJsonValues = 1'000'000;
+constexpr size_t kMaxJsonRecordBytes = 64 * kMiB;
+/// Past kFreeExpansion bytes, gzip data may expand this many times. Real dumps reach about 100.
+constexpr int64_t kMaxExpansion = 500;
+constexpr int64_t kFreeExpansion = 32 * kMiB;
+/// Hosts in one node list.
+constexpr size_t kMaxHosts = 200'000;
+
+}  // namespace jobfit::formats

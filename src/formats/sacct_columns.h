@@ -1,0 +1,41 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "formats/dialect.h"
+#include "formats/tres.h"
+
+namespace jobfit::formats {
+
+/// A sacct row while its cells are being read. Figures that several columns can give wait here.
+struct SacctRow {
+  Cells& cells;
+  Job& job;
+  Step& step;
+  Tres allocated;
+  Tres requested;
+  /// ReqMem, and its suffix: 'c' for each CPU, 'n' for each node, or 0 for a total.
+  std::optional<Bytes> requested_memory;
+  char memory_scope = 0;
+  std::optional<int64_t> requested_nodes;
+};
+
+struct SacctColumn {
+  /// What an unescaped value can hold beyond a plain word.
+  enum class Holds { kWord, kWords, kList, kAnything };
+
+  std::string_view name;
+  /// In sacct's fixed-width table.
+  size_t width;
+  Holds holds;
+  /// Whether step rows are read too.
+  bool for_steps;
+  /// Null for a column that is known but not used. The cell is never empty.
+  Status (*read)(SacctRow& row, std::string_view cell);
+};
+
+/// The column with this column_key(), or null.
+const SacctColumn* find_sacct_column(std::string_view key);
+
+}  // namespace jobfit::formats

@@ -1,0 +1,69 @@
+#include "job/summary.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace jobfit {
+namespace {
+
+template <class List, class T>
+bool allows(const List& list, const T& value) {
+  return list.empty() || std::ranges::find(list, value) != list.end();
+}
+
+bool matches(std::string_view pattern, std::string_view text) {
+  if (pattern.find('*') == std::string_view::npos) {
+    return pattern == text;
+  }
+  const std::string_view head = take_until(pattern, '*');
+  if (!text.starts_with(head)) {
+    return false;
+  }
+  text.remove_prefix(head.size());
+  while (pattern.find('*') != std::string_view::npos) {
+    const std::string_view piece = take_until(pattern, '*');
+    const size_t at = text.find(piece);
+    if (at == std::string_view::npos) {
+      return false;
+    }
+    text.remove_prefix(at + piece.size());
+  }
+  return text.ends_with(pattern);
+}
+
+}  // namespace
+
+JobSummary summarise(const Job& job, std::string_view stem) {
+  const Request& request = job.request;
+  return {.cluster = job.cluster,
+          .user = request.user,
+          .account = request.account,
+          .partition = request.partition,
+          .name = request.name,
+          .stem = stem,
+          .array = array_of(job.id),
+          .state = job.state,
+          .date = job.submit ? job.submit : job.start,
+          .elapsed = job.elapsed,
+          .time_limit = request.time_limit,
+          .cpus_chargeable = chargeable_cpus(job),
+          .cpus = request.cpus,
+          .gpus = request.gpus,
+          .memory = request.memory,
+          .peak_memory = job.usage.peak_memory,
+          .cpu_time = job.usage.cpu_time,
+          .gpu_time = job.usage.gpu_time};
+}
+
+bool JobFilter::admits(const JobSummary& job) const {
+  const auto named = [&](const std::string& name) {
+    return name == job.stem || matches(name, job.name);
+  };
+  return allows(clusters, job.cluster) && allows(users, job.user) &&
+         allows(accounts, job.account) && allows(partitions, job.partition) &&
+         allows(states, job.state) && (names.empty() || std::ranges::any_of(names, named)) &&
+         (!since || job.date >= since) && (!until || (job.date && job.date < until));
+}
+
+}  // namespace jobfit

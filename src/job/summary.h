@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "job/job.h"
+
+namespace jobfit {
+
+/// The part of a job that reports add up and filters look at. Its text is borrowed.
+struct JobSummary {
+  /// The job's place in the store.
+  int64_t row = 0;
+  std::string_view cluster;
+  std::string_view user;
+  std::string_view account;
+  std::string_view partition;
+  std::string_view name;
+  std::string_view stem;
+  std::string_view array;
+  State state = State::kUnknown;
+  /// When it was submitted or, failing that, when it started.
+  std::optional<Time> date;
+  std::optional<Seconds> elapsed;
+  std::optional<Seconds> time_limit;
+  /// See chargeable_cpus().
+  std::optional<int64_t> cpus_chargeable;
+  std::optional<int64_t> cpus;
+  std::optional<int64_t> gpus;
+  std::optional<Bytes> memory;
+  std::optional<Bytes> peak_memory;
+  std::optional<Millis> cpu_time;
+  std::optional<Millis> gpu_time;
+};
+
+/// `stem` is the name_stem() of the job's name. It and the job must outlive the summary.
+JobSummary summarise(const Job& job, std::string_view stem);
+
+/// Chooses jobs. An empty list lets all through.
+struct JobFilter {
+  std::vector<std::string> clusters;
+  std::vector<std::string> users;
+  std::vector<std::string> accounts;
+  std::vector<std::string> partitions;
+  /// A job's name, the stem that reports show, or a pattern with '*'.
+  std::vector<std::string> names;
+  std::vector<State> states;
+  /// From `since`, and before `until`.
+  std::optional<Time> since;
+  std::optional<Time> until;
+
+  [[nodiscard]] bool admits(const JobSummary& job) const;
+};
+
+}  // namespace jobfit

@@ -1,0 +1,127 @@
+#include "store/job_rows.h"
+
+#include <type_traits>
+
+#include "base/text.h"
+#include "store/schema.h"
+
+namespace jobfit::store {
+namespace {
+
+Value stored(const std::string& text) {
+  return text.empty() ? Value() : std::string_view(text);
+}
+Value stored(int64_t count) {
+  return count;
+}
+Value stored(Time time) {
+  return time.time_since_epoch().count();
+}
+Value stored(State state) {
+  return static_cast<int64_t>(state);
+}
+Value stored(Source source) {
+  return static_cast<int64_t>(source);
+}
+template <class T>
+Value stored(const T& quantity) {
+  return quantity.count();
+}
+template <class T>
+Value stored(const std::optional<T>& value) {
+  return value ? stored(*value) : Value();
+}
+
+void load(const Value& value, std::string& text) {
+  text = bytes_in(value);
+}
+template <class T>
+void load(const Value& value, T& code) {
+  code = static_cast<T>(integer_in(value).value_or(0));
+}
+template <class T>
+void load(const Value& value, std::optional<T>& field) {
+  if (const auto number = integer_in(value)) {
+    if constexpr (std::is_same_v<T, Time>) {
+      field = Time(Seconds(*number));
+    } else {
+      field = T(*number);
+    }
+  }
+}
+
+/// The fields' columns, quoted since some are words of SQL.
+const std::string& field_columns() {
+  static const std::string kColumns = [] {
+    std::vector<std::string> names;
+    const Job job;
+    for_each_field(
+        [&]<class T>(std::string_view name, const T& /*field*/) {
+          const bool in_millis = std::is_same_v<T, std::optional<Millis>>;
+          names.push_back(fmt::format("\"{}{}\"", name.substr(0, name.size() - (in_millis ? 1 : 0)),
+                                      in_millis ? "ms" : ""));
+        },
+        job);
+    return join(names, ", ");
+  }();
+  return kColumns;
+}
+
+void append_row(const StoredJob& entry, std::vector<Value>& values) {
+  const Job& job = entry.job;
+  values.emplace_back(entry.row);
+  for (const uint64_t key : circle_keys(as_submitted(job))) {
+    values.emplace_back(static_cast<int64_t>(key));
+  }
+  values.push_back(is_active(job.state) ? Value() : stored(job.end.value_or(Time())));
+  for_each_field([&](std::string_view, const auto& field) { values.push_back(stored(field)); },
+                 job);
+}
+
+std::string insert_statement(size_t rows, size_t columns) {
+  const std::string row = "(" + join(std::vector<std::string>(columns, "?"), ",") + ")";
+  return fmt::format("INSERT INTO jobs (seq, {}, {}, {}, ended, {}) VALUES {}", kCircleColumns[0],
+                     kCircleColumns[1], kCircleColumns[2], field_columns(),
+                     join(std::vector(rows, row), ","));
+}
+
+}  // namespace
+
+Status select_jobs(Database& database, std::string_view clauses,
+                   std::initializer_list<Value> parameters, const JobVisitor& visit) {
+  const std::string sql = fmt::format("SELECT seq, {} FROM jobs {}", field_columns(), clauses);
+  return database.query(sql, parameters, [&](Values row) {
+    StoredJob entry{.row = integer_in(row[0]).value_or(0)};
+    size_t place = 0;
+    for_each_field([&](std::string_view, auto& field) { load(row[++place], field); }, entry.job);
+    return visit(std::move(entry));
+  });
+}
+
+Result<int64_t> count_jobs(Database& database) {
+  TRY_ASSIGN(const auto last, database.integer("SELECT max(seq) FROM jobs"));
+  return last.value_or(-1) + 1;
+}
+
+Status insert_jobs(Database& database, std::span<const StoredJob> jobs) {
+  // Many rows a statement spare the engine from finding its place in each index again.
+  constexpr size_t kRowsAtOnce = 32;
+  std::vector<Value> values;
+  std::string sql;
+  size_t sql_rows = 0;
+  while (!jobs.empty()) {
+    const size_t rows = jobs.size() >= kRowsAtOnce ? kRowsAtOnce : 1;
+    values.clear();
+    for (const StoredJob& entry : jobs.first(rows)) {
+      append_row(entry, values);
+    }
+    if (std::exchange(sql_rows, rows) != rows) {
+      sql = insert_statement(rows, values.size() / rows);
+    }
+    TRY(database.query(sql, values, nullptr));
+    jobs = jobs.subspan(rows);
+  }
+  return {};
+}
+
+}  // namespace jobfit::store

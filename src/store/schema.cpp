@@ -1,0 +1,75 @@
+#include "store/schema.h"
+
+namespace jobfit::store {
+namespace {
+
+Result<int64_t> version_of(Database& database, int64_t latest) {
+  TRY_ASSIGN(const bool is_store, database.has_table("jobfit_schema"));
+  if (!is_store) {
+    TRY_ASSIGN(const bool blank, database.is_blank());
+    if (!blank) {
+      return fail("the database belongs to another program; name a new file with --db");
+    }
+    return 0;
+  }
+  TRY_ASSIGN(const auto version, database.integer("SELECT version FROM jobfit_schema"));
+  if (!version || *version < 0) {
+    return fail("the store has lost its schema version; restore a copy");
+  }
+  if (*version > latest) {
+    return fail("the store has schema version {}, and this jobfit knows up to {}: upgrade jobfit",
+                *version, latest);
+  }
+  return *version;
+}
+
+}  // namespace
+
+const std::vector<Migration>& migrations() {
+  static const std::vector<Migration> kMigrations = {
+      {
+          "CREATE TABLE jobfit_schema (version BIGINT NOT NULL)",
+          "INSERT INTO jobfit_schema VALUES (0)",
+          // Times are Unix seconds. NULL is unknown. `ended` orders history: it is NULL for an
+          // active job, and 0 for one that ended at an unknown time.
+          R"(CREATE TABLE jobs (
+               seq {ROW_KEY}, user_key BIGINT NOT NULL, kind_key BIGINT NOT NULL,
+               shape_key BIGINT NOT NULL, ended BIGINT,
+               id TEXT NOT NULL, "user" TEXT, account TEXT, name TEXT, "partition" TEXT,
+               submit BIGINT, start BIGINT, "end" BIGINT, state BIGINT NOT NULL, cpus BIGINT,
+               nodes BIGINT, gpus BIGINT, mem_request_bytes BIGINT, time_limit_s BIGINT,
+               mem_peak_bytes BIGINT, cpu_time_ms BIGINT, input_bytes BIGINT, cluster TEXT,
+               raw_id TEXT, qos TEXT, features TEXT, gpu_model TEXT, node_list TEXT,
+               cpus_requested BIGINT, elapsed_s BIGINT, exit_code BIGINT, exit_signal BIGINT,
+               oom_steps BIGINT, mem_node_peak_bytes BIGINT, mem_source BIGINT NOT NULL,
+               cpu_source BIGINT NOT NULL, gpu_time_ms BIGINT, gpu_mem_peak_bytes BIGINT))",
+          "CREATE INDEX jobs_by_id ON jobs (id, submit)",
+          "CREATE INDEX jobs_by_raw_id ON jobs (raw_id) WHERE raw_id IS NOT NULL",
+          "CREATE INDEX jobs_by_user_key ON jobs (user_key, ended)",
+          "CREATE INDEX jobs_by_kind_key ON jobs (kind_key, ended)",
+          "CREATE INDEX jobs_by_shape_key ON jobs (shape_key, ended)",
+          "CREATE TABLE summaries (block {ROW_KEY}, packed {BYTES} NOT NULL)",
+      },
+  };
+  return kMigrations;
+}
+
+Status migrate(Database& database, std::span<const Migration> steps) {
+  const int64_t latest = std::ssize(steps);
+  TRY_ASSIGN(int64_t version, version_of(database, latest));
+  if (version == latest) {
+    return {};
+  }
+  TRY_ASSIGN(Transaction transaction, Transaction::begin(database, Access::kWrite));
+  // Another process may have done it while this one waited for the lock.
+  TRY_ASSIGN(version, version_of(database, latest));
+  for (const Migration& step : steps.subspan(version)) {
+    for (const std::string_view statement : step) {
+      TRY(database.run(database.with_types(statement)));
+    }
+  }
+  TRY(database.run("UPDATE jobfit_schema SET version = ?", {latest}));
+  return transaction.commit();
+}
+
+}  // namespace jobfit::store

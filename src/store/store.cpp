@@ -1,0 +1,100 @@
+#include "store/store.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/text.h"
+#include "store/schema.h"
+#include "store/sqlite.h"
+
+namespace jobfit::store {
+namespace {
+
+std::string_view column_of(Circle circle) {
+  return kCircleColumns[static_cast<size_t>(circle)];
+}
+
+}  // namespace
+
+Result<Store> Store::open(const std::string& location, IfAbsent if_absent, Millis patience) {
+  if (const size_t scheme = location.find("://"); scheme != std::string::npos) {
+    // The rest of a URL may hold a password.
+    return misuse("this version keeps its store in a SQLite file, and cannot use a {} URL",
+                  quote(location.substr(0, scheme)));
+  }
+  std::error_code error;
+  const bool pretend =
+      if_absent == IfAbsent::kPretend && !std::filesystem::exists(location, error) && !error;
+  TRY_ASSIGN(auto database, open_sqlite(pretend ? ":memory:" : location, patience));
+  TRY(migrate(*database, migrations()));
+  return Store(std::move(database));
+}
+
+Result<int64_t> Store::job_count() {
+  return count_jobs(*database_);
+}
+
+Status Store::scan(const JobFilter& filter, const std::function<void(const JobSummary&)>& visit) {
+  return scan_summaries(*database_, [&](const JobSummary& job) {
+    if (filter.admits(job)) {
+      visit(job);
+    }
+  });
+}
+
+Status Store::read(const JobFilter& filter, const JobVisitor& visit) {
+  return select_jobs(*database_, "ORDER BY seq", {}, [&](StoredJob&& stored) {
+    const std::string stem = name_stem(stored.job.request.name);
+    return filter.admits(summarise(stored.job, stem)) ? visit(std::move(stored)) : Status();
+  });
+}
+
+Result<Job> Store::job_at(int64_t row) {
+  Result<Job> job = fail("the store has lost job row {}; restore a copy", row);
+  TRY(select_jobs(*database_, "WHERE seq = ?", {row}, [&](StoredJob&& stored) {
+    job = std::move(stored.job);
+    return Status();
+  }));
+  return job;
+}
+
+Result<std::vector<Job>> Store::find(std::string_view id) {
+  std::vector<Job> jobs;
+  // The parts of 123 are the ids from "123_" to before "123`", and from "123+" to before "123,".
+  const auto bound = [&](char mark) { return std::string(id) + mark; };
+  TRY(select_jobs(
+      *database_, "WHERE id = ? OR raw_id = ? OR (id > ? AND id < ?) OR (id > ? AND id < ?)",
+      {id, id, bound('_'), bound('`'), bound('+'), bound(',')}, [&](StoredJob&& stored) {
+        jobs.push_back(std::move(stored.job));
+        return Status();
+      }));
+  std::ranges::sort(jobs, {}, [](const Job& job) {
+    return std::tuple(job.submit, job.id.size(), std::string_view(job.id), job.start);
+  });
+  return jobs;
+}
+
+Status Store::recent(Circle circle, uint64_t key, Time before, size_t most,
+                     const JobVisitor& visit) {
+  return select_jobs(
+      *database_,
+      fmt::format("WHERE {} = ? AND ended < ? ORDER BY ended DESC, seq DESC LIMIT ?",
+                  column_of(circle)),
+      {static_cast<int64_t>(key), before.time_since_epoch().count(), static_cast<int64_t>(most)},
+      visit);
+}
+
+Status Store::active(Circle circle, uint64_t key, Time at, size_t most, const JobVisitor& visit) {
+  const auto key_value = static_cast<int64_t>(key);
+  const int64_t seconds = at.time_since_epoch().count();
+  const auto limit = static_cast<int64_t>(most);
+  const auto clauses = [&](std::string_view ended) {
+    return fmt::format("WHERE {} = ? AND submit <= ? AND {} LIMIT ?", column_of(circle), ended);
+  };
+  TRY(select_jobs(*database_, clauses("ended IS NULL ORDER BY seq"), {key_value, seconds, limit},
+                  visit));
+  return select_jobs(*database_, clauses("ended >= ? ORDER BY ended"),
+                     {key_value, seconds, seconds, limit}, visit);
+}
+
+}  // namespace jobfit::store

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "job/kind.h"
+#include "job/summary.h"
+#include "store/job_writer.h"
+
+namespace jobfit::store {
+
+/// A cluster's history.
+class Store {
+ public:
+  enum class IfAbsent {
+    kCreate,
+    /// Gives an empty store and leaves no file behind.
+    kPretend,
+  };
+
+  /// `location` is the path of a SQLite file. An older store is migrated.
+  static Result<Store> open(const std::string& location, IfAbsent if_absent,
+                            Millis patience = Seconds(30));
+
+  Result<JobWriter> write_jobs() { return JobWriter::begin(*database_); }
+  /// While it lasts, all reads see one state of the store.
+  Result<Transaction> snapshot() { return Transaction::begin(*database_, Access::kRead); }
+
+  Result<int64_t> job_count();
+  /// Visits, in row order, the summary of each job that the filter admits.
+  Status scan(const JobFilter& filter, const std::function<void(const JobSummary&)>& visit);
+  /// The same for whole jobs, which is much slower.
+  Status read(const JobFilter& filter, const JobVisitor& visit);
+  Result<Job> job_at(int64_t row);
+  /// Every attempt with this id or raw id, and every element or component of it, oldest first.
+  Result<std::vector<Job>> find(std::string_view id);
+
+  /// Visits the last `most` jobs of a circle that ended before `before`.
+  Status recent(Circle circle, uint64_t key, Time before, size_t most, const JobVisitor& visit);
+  /// Visits up to `most` jobs of a circle that were submitted by `at` and had not ended.
+  Status active(Circle circle, uint64_t key, Time at, size_t most, const JobVisitor& visit);
+
+  Database& database() { return *database_; }
+
+ private:
+  explicit Store(std::unique_ptr<Database> database) : database_(std::move(database)) {}
+
+  std::unique_ptr<Database> database_;
+};
+
+}  // namespace jobfit::store
