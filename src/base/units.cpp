@@ -38,12 +38,14 @@ std::optional<int64_t> size_multiple(char suffix) {
 }
 
 Result<Bytes> parse_memory_option(std::string_view text) {
-  const size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
-  std::string_view suffix = text.substr(digits);
+  // sbatch reads the number with strtoll, which takes a plus sign.
+  const std::string_view size = text.substr(text.starts_with('+') ? 1 : 0);
+  const size_t digits = std::min(size.find_first_not_of("0123456789"), size.size());
+  std::string_view suffix = size.substr(digits);
   if (suffix.size() == 2 && to_upper(suffix[1]) == 'B') {
     suffix.remove_suffix(1);
   }
-  const auto count = parse_digits(text.substr(0, digits));
+  const auto count = parse_digits(size.substr(0, digits));
   const auto multiple = suffix.empty() ? kMiB : size_multiple(suffix[0]);
   if (!count || !multiple || suffix.size() > 1 || *multiple > kTiB ||
       *count > kMaxBytes / *multiple) {
@@ -64,7 +66,9 @@ Result<std::optional<Seconds>> parse_time_option(std::string_view text) {
   const size_t dash = text.find('-');
   const bool has_days = dash != std::string_view::npos;
   const auto days = has_days ? parse_digits(text.substr(0, dash)) : 0;
-  const auto parts = split(has_days ? text.substr(dash + 1) : text, ':');
+  const std::string_view clock = has_days ? text.substr(dash + 1) : text;
+  // sbatch takes "1-" for one day.
+  const auto parts = split(has_days && clock.empty() ? "0" : clock, ':');
   if (!days || parts.size() > 3) {
     return refuse();
   }

@@ -40,12 +40,11 @@ std::pair<int, Seconds> progress(const Job& job) {
 }  // namespace
 
 bool same_attempt(const Job& a, const Job& b) {
+  // Raw ids are not compared: a pending element has its array's, and gets its own when it starts.
   const bool same_job = a.id == b.id || a.raw_id == b.id || a.id == b.raw_id;
-  if (!same_job || !agree(a.cluster, b.cluster) || !agree(a.submit, b.submit)) {
-    return false;
-  }
-  // An array's own number is also the raw id of one of its elements, so compare where both say.
-  if (!agree(a.raw_id, b.raw_id)) {
+  const bool same_cluster = agree(a.cluster, b.cluster) || is_cut_from(a.cluster, b.cluster) ||
+                            is_cut_from(b.cluster, a.cluster);
+  if (!same_job || !same_cluster || !agree(a.submit, b.submit)) {
     return false;
   }
   // A job that is requeued within a second of its submission keeps its submit time.
