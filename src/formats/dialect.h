@@ -33,7 +33,7 @@ class Dialect {
   virtual Status parse(Row row, Reading& reading, Record& record) const = 0;
   virtual Status accept(Record&& record, Reading& reading) const = 0;
   /// Tells of a row that could not be read, which may have any number of cells.
-  virtual void note_bad_row(Row /*row*/, Reading& /*reading*/) const {}
+  virtual Status note_bad_row(Row /*row*/, Reading& /*reading*/) const { return {}; }
   /// The column's values are written unescaped and may hold the delimiter, or "\n".
   [[nodiscard]] virtual bool may_hold(size_t /*column*/, std::string_view /*mark*/) const {
     return false;

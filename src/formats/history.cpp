@@ -13,6 +13,9 @@ namespace jobfit::formats {
 namespace {
 
 Error unrecognised(const Reading& reading, std::string_view first_line) {
+  if (reading.lines.number() > kMaxPreambleLines && first_line.empty()) {
+    return fail("the file starts with more than {} blank lines", kMaxPreambleLines);
+  }
   if (first_line.empty()) {
     return fail("the file is empty");
   }
@@ -31,7 +34,7 @@ Status read_any(Reading& reading) {
   Lines& lines = reading.lines;
   std::string first_line;
   std::optional<Time> origin;
-  for (int64_t passed = 0; passed < kMaxPreambleLines; lines.skip()) {
+  for (; lines.number() <= kMaxPreambleLines + 1; lines.skip()) {
     TRY_ASSIGN(const std::string_view ahead, lines.peek_bytes(4 * kKiB));
     if (starts_json(ahead.substr(0, 4 * kKiB))) {
       return read_slurm_json(reading);
@@ -56,7 +59,7 @@ Status read_any(Reading& reading) {
       return read_swf(origin, reading);
     }
     origin = origin ? origin : swf_origin(*line);
-    if (passed++ == 0) {
+    if (first_line.empty()) {
       first_line = *line;
     }
   }
@@ -93,6 +96,9 @@ Error no_jobs(const ReadSummary& summary) {
   }
   if (summary.array_ranges > 0) {
     return fail("holds no jobs: its only rows are ranges of array elements that never started");
+  }
+  if (summary.format == Format::kJobsCsv) {
+    return fail("holds no jobs: it has a header and no rows");
   }
   return fail(
       "holds no jobs: it has no rows. sacct shows only today's jobs unless --starttime is "

@@ -1,6 +1,7 @@
 #include "formats/jobs_csv.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/text.h"
 #include "formats/csv.h"
@@ -148,6 +149,9 @@ class JobsCsvDialect : public Dialect {
     if (job.state == State::kUnknown && !job.submit) {
       return fail("state and submit are both empty, so this is not a job");
     }
+    if (job.state == State::kUnknown && std::ranges::none_of(job.id, is_digit)) {
+      return fail("id is {} and state is empty, so this looks like a row of totals", quote(job.id));
+    }
     if (!job.elapsed && job.start && job.end && job.end < job.start) {
       return fail("end is before start");
     }
@@ -168,8 +172,12 @@ class JobsCsvDialect : public Dialect {
 }  // namespace
 
 bool is_jobs_csv_column(std::string_view key) {
-  return std::ranges::any_of(field_names(),
-                             [&](const auto& name) { return column_key(name) == key; });
+  static const auto keys = [] {
+    std::set<std::string, std::less<>> all;
+    for_each_field([&](std::string_view name) { all.insert(column_key(name)); });
+    return all;
+  }();
+  return keys.contains(key);
 }
 
 std::unique_ptr<Dialect> jobs_csv_dialect(std::span<const std::string> keys) {

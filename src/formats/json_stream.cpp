@@ -81,6 +81,16 @@ struct CharacterIterator {
   Characters* characters;
 };
 
+/// The end of the text that the parser last read, in which it spells out each line end.
+std::string_view end_of(std::string_view token) {
+  constexpr std::string_view kLineEnd = "<U+000A>";
+  if (const size_t last = token.rfind(kLineEnd);
+      last != std::string_view::npos && !token.ends_with(kLineEnd)) {
+    token.remove_prefix(last + kLineEnd.size());
+  }
+  return trim(token.substr(token.size() - std::min<size_t>(token.size(), 30)));
+}
+
 /// Builds a document from the parser's events, and gives away each job and step when it closes.
 class Splitter {
  public:
@@ -108,8 +118,7 @@ class Splitter {
     if (characters_.status.ok()) {
       stop(characters_.at_end()
                ? fail("the JSON ends early: the file was cut short, so copy it again")
-               : fail("not valid JSON near {}",
-                      quote(token.substr(token.size() - std::min<size_t>(token.size(), 30)))));
+               : fail("not valid JSON near {}", quote(end_of(token))));
     }
     return false;
   }
@@ -126,7 +135,9 @@ class Splitter {
   };
 
   bool stop(Status status) {
-    characters_.status = std::move(status);
+    if (characters_.status.ok()) {
+      characters_.status = std::move(status);
+    }
     return characters_.status.ok();
   }
 
@@ -177,11 +188,11 @@ class Splitter {
     if (open_.empty()) {
       return stop(parts_.document(root_, closed.line));
     }
-    if (closed.role == Role::kStep) {
-      parts_.step(*closed.value);
-    } else if (closed.role != Role::kJob) {
+    if (closed.role != Role::kStep && closed.role != Role::kJob) {
       return true;
-    } else if (!stop(parts_.job(*closed.value, closed.line))) {
+    }
+    if (!stop(closed.role == Role::kStep ? parts_.step(*closed.value)
+                                         : parts_.job(*closed.value, closed.line))) {
       return false;
     }
     open_.back().value->get_ref<Json::array_t&>().pop_back();

@@ -10,7 +10,7 @@ namespace jobfit::formats {
 /// Receives the parts of Slurm's JSON as each is completed, with the line on which it began.
 struct JsonParts {
   /// An entry of a job's "steps". They all come before their job.
-  std::function<void(const nlohmann::json& step)> step;
+  std::function<Status(const nlohmann::json& step)> step;
   /// An entry of "jobs", or of a bare list. Its "steps" is empty.
   std::function<Status(const nlohmann::json& job, int64_t line)> job;
   /// What is left of a whole document.

@@ -46,8 +46,8 @@ std::vector<std::string> delimiter_candidates(std::string_view line, const ReadO
   return candidates;
 }
 
-/// Chooses the dialect that knows more of the columns, and returns how many it knows.
-size_t choose_dialect(Layout& layout) {
+/// Chooses the format that knows more of the columns, and returns how many it knows.
+size_t choose_format(Layout& layout) {
   const auto has = [&](std::string_view key) { return std::ranges::count(layout.keys, key) > 0; };
   const auto sacct = std::ranges::count_if(
       layout.keys, [](const auto& key) { return find_sacct_column(key) != nullptr; });
@@ -55,14 +55,20 @@ size_t choose_dialect(Layout& layout) {
   const bool sacct_id = has("jobid") || has("jobidraw");
   if (!sacct_id && layout.widths.empty() && (has("id") || csv > sacct)) {
     layout.format = Format::kJobsCsv;
-    layout.dialect = jobs_csv_dialect(layout.keys);
     layout.quoting = true;
     return csv;
   }
   layout.format = layout.widths.empty() ? Format::kSacctText : Format::kSacctTable;
-  layout.dialect = sacct_dialect(layout.keys);
   // An id with one more column is surely a header; other names could be a title's words.
   return sacct + (sacct_id ? 1 : 0);
+}
+
+std::optional<Layout> with_dialect(std::optional<Layout> layout) {
+  if (layout) {
+    layout->dialect = layout->format == Format::kJobsCsv ? jobs_csv_dialect(layout->keys)
+                                                         : sacct_dialect(layout->keys);
+  }
+  return layout;
 }
 
 Layout delimited(std::string_view line, const std::string& delimiter) {
@@ -123,13 +129,13 @@ std::optional<Layout> layout_from_header(std::string_view line, std::string_view
       layout.keys.push_back(column_key(name));
     }
     // Sentences hold words such as "user" and "start" too.
-    const size_t known = choose_dialect(layout);
+    const size_t known = choose_format(layout);
     if (known > most_known && (layout.delimiter != " " || 2 * known > names.size())) {
       most_known = known;
       best = std::move(layout);
     }
   }
-  return best;
+  return with_dialect(std::move(best));
 }
 
 std::optional<Layout> layout_from_columns(std::string_view line, const ReadOptions& options) {
@@ -164,9 +170,9 @@ std::optional<Layout> layout_from_columns(std::string_view line, const ReadOptio
     for (const auto& name : options.columns) {
       place = layout->keys.insert(place, column_key(name)) + 1;
     }
-    choose_dialect(*layout);
+    choose_format(*layout);
   }
-  return layout;
+  return with_dialect(std::move(layout));
 }
 
 }  // namespace jobfit::formats

@@ -11,9 +11,13 @@ namespace jobfit::formats {
 constexpr size_t kMaxLineBytes = 4 * kMiB;
 /// Lines that one row may span.
 constexpr size_t kMaxRowLines = 1000;
-/// Lines above the header.
+/// Lines above the header, blank ones included.
 constexpr int64_t kMaxPreambleLines = 1000;
 constexpr size_t kMaxColumns = 1000;
+/// Bad rows with no job between them.
+constexpr int64_t kMaxBadRowsInARun = 10'000;
+/// Steps of one job. Slurm's own limit, MaxStepCount, is 40,000 unless a site raises it.
+constexpr size_t kMaxSteps = 500'000;
 constexpr size_t kMaxJsonDepth = 64;
 /// Values and text in one JSON job, counting one of its steps at a time.
 constexpr size_t kMaxJsonValues = 1'000'000;

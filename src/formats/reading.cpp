@@ -3,7 +3,18 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "formats/limits.h"
+
 namespace jobfit::formats {
+
+Status keep_step(std::string_view job_id, Step&& step, std::vector<Step>& steps) {
+  if (steps.size() == kMaxSteps) {
+    return fail("{} has more steps than the limit of {}",
+                job_id.empty() ? "a job" : fmt::format("job {}", job_id), kMaxSteps);
+  }
+  steps.push_back(std::move(step));
+  return {};
+}
 
 Reading::Reading(Input& input, const ReadOptions& read_options, const JobSink& sink,
                  const StraySteps* known_strays)
@@ -21,6 +32,7 @@ Status Reading::add_whole_job(Job&& job) {
     job.cluster = options.cluster;
   }
   normalise(job);
+  bad_run_ = 0;
   constexpr int64_t kJobsBetweenReports = 4096;
   if (++summary.jobs % kJobsBetweenReports == 0 && sink_.progress) {
     sink_.progress(input_.progress());
@@ -44,16 +56,14 @@ Status Reading::begin_job(Job&& job, Step&& own_row) {
   return {};
 }
 
-void Reading::add_step(std::string_view job_id, Step&& step) {
+Status Reading::add_step(std::string_view job_id, Step&& step) {
   summary.steps += step.damaged ? 0 : 1;
   if (open_ && job_id == job_.id && ran_within(step, job_)) {
-    steps_.push_back(std::move(step));
-    return;
+    return keep_step(job_id, std::move(step), steps_);
   }
   summary.stray_steps += step.damaged ? 0 : 1;
-  if (known_strays_ == nullptr) {
-    strays_[std::string(job_id)].push_back(std::move(step));
-  }
+  return known_strays_ == nullptr ? keep_step(job_id, std::move(step), strays_[std::string(job_id)])
+                                  : Status();
 }
 
 Status Reading::close_job() {
@@ -79,6 +89,10 @@ Status Reading::reject(int64_t line, std::string reason) {
   if (options.strict) {
     return fail("line {}: {} (--strict refuses the file)", line, reason);
   }
+  if (++bad_run_ > kMaxBadRowsInARun) {
+    return fail("line {}: {}; that makes more than {} with no job between them, which is the limit",
+                line, reason, count_of(kMaxBadRowsInARun, "bad row"));
+  }
   ++summary.bad_row_count;
   if (summary.bad_rows.size() < kListedBadRows) {
     summary.bad_rows.push_back({line, std::move(reason)});
@@ -87,7 +101,9 @@ Status Reading::reject(int64_t line, std::string reason) {
 }
 
 void Reading::warn(std::string warning) {
-  if (std::ranges::find(summary.warnings, warning) == summary.warnings.end()) {
+  constexpr size_t kMostWarnings = 50;
+  if (summary.warnings.size() < kMostWarnings &&
+      std::ranges::find(summary.warnings, warning) == summary.warnings.end()) {
     summary.warnings.push_back(std::move(warning));
   }
 }

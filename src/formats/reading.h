@@ -13,6 +13,9 @@ namespace jobfit::formats {
 /// Steps that did not follow their job's row, by job id.
 using StraySteps = std::unordered_map<std::string, std::vector<Step>>;
 
+/// Adds to a job's steps, within the limit. `job_id` is empty if it is not known yet.
+Status keep_step(std::string_view job_id, Step&& step, std::vector<Step>& steps);
+
 /// One pass over a file. A format's reader takes `lines` and hands back jobs, steps and bad rows.
 class Reading {
  public:
@@ -29,7 +32,7 @@ class Reading {
   Status add_whole_job(Job&& job);
   /// A job whose steps may follow.
   Status begin_job(Job&& job, Step&& own_row);
-  void add_step(std::string_view job_id, Step&& step);
+  Status add_step(std::string_view job_id, Step&& step);
   /// The job that steps are being added to, or null.
   [[nodiscard]] const Job* open_job() const { return open_ ? &job_ : nullptr; }
   /// Counts a bad row. Fails if that refuses the file.
@@ -53,6 +56,7 @@ class Reading {
   Job job_;
   Step own_row_;
   std::vector<Step> steps_;
+  int64_t bad_run_ = 0;
   int64_t finished_ = 0;
   int64_t measured_ = 0;
 };

@@ -145,19 +145,19 @@ class SacctDialect : public Dialect {
       return reading.begin_job(std::move(record.job), std::move(record.step));
     }
     if (record.kind == Record::Kind::kStep) {
-      reading.add_step(record.job.id, std::move(record.step));
-    } else {
-      ++reading.summary.array_ranges;
+      return reading.add_step(record.job.id, std::move(record.step));
     }
+    ++reading.summary.array_ranges;
     return {};
   }
 
-  void note_bad_row(Row cells, Reading& reading) const override {
+  Status note_bad_row(Row cells, Reading& reading) const override {
     std::string_view step = *id_ < cells.size() ? cells[*id_] : "";
     const std::string_view job = take_until(step, '.');
     if (is_job_id(job) && !step.empty()) {
-      reading.add_step(job, {.name = std::string(step), .damaged = true});
+      return reading.add_step(job, {.name = std::string(step), .damaged = true});
     }
+    return {};
   }
 
   [[nodiscard]] bool may_hold(size_t place, std::string_view mark) const override {

@@ -221,11 +221,11 @@ Result<std::optional<Job>> job_of(const Json& json) {
   }
   job.id = job.raw_id = std::to_string(*raw_id);
   if (const auto array = fields.number("array.job_id", kMaxJobId); array > 0) {
-    const auto element = fields.number("array.task_id");
-    if (!element) {
+    if (const auto element = fields.number("array.task_id")) {
+      job.id = fmt::format("{}_{}", *array, *element);
+    } else if (fields.number("time.elapsed").value_or(0) == 0) {
       return std::nullopt;
     }
-    job.id = fmt::format("{}_{}", *array, *element);
   } else if (const auto leader = fields.number("het.job_id", kMaxJobId); leader > 0) {
     job.id = fmt::format("{}+{}", *leader, fields.number("het.job_offset").value_or(0));
   }
@@ -268,7 +268,7 @@ class JsonReader {
   Status run() {
     return stream_json(
         reading_.lines,
-        {.step = [this](const Json& step) { steps_.push_back(step_of(step)); },
+        {.step = [this](const Json& step) { return keep_step("", step_of(step), steps_); },
          .job = [this](const Json& job, int64_t line) { return add_job(job, line); },
          .document = [this](const Json& rest, int64_t line) { return end_document(rest, line); }});
   }
@@ -290,7 +290,7 @@ class JsonReader {
     }
     TRY(reading_.begin_job(**std::move(job), {.cpu_time = Fields(json).cpu_time("time.total")}));
     for (Step& step : steps) {
-      reading_.add_step(id, std::move(step));
+      TRY(reading_.add_step(id, std::move(step)));
     }
     return {};
   }

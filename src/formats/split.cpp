@@ -67,6 +67,26 @@ bool split_fixed(std::string_view line, std::span<const size_t> widths,
   return cut(line, widths, false, cells) || cut(line, widths, true, cells);
 }
 
+std::string_view unstyled(std::string_view line, std::string& storage) {
+  if (line.find('\x1b') == std::string_view::npos && line.find('\xc2') == std::string_view::npos) {
+    return line;
+  }
+  storage.clear();
+  while (!line.empty()) {
+    size_t length = 1;
+    if (line.starts_with("\x1b[")) {
+      length = std::min(line.find_first_not_of("0123456789;", 2), line.size() - 1) + 1;
+    } else if (line.starts_with("\xc2\xa0")) {
+      storage += ' ';
+      length = 2;
+    } else {
+      storage += line.front();
+    }
+    line.remove_prefix(length);
+  }
+  return storage;
+}
+
 Quoted split_quoted(std::string_view text, std::string_view delimiter, std::string& storage,
                     std::vector<std::string_view>& cells) {
   cells.clear();

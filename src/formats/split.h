@@ -17,6 +17,10 @@ void split_plain(std::string_view line, std::string_view delimiter,
 bool split_fixed(std::string_view line, std::span<const size_t> widths,
                  std::vector<std::string_view>& cells);
 
+/// A line of a table as sacct wrote it, before a terminal or a web page passed it on: without
+/// colour codes, and with plain spaces for no-break ones. It may point into `storage`.
+std::string_view unstyled(std::string_view line, std::string& storage);
+
 enum class Quoted { kWhole, kQuoteOpen, kMalformed };
 
 /// Splits as CSV does, and trims what is outside quotes. The cells point into `storage`.

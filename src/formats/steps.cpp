@@ -56,7 +56,10 @@ double total_memory(const Step& step) {
   if (step.total_rss > Bytes()) {
     return std::max(amount(*step.total_rss), largest);
   }
-  const double each = step.average_rss > Bytes() ? amount(*step.average_rss) : largest;
+  // Slurm miscounts the extern step's tasks, and so can give an average above the maximum.
+  const bool credible =
+      step.average_rss > Bytes() && (largest == 0 || step.average_rss <= step.max_rss);
+  const double each = credible ? amount(*step.average_rss) : largest;
   return std::max(each * task_count(step).value_or(1), largest);
 }
 
@@ -166,10 +169,13 @@ void fold_memory(std::span<const Step> steps, Job& job) {
   if (job.request.nodes > 1) {
     usage.peak_node_memory = to_bytes(peak_of(steps, job, fullest_node_memory));
   }
-  const bool tasks_unknown = std::ranges::any_of(steps, [&](const Step& step) {
-    return measured(step) && !step.total_rss && !task_count(step) && job.request.cpus != 1;
+  const bool one_task_only = std::ranges::any_of(steps, [&](const Step& step) {
+    const bool tasks_unknown = !step.total_rss && !task_count(step) && job.request.cpus != 1;
+    // Every task holds some memory, so a total no larger than one task's has missed the others.
+    const bool tasks_missed = step.tasks > 1 && amount(step.max_rss) >= total_memory(step);
+    return measured(step) && (tasks_unknown || tasks_missed);
   });
-  usage.memory_source = tasks_unknown ? Source::kLargestTask : Source::kAccounting;
+  usage.memory_source = one_task_only ? Source::kLargestTask : Source::kAccounting;
 }
 
 void fold_gpus(std::span<const Step> steps, Job& job) {

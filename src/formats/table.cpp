@@ -1,6 +1,7 @@
 #include "formats/table.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/text.h"
 #include "formats/limits.h"
@@ -19,7 +20,9 @@ bool is_filler(std::string_view line, std::string_view delimiter) {
     return !is_digit(c) && (" \t-,;|\"\x1a\0"sv.find(c) != std::string_view::npos ||
                             delimiter.find(c) != std::string_view::npos);
   };
-  return std::ranges::all_of(line, fills) || line.starts_with("```");
+  // An odd quote opens a cell that the next line continues.
+  return (std::ranges::all_of(line, fills) && std::ranges::count(line, '"') % 2 == 0) ||
+         (line.starts_with("```") && std::ranges::all_of(trim(line.substr(3)), is_letter));
 }
 
 class TableReader {
@@ -33,11 +36,12 @@ class TableReader {
       if (!line) {
         return {};
       }
-      if (is_filler(*line, layout_.delimiter)) {
+      const std::string_view text = layout_.widths.empty() ? *line : unstyled(*line, unstyled_);
+      if (is_filler(text, layout_.delimiter)) {
         reading_.lines.skip();
         continue;
       }
-      TRY(read_row(*line));
+      TRY(read_row(text));
     }
   }
 
@@ -70,7 +74,7 @@ class TableReader {
     if (!continues_last_cell()) {
       after_row_ = false;
       trim_cells();
-      dialect().note_bad_row(cells_, reading_);
+      TRY(dialect().note_bad_row(cells_, reading_));
       TRY(reading_.reject(reading_.lines.number(), parsed.error().message));
     }
     reading_.lines.skip();
@@ -121,7 +125,7 @@ class TableReader {
       return fail("the row does not line up with the table's columns");
     }
     const size_t found = cells_.size();
-    if (found < columns() && !join_lines()) {
+    if (found < columns() && !join_lines(line.size())) {
       return wrong_count(found);
     }
     if (cells_.size() > columns()) {
@@ -158,23 +162,25 @@ class TableReader {
   }
 
   /// Takes in the lines that follow while the row is broken off in a column of free text.
-  bool join_lines() {
-    std::vector<std::string_view> added;
-    size_t known = 0;
-    while (cells_.size() < columns()) {
-      const auto shorter = reading_.lines.peek(span_);
-      known = shorter.ok() ? (*shorter)->size() : 0;
-      const auto longer = reading_.lines.peek(++span_);
-      if (!could_break_within(cells_.size()) || span_ > kMaxRowLines || !longer.ok() || !*longer) {
+  /// `known` is the length of its first line.
+  bool join_lines(size_t known) {
+    std::string_view text;
+    for (size_t found = cells_.size(); found < columns(); found += cells_.size() - 1) {
+      if (!could_break_within(found) || span_ == kMaxRowLines) {
         return false;
       }
-      split_plain((*longer)->substr(known), layout_.delimiter, added);
-      if (added.size() >= columns() && !dialect().may_hold(0, "\n")) {
+      const auto longer = reading_.lines.peek(++span_);
+      if (!longer.ok() || !*longer) {
+        return false;
+      }
+      text = **longer;
+      split_plain(text.substr(std::exchange(known, text.size())), layout_.delimiter, cells_);
+      if (cells_.size() >= columns() && !dialect().may_hold(0, "\n")) {
         return false;  // That line is a row of its own, and this one was cut short.
       }
-      split_plain(**longer, layout_.delimiter, cells_);
     }
-    return true;
+    split_plain(text, layout_.delimiter, cells_);
+    return cells_.size() >= columns();
   }
 
   [[nodiscard]] bool could_break_within(size_t count) const {
@@ -259,6 +265,7 @@ class TableReader {
   Reading& reading_;
   std::vector<std::string_view> cells_;
   std::string unquoted_;
+  std::string unstyled_;
   Record record_;
   /// The lines that the row in hand takes up.
   size_t span_ = 1;
@@ -276,7 +283,9 @@ Result<std::optional<Layout>> peek_header(Reading& reading) {
   const auto both = reading.lines.peek(2);
   std::string_view below = both.ok() && *both ? (*both)->substr(header.size()) : "";
   below.remove_prefix(std::min(below.find_first_not_of("\r\n"), below.size()));
-  return layout_from_header(header, below, reading.options);
+  std::array<std::string, 2> storage;
+  return layout_from_header(unstyled(header, storage[0]), unstyled(below, storage[1]),
+                            reading.options);
 }
 
 Status read_table(Layout layout, Reading& reading) {
