@@ -9,6 +9,21 @@ namespace {
 constexpr size_t kFilterWords = size_t{1} << 20;
 constexpr size_t kMostWaiting = 256;
 
+// A first load sorts the history indexes once at its end, in place of a random write a job to each.
+Status drop_history_indexes(Database& database) {
+  for (const std::string_view column : kCircleColumns) {
+    TRY(database.run(fmt::format("DROP INDEX jobs_by_{}", column)));
+  }
+  return {};
+}
+
+Status build_history_indexes(Database& database) {
+  for (const std::string_view column : kCircleColumns) {
+    TRY(database.run(fmt::format("CREATE INDEX jobs_by_{0} ON jobs ({0}, ended)", column)));
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<JobWriter> JobWriter::begin(Database& database) {
@@ -18,6 +33,9 @@ Result<JobWriter> JobWriter::begin(Database& database) {
   JobWriter writer(database, std::move(transaction));
   TRY_ASSIGN(writer.first_row_, count_jobs(database));
   writer.next_row_ = writer.first_row_;
+  if (writer.first_row_ == 0) {
+    TRY(drop_history_indexes(database));
+  }
   writer.seen_.resize(kFilterWords);
   TRY_ASSIGN(writer.last_block_, summarise_block(database, writer.next_row_ / kJobsABlock));
   return writer;
@@ -108,6 +126,9 @@ Result<WriteCounts> JobWriter::commit() {
   for (const int64_t block : stale_blocks_) {
     TRY_ASSIGN(const SummaryBlock summaries, summarise_block(database_, block));
     TRY(summaries.save(database_, block));
+  }
+  if (first_row_ == 0) {
+    TRY(build_history_indexes(database_));
   }
   TRY(transaction_.commit());
   return counts_;

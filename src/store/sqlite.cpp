@@ -104,7 +104,9 @@ class Sqlite : public Database {
       return last_error();
     }
     sqlite3_busy_timeout(handle_, static_cast<int>(patience.count()));
-    return {};
+    // For a new file only. Larger pages mean fewer system calls, which network file systems make
+    // dear.
+    return run("PRAGMA page_size = 16384");
   }
 
   Status query(std::string_view sql, Values parameters, const RowVisitor& visit) override {
@@ -129,7 +131,9 @@ class Sqlite : public Database {
     if (access == Access::kRead) {
       return run("BEGIN");
     }
-    TRY(run("PRAGMA cache_size = -131072"));
+    // In KiB. A load only appends, and each thread that sorts an index takes this much again.
+    TRY(run(access == Access::kLoad ? "PRAGMA cache_size = -16384"
+                                    : "PRAGMA cache_size = -131072"));
     TRY(run("PRAGMA threads = 2"));
     // A log would write each page of a first load twice; a rollback journal writes new pages once.
     choose_journal(access != Access::kLoad);
