@@ -38,6 +38,8 @@ class Dialect {
   [[nodiscard]] virtual bool may_hold(size_t /*column*/, std::string_view /*mark*/) const {
     return false;
   }
+  /// Of a row whose lists were pieced together from commas: they fit the rest of the record.
+  [[nodiscard]] virtual bool lists_fit(const Record& /*record*/) const { return true; }
   /// jobfit has no use for the column's values.
   [[nodiscard]] virtual bool ignores(size_t /*column*/) const { return false; }
 };

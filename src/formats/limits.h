@@ -16,6 +16,8 @@ constexpr int64_t kMaxPreambleLines = 1000;
 constexpr size_t kMaxColumns = 1000;
 /// Bad rows with no job between them.
 constexpr int64_t kMaxBadRowsInARun = 10'000;
+/// Blank rows one after another. A spreadsheet can save a whole sheet of 1,048,576.
+constexpr int64_t kMaxBlankRowsInARun = 2'000'000;
 /// Steps of one job. Slurm's own limit, MaxStepCount, is 40,000 unless a site raises it.
 constexpr size_t kMaxSteps = 500'000;
 constexpr size_t kMaxJsonDepth = 64;

@@ -100,6 +100,15 @@ Status Reading::reject(int64_t line, std::string reason) {
   return {};
 }
 
+Status Reading::skip_blank(int64_t run) {
+  if (run > kMaxBlankRowsInARun) {
+    return fail("line {}: more than {} follow one another, which is the limit", lines.number(),
+                count_of(kMaxBlankRowsInARun, "blank row"));
+  }
+  lines.skip();
+  return {};
+}
+
 void Reading::warn(std::string warning) {
   constexpr size_t kMostWarnings = 50;
   if (summary.warnings.size() < kMostWarnings &&

@@ -37,6 +37,8 @@ class Reading {
   [[nodiscard]] const Job* open_job() const { return open_ ? &job_ : nullptr; }
   /// Counts a bad row. Fails if that refuses the file.
   Status reject(int64_t line, std::string reason);
+  /// Moves past a line that holds nothing, the `run`th such in a row. Fails past the limit.
+  Status skip_blank(int64_t run);
   void warn(std::string warning);
   Status finish();
 

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "formats/hostlist.h"
 #include "formats/sacct_columns.h"
 
 namespace jobfit::formats {
@@ -169,6 +170,18 @@ class SacctDialect : public Dialect {
            (holds == kWords && mark == " ");
   }
 
+  [[nodiscard]] bool lists_fit(const Record& record) const override {
+    const bool is_job = record.kind == Record::Kind::kJob;
+    const std::string& list = is_job ? record.job.node_list : record.step.node_list;
+    const auto nodes = is_job ? record.job.request.nodes : record.step.nodes;
+    if (list.empty()) {
+      return true;
+    }
+    const auto hosts = list.find('=') == std::string::npos ? expand_hosts(list) : std::nullopt;
+    // Old versions of Slurm give the batch step the job's node count.
+    return hosts && (!nodes || std::ssize(*hosts) == (record.step.name == "batch" ? 1 : *nodes));
+  }
+
   [[nodiscard]] bool ignores(size_t place) const override {
     return columns_[place] == nullptr || columns_[place]->read == nullptr;
   }
@@ -213,7 +226,7 @@ class SacctDialect : public Dialect {
       step = "";
     }
     if (id.find('[') != std::string_view::npos) {
-      record.kind = Record::Kind::kArrayRange;
+      record = {.kind = Record::Kind::kArrayRange};
     } else if (!step.empty()) {
       record.kind = Record::Kind::kStep;
       for (const char c : step) {

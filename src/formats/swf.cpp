@@ -128,20 +128,24 @@ Status read_swf(std::optional<Time> origin, Reading& reading) {
   if (!origin) {
     reading.warn("the file has no UnixStartTime comment, so its dates count from 1970");
   }
+  int64_t blank_run = 0;
   while (true) {
     TRY_ASSIGN(const auto line, reading.lines.peek());
     if (!line) {
       return {};
     }
     const std::string_view row = trim(*line);
-    if (!row.empty() && !row.starts_with(';') && !row.starts_with("```")) {
-      const auto fields = parse_fields(row);
-      if (!fields.ok()) {
-        TRY(reading.reject(reading.lines.number(), fields.error().message));
-      } else if ((*fields)[kStatus] < 2 || (*fields)[kStatus] > 4) {
-        // Statuses 2 to 4 mark parts of a job that also has a row of its own.
-        TRY(reading.add_whole_job(job_of(*fields, origin.value_or(Time()))));
-      }
+    if (row.empty() || row.starts_with(';') || row.starts_with("```")) {
+      TRY(reading.skip_blank(++blank_run));
+      continue;
+    }
+    blank_run = 0;
+    const auto fields = parse_fields(row);
+    if (!fields.ok()) {
+      TRY(reading.reject(reading.lines.number(), fields.error().message));
+    } else if ((*fields)[kStatus] < 2 || (*fields)[kStatus] > 4) {
+      // Statuses 2 to 4 mark parts of a job that also has a row of its own.
+      TRY(reading.add_whole_job(job_of(*fields, origin.value_or(Time()))));
     }
     reading.lines.skip();
   }

@@ -12,6 +12,8 @@ namespace {
 
 /// Ways to share out one row's surplus delimiters that are tried before giving up.
 constexpr int kMaxTrials = 2000;
+/// The same for a run of bad rows, so that a file of them reaches its limit quickly.
+constexpr int kMaxTrialsInARun = 50 * kMaxTrials;
 
 /// Blank lines, rules, rows of bare separators, code fences and DOS's end-of-file mark.
 bool is_filler(std::string_view line, std::string_view delimiter) {
@@ -31,6 +33,7 @@ class TableReader {
 
   Status run() {
     TRY(begin_table());
+    int64_t blank_run = 0;
     while (true) {
       TRY_ASSIGN(const auto line, reading_.lines.peek());
       if (!line) {
@@ -38,9 +41,10 @@ class TableReader {
       }
       const std::string_view text = layout_.widths.empty() ? *line : unstyled(*line, unstyled_);
       if (is_filler(text, layout_.delimiter)) {
-        reading_.lines.skip();
+        TRY(reading_.skip_blank(++blank_run));
         continue;
       }
+      blank_run = 0;
       TRY(read_row(text));
     }
   }
@@ -61,6 +65,7 @@ class TableReader {
     if (parsed.ok()) {
       reading_.lines.skip(span_);
       after_row_ = true;
+      trials_in_run_ = 0;
       return dialect().accept(std::move(record_), reading_);
     }
     TRY_ASSIGN(auto header, peek_header(reading_));
@@ -194,10 +199,11 @@ class TableReader {
 
   /// Some value holds the delimiter. The row stands if all ways to read it agree.
   Status parse_overfull() {
-    trials_ = 0;
+    trials_ = trials_in_run_ > kMaxTrialsInARun ? kMaxTrials : 0;
     readings_ = 0;
     trial_.assign(columns(), {});
     share_out(0, 0);
+    trials_in_run_ += trials_;
     if (readings_ == 1 && trials_ <= kMaxTrials) {
       return {};
     }
@@ -216,25 +222,27 @@ class TableReader {
         quote(layout_.delimiter));
   }
 
-  /// How many cells from `first` on could be pieces of one value of the column.
-  [[nodiscard]] size_t most_pieces(size_t column, size_t first) const {
+  /// The least and the most cells from `first` on that could be pieces of one value of the column.
+  [[nodiscard]] std::pair<size_t, size_t> pieces(size_t column, size_t first) const {
     const size_t surplus = cells_.size() - first - (columns() - column);
     if (!dialect().may_hold(column, layout_.delimiter)) {
-      return 1;
+      return {1, 1};
     }
     if (dialect().may_hold(column, "\n") || layout_.delimiter != ",") {
-      return surplus + 1;
+      return {column + 1 == columns() ? surplus + 1 : 1, surplus + 1};
     }
-    // The entries of a list are never empty, and either all or none are key=value.
-    const auto is_pair = [](std::string_view cell) {
-      return cell.find('=') != std::string_view::npos;
-    };
+    // The entries of a list are never empty, and either none is key=value or all are, with no key
+    // twice. A list of the second kind shows where it ends.
+    const auto key = [](std::string_view cell) { return cell.substr(0, cell.find('=') + 1); };
+    const Row rest = Row(cells_).subspan(first, std::min(surplus + 1, kMaxColumns));
+    const bool pairs = !key(rest[0]).empty();
     size_t count = 1;
-    while (count <= surplus && !cells_[first].empty() && !cells_[first + count].empty() &&
-           is_pair(cells_[first + count]) == is_pair(cells_[first])) {
+    while (count < rest.size() && !rest[0].empty() && !rest[count].empty() &&
+           pairs != key(rest[count]).empty() &&
+           (!pairs || std::ranges::count(rest.first(count), key(rest[count]), key) == 0)) {
       ++count;
     }
-    return count;
+    return {pairs ? count : 1, count};
   }
 
   void share_out(size_t column, size_t first) {
@@ -244,8 +252,8 @@ class TableReader {
       }
       return;
     }
-    const size_t most = most_pieces(column, first);
-    for (size_t count = most; count > 0 && trials_ <= kMaxTrials && readings_ < 2; --count) {
+    const auto [least, most] = pieces(column, first);
+    for (size_t count = most; count >= least && trials_ <= kMaxTrials && readings_ < 2; --count) {
       trials_ += count < most ? 1 : 0;
       trial_[column] = trim({cells_[first].begin(), cells_[first + count - 1].end()});
       share_out(column + 1, first + count);
@@ -255,7 +263,9 @@ class TableReader {
   void try_reading() {
     const bool closed = !layout_.keys.back().empty() || trial_.back().empty();
     Record record;
-    if (closed && parse(trial_, record).ok() && (readings_ == 0 || record != record_)) {
+    if (closed && parse(trial_, record).ok() &&
+        (layout_.delimiter != "," || dialect().lists_fit(record)) &&
+        (readings_ == 0 || record != record_)) {
       record_ = std::move(record);
       ++readings_;
     }
@@ -272,6 +282,7 @@ class TableReader {
   bool after_row_ = false;
   std::vector<std::string_view> trial_;
   int trials_ = 0;
+  int64_t trials_in_run_ = 0;
   int readings_ = 0;
 };
 

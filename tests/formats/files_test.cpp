@@ -174,6 +174,15 @@ TEST(FreeText, MayHoldTheDelimiterOrALineEnd) {
               HasSubstr("line 2: a value holds the delimiter"));
 }
 
+TEST(FreeText, ListsSurviveACommaForADelimiter) {
+  const std::string text = replaced(fixture("slurm-24.11.txt"), "a|b", "ab");
+  EXPECT_EQ(jobs_in(replaced(text, "|", ",")), jobs_in(text));
+  const Job job =
+      job_in("JobID,State,Elapsed,NNodes,NodeList,JobName\n1,FAILED,10:00,3,n[1,3],g1,a,b\n");
+  EXPECT_EQ(job.node_list, "n[1,3],g1");
+  EXPECT_EQ(job.request.name, "a,b");
+}
+
 TEST(BadRows, AreReportedByLineAndTheRestKept) {
   for (const auto& [row, reason] :
        Cases{{"3|ann|x|COMPLETED||soon|", "Elapsed is 'soon', not a duration"},
@@ -213,6 +222,9 @@ TEST(Refusals, NameTheCause) {
              {"{\"meta\": [" + repeated("1,", kMaxJsonValues), "limit of 1000000 values"},
              {std::string(2000, '\n') + kClean, "more than 1000 blank lines"},
              {repeated("title\n", 2000) + kClean, "found no sacct header"},
+             {kClean + std::string(kMaxBlankRowsInARun + 1, '\n'), "2,000,000 blank rows"},
+             {fixture("workload.swf") + std::string(kMaxBlankRowsInARun + 1, '\n'),
+              "2,000,000 blank rows"},
              {kClean + repeated("junk\n", 20'000), "line 10005"},
              {kHeader + kFirst + repeated("1.0||||||\n", kMaxSteps), "job 1 has more steps"},
              {repeated(gzipped(kClean + repeated(std::string(kMiB, ' ') + "\n", 4)), 100),
