@@ -1,0 +1,3 @@
+add_executable(make_dump make_dump.cpp)
+set_target_properties(make_dump PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(make_dump PRIVATE jobfit_base)
