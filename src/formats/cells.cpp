@@ -145,11 +145,11 @@ std::optional<double> Cells::number(std::string_view cell, bool is_whole) {
   if (const size_t last = text->find_last_of(".,"); last != std::string::npos) {
     const char mark = (*text)[last];
     const char other = mark == '.' ? ',' : '.';
-    char decimal = mark;
-    if (text->find_first_of(".,") == last) {
-      decimal = is_decimal_mark(*text, last, is_whole) ? mark : other;
-    } else {
-      decimal = text->find(other) != std::string::npos ? mark : other;
+    const bool alone = text->find_first_of(".,") == last;
+    const bool is_decimal =
+        alone ? is_decimal_mark(*text, last, is_whole) : text->find(other) != std::string::npos;
+    const char decimal = is_decimal ? mark : other;
+    if (!alone) {
       decimal_mark.learn(decimal);
     }
     text = ungrouped(*text, decimal == '.' ? "," : ".");

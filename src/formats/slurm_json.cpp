@@ -41,12 +41,15 @@ class Fields {
       value = &boxed.at("number");
     }
     std::optional<double> real;
+    bool blank = value->is_null();
     if (value->is_number()) {
       real = value->get<double>();
     } else if (value->is_string()) {
-      real = parse_real(value->get_ref<const std::string&>());
+      const auto& text = value->get_ref<const std::string&>();
+      real = parse_real(text);
+      blank = text.empty();
     }
-    if (!real && !value->is_null() && *value != "") {
+    if (!real && !blank) {
       complain(path, "a number");
     }
     return real >= 0 && real <= amount(most) ? std::optional(static_cast<int64_t>(*real))

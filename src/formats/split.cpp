@@ -96,7 +96,8 @@ Quoted split_quoted(std::string_view text, std::string_view delimiter, std::stri
     const size_t start = storage.size();
     const size_t first = delimiter == " " ? 0 : text.find_first_not_of(' ');
     const bool quoted = first < text.size() && text[first] == '"';
-    if (quoted && !take_quoted(text = text.substr(first + 1), storage)) {
+    text.remove_prefix(quoted ? first + 1 : 0);
+    if (quoted && !take_quoted(text, storage)) {
       return Quoted::kQuoteOpen;
     }
     const size_t end = text.find(delimiter);

@@ -86,7 +86,7 @@ TEST(SavedFiles, GiveTheSameJobsAsACleanOne) {
              {"state case", edited("COMPLETED", "Completed")},
              {"blank rows", edited("\n", "\n\n||||||\n")},
              {"title", "Jobs of March, by user\n$ sacct -P -o JobID,State,Elapsed\n\n" + kClean},
-             {"header again", kHeader + kFirst + kHeader + kSecond},
+             {"header again", edited(kSecond, kHeader + kSecond)},
              {"other columns", kHeader + kFirst +
                                    "Elapsed|Novel|State|JobName|Submit|User|JobID\n"
                                    "00:00:00|?|CANCELLED+|x|1773478800|bob|2\n"},
