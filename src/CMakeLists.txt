@@ -12,3 +12,14 @@ jobfit_folder(job jobfit_base)
 jobfit_folder(script jobfit_job)
 jobfit_folder(formats jobfit_job ZLIB::ZLIB nlohmann_json::nlohmann_json)
 jobfit_folder(store jobfit_job SQLite::SQLite3)
+jobfit_folder(predict jobfit_job)
+jobfit_folder(insight jobfit_job)
+jobfit_folder(service jobfit_formats jobfit_insight jobfit_predict jobfit_script jobfit_store
+              tomlplusplus::tomlplusplus)
+jobfit_folder(cli jobfit_service CLI11::CLI11)
+set_source_files_properties(cli/parse.cpp PROPERTIES COMPILE_DEFINITIONS
+                                                     JOBFIT_VERSION="${PROJECT_VERSION}")
+
+add_executable(jobfit cli/main.cpp)
+target_link_libraries(jobfit PRIVATE jobfit_cli)
+install(TARGETS jobfit)

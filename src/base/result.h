@@ -10,7 +10,7 @@
 namespace jobfit {
 
 /// What failed, where, and what to do about it, in words for the user.
-struct Error {
+struct Error {  // NOLINT(clang-analyzer-core.uninitialized.Assign): misjudged within a variant
   std::string message;
   /// The caller asked wrongly, as opposed to the work failing.
   bool wrong_usage = false;

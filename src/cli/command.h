@@ -1,0 +1,81 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/console.h"
+#include "service/settings.h"
+#include "store/store.h"
+
+namespace jobfit::cli {
+
+struct Flag {
+  /// Without dashes.
+  std::string_view name;
+  /// What its value is called in the help; empty for a switch.
+  std::string_view value;
+  std::string_view help;
+  /// A one-letter form, as "-o".
+  std::string_view letter = {};
+};
+
+/// What was given on the command line.
+struct Arguments {
+  std::map<std::string, std::vector<std::string>, std::less<>> flags;
+  std::vector<std::string> operands;
+
+  [[nodiscard]] bool has(std::string_view flag) const { return flags.contains(flag); }
+  /// The last value given.
+  [[nodiscard]] std::optional<std::string> value(std::string_view flag) const;
+  /// Every value given, those joined by commas apart.
+  [[nodiscard]] std::vector<std::string> list(std::string_view flag) const;
+  /// A whole number of at least 0.
+  [[nodiscard]] Result<size_t> count(std::string_view flag, size_t otherwise) const;
+  /// The place of the flag's value among `choices`; 0 if it is not given.
+  [[nodiscard]] Result<size_t> choice(std::string_view flag,
+                                      std::span<const std::string_view> choices) const;
+};
+
+struct Invocation {
+  Arguments arguments;
+  service::Settings settings;
+  Console& console;
+
+  [[nodiscard]] bool json() const { return arguments.has("json"); }
+  [[nodiscard]] bool csv() const { return arguments.has("csv"); }
+  [[nodiscard]] Result<store::Store> open_store(store::Store::IfAbsent if_absent) const;
+  /// The store for reading, with a warning if it has no jobs.
+  [[nodiscard]] Result<store::Store> open_history() const;
+};
+
+struct Command {
+  enum class Operands {
+    kNone,
+    kOne,
+    kAny,
+    kAtLeastOne,
+    /// sbatch's own options and arguments, which come as operands, untouched.
+    kSbatch,
+  };
+
+  std::string_view name;
+  std::string_view summary;
+  Operands operands = Operands::kNone;
+  std::string_view operand_name;
+  std::vector<Flag> flags;
+  std::string_view examples;
+  Status (*run)(Invocation& call) = nullptr;
+};
+
+Command advise_command();
+Command backtest_command();
+Command export_command();
+Command import_command();
+Command jobs_command();
+Command report_command();
+Command show_command();
+
+}  // namespace jobfit::cli

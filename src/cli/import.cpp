@@ -1,0 +1,65 @@
+#include "base/text.h"
+#include "cli/shared_flags.h"
+#include "service/documents.h"
+
+namespace jobfit::cli {
+namespace {
+
+std::string summary_line(const service::Imported& imported) {
+  const formats::ReadSummary& read = *imported.read;
+  const store::WriteCounts& written = imported.written;
+  std::string line = fmt::format(
+      "{}: {} ({}): {} new, {} updated, {} unchanged", printable(imported.file),
+      count_of(read.jobs, "job"), name_of(read.format), format_number(amount(written.added)),
+      format_number(amount(written.updated)), format_number(amount(written.unchanged)));
+  if (read.array_ranges > 0) {
+    line += fmt::format("; {} of array elements that never started",
+                        count_of(read.array_ranges, "range"));
+  }
+  if (read.bad_row_count > 0) {
+    line += fmt::format("; {} left out", count_of(read.bad_row_count, "bad row"));
+  }
+  return line + '\n';
+}
+
+Status run(Invocation& call) {
+  TRY_ASSIGN(formats::ReadOptions options, read_file_options(call));
+  options.user = clean_text(call.arguments.value("user").value_or(""));
+  options.cluster = clean_text(call.arguments.value("cluster").value_or(""));
+  TRY_ASSIGN(store::Store store, call.open_store(store::Store::IfAbsent::kCreate));
+  std::vector<service::Imported> files;
+  std::vector<std::string> refusals;
+  for (const std::string& path : call.arguments.operands) {
+    const service::Imported& imported =
+        files.emplace_back(import_and_tell(call, store, path, options));
+    if (!imported.read.ok()) {
+      refusals.push_back(imported.read.error().message);
+    } else if (!call.json()) {
+      call.console.print(summary_line(imported));
+    }
+  }
+  if (call.json()) {
+    call.console.print(service::to_json(files));
+  }
+  return refusals.empty() ? Status() : Error{join(refusals, "\njobfit: ")};
+}
+
+}  // namespace
+
+Command import_command() {
+  return {.name = "import",
+          .summary = "Add history from sacct text or JSON, slurmrestd JSON, jobs CSV or SWF",
+          .operands = Command::Operands::kAtLeastOne,
+          .operand_name = "FILE",
+          .flags =
+              file_flags() +
+              std::vector<Flag>{kTimezoneFlag,
+                                {"user", "NAME", "The owner of jobs whose record names none"},
+                                {"cluster", "NAME", "The cluster of jobs whose record names none"}},
+          .examples =
+              "  jobfit import sacct.txt older.json.gz\n"
+              "  sacct -a -D -P -S now-30days -o ALL | jobfit import -",
+          .run = run};
+}
+
+}  // namespace jobfit::cli

@@ -1,0 +1,171 @@
+#include <algorithm>
+
+#include "base/text.h"
+#include "cli/shared_flags.h"
+#include "cli/table.h"
+#include "service/documents.h"
+
+namespace jobfit::cli {
+namespace {
+
+using insight::ResourceTally;
+using insight::Tally;
+
+constexpr double kHour = 3600;
+
+std::string hours(double seconds, bool is_known, double unit = 1) {
+  return number_cell(is_known ? std::optional(seconds / kHour / unit) : std::nullopt);
+}
+
+std::string money(double cost, bool is_known) {
+  if (is_known && cost > 0 && cost < 0.01) {
+    return fmt::format("{:.4f}", cost);
+  }
+  return !is_known ? "-" : cost < 100 ? fmt::format("{:.2f}", cost) : format_number(cost);
+}
+
+std::string fixes_text(const service::Report& report, const Style& style) {
+  std::string text = report.fixes.empty() ? "" : style.bold("Fix these first") + '\n';
+  for (int rank = 0; const service::Fix& fix : report.fixes) {
+    const Tally& tally = fix.kind.tally;
+    std::vector<std::string> facts = {count_of(tally.jobs, "job")};
+    for (const auto& [name, share] :
+         {std::pair("memory", tally.memory.efficiency()), std::pair("CPU", tally.cpu.efficiency()),
+          std::pair("GPU", tally.gpu.efficiency())}) {
+      if (share) {
+        facts.push_back(fmt::format("{} {} used", name, format_share(*share)));
+      }
+    }
+    if (tally.failed > 0) {
+      facts.push_back(fmt::format("{} failed", format_number(amount(tally.failed))));
+    }
+    text +=
+        fmt::format("{:>2}. {}{}: {} {} unused or lost ({})\n", ++rank, text_cell(fix.kind.user),
+                    fix.kind.stem.empty() ? "" : ", " + shorten(fix.kind.stem, 40),
+                    money(tally.cost(report.prices, &ResourceTally::avoidable), true),
+                    printable(report.prices.currency), join(facts, ", "));
+    if (!fix.sbatch_flags.empty()) {
+      text += fmt::format("    {}  (for jobs like {})\n", style.bold(join(fix.sbatch_flags, " ")),
+                          printable(fix.latest_job));
+    }
+    for (const std::string& note : fix.notes) {
+      text += fmt::format("    {}\n", note);
+    }
+  }
+  return text + (text.empty() ? "" : "\n");
+}
+
+std::string totals_text(const service::Report& report, const Style& style) {
+  const Tally& total = report.total;
+  const insight::Prices& prices = report.prices;
+  const auto row = [&](std::string name, const ResourceTally& tally, double unit) {
+    const bool held = tally.allocated_jobs > 0;
+    const bool measured = tally.measured_jobs > 0;
+    return std::vector<std::string>{std::move(name),
+                                    hours(tally.allocated, held, unit),
+                                    hours(tally.used, measured, unit),
+                                    hours(tally.wasted, measured, unit),
+                                    share_cell(tally.efficiency()),
+                                    style.bar(tally.efficiency()),
+                                    share_cell(tally.unmeasured_share()),
+                                    hours(tally.failed, held, unit)};
+  };
+  const auto cost = [&](auto figure, bool is_known) {
+    return money(total.cost(prices, figure), is_known);
+  };
+  std::string text = render_table(
+      {{"", "ALLOCATED>", "USED>", "WASTED>", "EFFICIENCY>", "", "UNMEASURED>", "IN FAILED JOBS>"},
+       row("core-hours", total.cpu, 1),
+       row("memory GB-hours", total.memory, kGiB),
+       row("GPU-hours", total.gpu, 1),
+       {"cost, " + shorten(prices.currency, 10),
+        cost(&ResourceTally::allocated, total.any_allocated()),
+        cost(&ResourceTally::used, total.any_measured()),
+        cost(&ResourceTally::wasted, total.any_measured()), "", "", "",
+        cost(&ResourceTally::failed, total.any_allocated())}},
+      style);
+  text += fmt::format(
+      "\nUsed and wasted cover measured jobs only: of {} that ran, {} for CPU and {} for memory.\n",
+      format_number(amount(total.ran)), format_number(amount(total.cpu.measured_jobs)),
+      format_number(amount(total.memory.measured_jobs)));
+  if (const auto accuracy = total.limit_accuracy()) {
+    text += fmt::format("Completed jobs used {} of their time limits.\n", format_share(*accuracy));
+  }
+  text += fmt::format("{} failed, after {} hours of running.\n", count_of(total.failed, "job"),
+                      hours(total.failed_seconds, true));
+  return text + fmt::format("Prices{}: {:g} a core-hour, {:g} a GB-hour, {:g} a GPU-hour.\n\n",
+                            prices == insight::Prices() ? " (defaults; see --cpu-price)" : "",
+                            prices.cpu_hour, prices.memory_gb_hour, prices.gpu_hour);
+}
+
+std::string groups_text(const service::Report& report, size_t limit, const Style& style) {
+  std::string heading(insight::kGroupNames[static_cast<size_t>(report.group_by)]);
+  std::ranges::transform(heading, heading.begin(), to_upper);
+  std::vector<std::vector<std::string>> rows = {{heading, "JOBS>", "FAILED>", "CORE-H>", "USED>",
+                                                 "", "GB-H>", "USED>", "", "GPU-H>", "LIMIT USED>",
+                                                 "WASTED>"}};
+  const size_t shown = limit == 0 ? report.groups.size() : std::min(limit, report.groups.size());
+  for (const auto& [key, tally] : std::span(report.groups).first(shown)) {
+    rows.push_back(
+        {text_cell(key), number_cell(amount(tally.jobs)), number_cell(amount(tally.failed)),
+         hours(tally.cpu.allocated, tally.cpu.allocated_jobs > 0),
+         share_cell(tally.cpu.efficiency()), style.bar(tally.cpu.efficiency(), 6),
+         hours(tally.memory.allocated, tally.memory.allocated_jobs > 0, kGiB),
+         share_cell(tally.memory.efficiency()), style.bar(tally.memory.efficiency(), 6),
+         hours(tally.gpu.allocated, tally.gpu.allocated_jobs > 0),
+         share_cell(tally.limit_accuracy()),
+         money(tally.cost(report.prices, &ResourceTally::wasted), tally.any_measured())});
+  }
+  const size_t hidden = report.groups.size() - shown;
+  return render_table(rows, style) +
+         (hidden > 0 ? fmt::format("... and {} more; --limit 0 shows all\n", hidden) : "");
+}
+
+Status run(Invocation& call) {
+  service::ReportQuery query;
+  TRY_ASSIGN(query.filter, read_filter(call));
+  TRY_ASSIGN(const size_t group_by, call.arguments.choice("by", insight::kGroupNames));
+  query.group_by = static_cast<insight::GroupBy>(group_by);
+  TRY_ASSIGN(query.top, call.arguments.count("top", query.top));
+  const bool shows_all = call.json() || call.csv() || query.group_by == insight::GroupBy::kWeek;
+  TRY_ASSIGN(const size_t limit, call.arguments.count("limit", shows_all ? 0 : 20));
+  TRY_ASSIGN(store::Store store, call.open_history());
+  TRY_ASSIGN(service::Report report, service::report(store, query, call.settings));
+  const Style& style = call.console.style();
+  if (call.json() || call.csv()) {
+    report.groups.resize(limit == 0 ? report.groups.size() : std::min(limit, report.groups.size()));
+    call.console.print(call.json() ? service::to_json(report) : service::to_csv(report));
+  } else if (report.total.jobs == 0) {
+    call.console.print("No jobs match.\n");
+  } else {
+    const Timezone& zone = call.settings.timezone;
+    call.console.print(fmt::format(
+        "{}{}\n\n", count_of(report.total.jobs, "job"),
+        report.first_date
+            ? fmt::format(", submitted from {} to {}", zone.format_date(*report.first_date),
+                          zone.format_date(*report.last_date))
+            : ""));
+    call.console.print(fixes_text(report, style) + totals_text(report, style) +
+                       groups_text(report, limit, style));
+  }
+  return {};
+}
+
+}  // namespace
+
+Command report_command() {
+  return {.name = "report",
+          .summary = "Show where allocations go to waste, and the flags that fix it",
+          .flags =
+              std::vector<Flag>{
+                  {"by", "KEY", "Group by user (default), account, partition, name or week"},
+                  {"top", "N", "How many kinds of job to lead with (default 5)"},
+                  {"limit", "N", "How many groups to show; 0 is all (default 20 in a table)"},
+                  kCsvFlag,
+                  kRiskFlag} +
+              filter_flags() + price_flags(),
+          .examples = "  jobfit report\n  jobfit report --account physics --since 30d --by name",
+          .run = run};
+}
+
+}  // namespace jobfit::cli

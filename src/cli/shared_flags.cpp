@@ -1,0 +1,165 @@
+#include "cli/shared_flags.h"
+
+#include <filesystem>
+
+#include "base/text.h"
+#include "formats/dates.h"
+
+namespace jobfit::cli {
+namespace {
+
+/// A date, a date and time, or a span back from now such as "30d". A bare date that closes a
+/// range includes its whole day.
+Result<std::optional<Time>> read_date(const Invocation& call, std::string_view flag, bool closes) {
+  const auto given = call.arguments.value(flag);
+  if (!given) {
+    return std::nullopt;
+  }
+  const std::string_view text = *given;
+  const std::string_view count = text.substr(0, text.size() - 1);
+  const size_t unit =
+      text.empty() ? std::string_view::npos : std::string_view("hdw").find(text.back());
+  if (unit != std::string_view::npos && all_digits(count) && count.size() < 6) {
+    return current_time() -
+           std::chrono::hours(*parse_integer(count) * std::array{1, 24, 168}[unit]);
+  }
+  const Timezone& zone = call.settings.timezone;
+  formats::Habit<formats::DateOrder> order;
+  const auto time =
+      all_digits(text.substr(0, 4)) ? formats::parse_date_time(text, zone, order) : std::nullopt;
+  if (!time) {
+    return misuse(
+        "--{}: {} is not a date such as 2026-03-01 or 2026-03-01T14:05, or a span such as 30d",
+        flag, quote(text));
+  }
+  const bool whole_day = closes && text.find(':') == std::string_view::npos;
+  return whole_day ? zone.to_instant(zone.to_local(*time) + std::chrono::days(1)) : *time;
+}
+
+}  // namespace
+
+std::vector<Flag> operator+(std::vector<Flag> first, const std::vector<Flag>& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+std::vector<Flag> global_flags() {
+  return {{"db", "PATH", "The store (JOBFIT_DB; default ~/.local/share/jobfit/jobfit.db)"},
+          {"server", "URL", "Kept for a site's server (JOBFIT_SERVER); this version has none"},
+          {"json", "", "Print JSON"}};
+}
+
+std::vector<Flag> price_flags() {
+  return {{"cpu-price", "X", "The price of a core-hour"},
+          {"memory-price", "X", "The price of a GB-hour of memory"},
+          {"gpu-price", "X", "The price of a GPU-hour"},
+          {"currency", "NAME", "The currency of those prices"}};
+}
+
+std::vector<Flag> filter_flags() {
+  return {
+      {"user", "LIST", "Only these users' jobs"},
+      {"account", "LIST", "Only these accounts' jobs"},
+      {"partition", "LIST", "Only jobs in these partitions"},
+      {"name", "LIST", "Only jobs with these names; * is any text, and run_# is run_1, run_2, ..."},
+      {"state", "LIST", "Only jobs in these states, such as FAILED,TIMEOUT,OOM"},
+      {"cluster", "LIST", "Only jobs of these clusters"},
+      {"since", "DATE", "Only jobs submitted from then: 2026-03-01, 2026-03-01T14:05 or 30d"},
+      {"until", "DATE", "Only jobs submitted up to then"},
+      kTimezoneFlag};
+}
+
+Result<JobFilter> read_filter(const Invocation& call) {
+  const Arguments& arguments = call.arguments;
+  JobFilter filter{.clusters = arguments.list("cluster"),
+                   .users = arguments.list("user"),
+                   .accounts = arguments.list("account"),
+                   .partitions = arguments.list("partition"),
+                   .names = arguments.list("name")};
+  if (const auto whole_name = arguments.value("name")) {
+    filter.names.push_back(clean_text(*whole_name));  // A name may hold a comma.
+  }
+  for (const std::string& name : arguments.list("state")) {
+    const auto state = parse_state(name);
+    if (!state) {
+      return misuse("--state: {} is not a Slurm state such as COMPLETED, FAILED, TIMEOUT or OOM",
+                    quote(name));
+    }
+    filter.states.push_back(*state);
+  }
+  TRY_ASSIGN(filter.since, read_date(call, "since", false));
+  TRY_ASSIGN(filter.until, read_date(call, "until", true));
+  if (filter.until && filter.since >= filter.until) {
+    return misuse("--since is not before --until, so no job could match");
+  }
+  return filter;
+}
+
+std::vector<Flag> file_flags() {
+  return {{"columns", "LIST", "The columns of a file with no header, as given to sacct --format"},
+          {"delimiter", "TEXT", "The delimiter, if it cannot be told from the file"},
+          {"date-order", "dmy|mdy", "How to read a date such as 01/02/2026"},
+          {"decimal-mark", "point|comma", "How to read a number such as 1,234"},
+          {"strict", "", "Refuse a file that has any bad row"}};
+}
+
+Result<formats::ReadOptions> read_file_options(const Invocation& call) {
+  const Arguments& arguments = call.arguments;
+  formats::ReadOptions options{.timezone = call.settings.timezone,
+                               .columns = arguments.list("columns"),
+                               .delimiter = arguments.value("delimiter").value_or(""),
+                               .strict = arguments.has("strict")};
+  if (options.delimiter == "\\t") {
+    options.delimiter = "\t";
+  }
+  if (arguments.has("date-order")) {
+    TRY_ASSIGN(const size_t order,
+               arguments.choice("date-order", std::array<std::string_view, 2>{"dmy", "mdy"}));
+    options.date_order =
+        order == 0 ? formats::DateOrder::kDayFirst : formats::DateOrder::kMonthFirst;
+  }
+  if (arguments.has("decimal-mark")) {
+    TRY_ASSIGN(const size_t mark,
+               arguments.choice("decimal-mark", std::array<std::string_view, 2>{"point", "comma"}));
+    options.decimal_mark = mark == 0 ? '.' : ',';
+  }
+  return options;
+}
+
+Result<File> create_output(const Invocation& call, const std::string& path) {
+  std::vector<std::string> inputs = call.arguments.operands;
+  inputs.push_back(call.settings.db);
+  for (const std::string& input : inputs) {
+    if (std::error_code error; std::filesystem::equivalent(path, input, error)) {
+      return misuse("{} is being read from: name another file to write", printable(path));
+    }
+  }
+  return File::create(path);
+}
+
+service::Imported import_and_tell(Invocation& call, store::Store& store, const std::string& path,
+                                  const formats::ReadOptions& options) {
+  constexpr size_t kRowsShown = 20;
+  Console& console = call.console;
+  service::Imported imported = service::import_file(
+      store, path, options, [&](std::optional<double> share) { console.progress(path, share); });
+  if (imported.read.ok()) {
+    const formats::ReadSummary& summary = *imported.read;
+    const auto shown =
+        std::span(summary.bad_rows).first(std::min(kRowsShown, summary.bad_rows.size()));
+    for (const auto& [line, reason] : shown) {
+      console.warn(fmt::format("{}:{}: {}", printable(path), line, reason));
+    }
+    if (summary.bad_row_count > std::ssize(shown)) {
+      console.warn(fmt::format("{}: {} more; import --json lists the first {}", printable(path),
+                               count_of(summary.bad_row_count - std::ssize(shown), "bad row"),
+                               formats::kListedBadRows));
+    }
+    for (const std::string& warning : summary.warnings) {
+      console.warn(fmt::format("{}: {}", printable(path), warning));
+    }
+  }
+  return imported;
+}
+
+}  // namespace jobfit::cli

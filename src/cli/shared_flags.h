@@ -1,0 +1,37 @@
+#pragma once
+
+#include <vector>
+
+#include "cli/command.h"
+#include "formats/history.h"
+#include "job/summary.h"
+#include "service/import.h"
+
+// Groups of flags that several commands take, each beside the code that reads it.
+namespace jobfit::cli {
+
+std::vector<Flag> operator+(std::vector<Flag> first, const std::vector<Flag>& second);
+
+/// --db, --server and --json, which every command takes.
+std::vector<Flag> global_flags();
+std::vector<Flag> price_flags();
+constexpr Flag kCsvFlag = {"csv", "", "Print CSV"};
+constexpr Flag kRiskFlag = {"risk", "P",
+                            "The share of jobs that each resource may kill (default 0.02)"};
+constexpr Flag kTimezoneFlag = {"timezone", "ZONE",
+                                "The zone of times that carry no offset (default: the local one)"};
+
+std::vector<Flag> filter_flags();
+Result<JobFilter> read_filter(const Invocation& call);
+
+std::vector<Flag> file_flags();
+Result<formats::ReadOptions> read_file_options(const Invocation& call);
+
+/// Creates a file for results, unless it is the store or one of the operands.
+Result<File> create_output(const Invocation& call, const std::string& path);
+
+/// Imports a file, showing its progress, warnings and bad rows.
+service::Imported import_and_tell(Invocation& call, store::Store& store, const std::string& path,
+                                  const formats::ReadOptions& options);
+
+}  // namespace jobfit::cli

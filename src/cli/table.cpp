@@ -1,0 +1,55 @@
+#include "cli/table.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.h"
+#include "base/units.h"
+
+namespace jobfit::cli {
+
+std::string render_table(std::vector<std::vector<std::string>> rows, const Style& style,
+                         std::string_view indent) {
+  std::vector<bool> to_right;
+  for (std::string& heading : rows.front()) {
+    to_right.push_back(heading.ends_with('>'));
+    heading.resize(heading.size() - (to_right.back() ? 1 : 0));
+  }
+  std::vector<size_t> widths(to_right.size());
+  for (const auto& row : rows) {
+    for (size_t column = 0; column < row.size(); ++column) {
+      widths[column] = std::max(widths[column], display_width(row[column]));
+    }
+  }
+  std::string table;
+  for (const auto& row : rows) {
+    std::string line(indent);
+    for (size_t column = 0; column < row.size(); ++column) {
+      const std::string padding(widths[column] - display_width(row[column]), ' ');
+      line += to_right[column] ? padding + row[column] : row[column] + padding;
+      line += widths[column] > 0 ? "  " : "";
+    }
+    line.erase(line.find_last_not_of(' ') + 1);
+    if (!line.empty()) {
+      table += (&row == rows.data() ? style.bold(line) : line) + '\n';
+    }
+  }
+  return table;
+}
+
+std::string text_cell(std::string_view text, size_t width) {
+  return text.empty() ? "-" : shorten(text, width);
+}
+
+std::string share_cell(std::optional<double> share) {
+  return share && !std::isnan(*share) ? format_share(*share) : "-";
+}
+
+std::string number_cell(std::optional<double> value) {
+  if (!value || std::isnan(*value)) {
+    return "-";
+  }
+  return *value > 0 && *value < 0.005 ? "<0.01" : format_number(*value);
+}
+
+}  // namespace jobfit::cli

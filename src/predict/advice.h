@@ -1,0 +1,40 @@
+#pragma once
+
+#include "predict/outlook.h"
+
+namespace jobfit::predict {
+
+constexpr double kDefaultRisk = 0.02;
+/// No job is given more than this many times the risk that is asked for on average.
+constexpr double kRiskCap = 5;
+
+/// One resource's advice, in base units. NaN is unknown.
+struct Sizing {
+  Method method = Method::kNone;
+  double requested = kUnknown;
+  /// The request itself where the advice is to keep it.
+  double recommended = kUnknown;
+  /// The 5th, 50th and 95th percentiles of use.
+  double low = kUnknown;
+  double typical = kUnknown;
+  double high = kUnknown;
+  /// The chance of a kill at `recommended`, and at `requested`.
+  double risk = kUnknown;
+  double request_risk = kUnknown;
+  /// The least value whose risk is within what was asked for.
+  double safe = kUnknown;
+
+  [[nodiscard]] bool changes() const { return known(recommended) && recommended != requested; }
+};
+
+struct Advice {
+  std::array<Sizing, kTargets> sizings;
+
+  [[nodiscard]] const Sizing& of(Target target) const { return sizings[index_of(target)]; }
+  Sizing& of(Target target) { return sizings[index_of(target)]; }
+};
+
+/// Turns what is expected into what to ask for. Drops `outlook.cut` if it is not safe.
+Advice decide(Outlook& outlook, double risk, const Model* model);
+
+}  // namespace jobfit::predict

@@ -1,0 +1,128 @@
+#include "predict/explain.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace jobfit::predict {
+namespace {
+
+constexpr std::array<std::string_view, kTargets> kResource = {"memory", "time", "CPUs"};
+constexpr std::array<std::string_view, kTargets> kVerb = {"peaked at", "took", "used on average"};
+constexpr std::array<std::string_view, kTargets> kKill = {"ran out of memory", "timed out", ""};
+
+std::string range_of(Target target, double least, double most) {
+  const std::string low = format_amount(target, least);
+  const std::string high = format_amount(target, most);
+  return low == high ? low : fmt::format("{} to {}", low, high);
+}
+
+/// "24 runs of 'align' with this request (latest 812, 809, 801) peaked at 1.2G to 1.5G".
+std::string past_runs(Target target, const Request& request, const LikeJobs& like) {
+  std::vector<double> uses;
+  std::vector<std::string> latest;
+  int64_t killed = 0;
+  double killed_at = 0;
+  for (const Sample& sample : like.samples) {
+    if (sample.kind == Sample::Kind::kKilled) {
+      ++killed;
+      killed_at = std::max(killed_at, sample.value);
+    } else {
+      uses.push_back(sample.run->use(target));
+    }
+    if (latest.size() < 3) {
+      latest.push_back(printable(sample.run->id));
+    }
+  }
+  std::string text =
+      fmt::format("{}{}{} (latest {})", count_of(std::ssize(like.samples), "run"),
+                  request.name.empty() ? "" : fmt::format(" of {}", quote(name_stem(request.name))),
+                  like.circle == Circle::kShape ? " with this request" : "", join(latest, ", "));
+  if (!uses.empty()) {
+    const auto [least, most] = std::ranges::minmax(uses);
+    text += fmt::format(" {} {}", kVerb[index_of(target)], range_of(target, least, most));
+  }
+  if (killed > 0) {
+    text += fmt::format("{} {} with up to {}", uses.empty() ? "" : fmt::format("; {}", killed),
+                        kKill[index_of(target)], format_amount(target, killed_at));
+  }
+  return text;
+}
+
+std::string evidence_for(Target target, const Request& request, const Outlook& outlook) {
+  const Forecast& forecast = outlook.of(target);
+  const bool has_runs = !forecast.like.samples.empty();
+  const std::string runs =
+      has_runs ? past_runs(target, request, forecast.like)
+               : fmt::format("no like job of {} has a measured run", quote(request.user));
+  if (target == Target::kTime && outlook.to_limit) {
+    return "like jobs run until their time limit, as notebooks, workers and checkpoint chains do, "
+           "so the limit is yours to choose";
+  }
+  if (target == Target::kCpus) {
+    return outlook.cut ? fmt::format("none of the last {} used more than {} on average",
+                                     count_of(outlook.cut->runs, "run"),
+                                     format_amount(target, outlook.cut->most_used))
+                       : runs + (has_runs ? "; a mean does not show that fewer would do" : "");
+  }
+  if (forecast.method == Method::kNone) {
+    return runs + "; that is too little evidence, so keep the request";
+  }
+  return has_runs ? runs : runs + "; the model goes by this user's other jobs and the cluster's";
+}
+
+void warn_of_kill(Target target, const Outlook& outlook, const Sizing& sizing, double risk,
+                  std::vector<std::string>& warnings) {
+  const std::string_view kill = target == Target::kMemory ? "running out of memory" : "timing out";
+  if (sizing.request_risk > std::min(kRiskCap * risk, 0.5)) {
+    warnings.push_back(fmt::format("with {} the job has a {} chance of {}; {} would be safe",
+                                   format_amount(target, sizing.requested),
+                                   format_share(sizing.request_risk), kill,
+                                   format_amount(target, sizing.safe)));
+  }
+  if (const auto& open = outlook.of(target).open_kill) {
+    warnings.push_back(fmt::format(
+        "job {} {} with {}, and no later run has shown how much is enough",
+        printable(open->run->id), kKill[index_of(target)], format_amount(target, open->bound)));
+  }
+}
+
+}  // namespace
+
+std::string format_amount(Target target, double value) {
+  if (target == Target::kMemory) {
+    return format_size(to_bytes(value));
+  }
+  return target == Target::kTime ? format_duration(to_seconds(value)) : format_number(value);
+}
+
+Explanation explain(const Request& request, const Outlook& outlook, const Advice& advice,
+                    double risk) {
+  Explanation said;
+  for (const Target target : {Target::kMemory, Target::kTime, Target::kCpus}) {
+    if (target != Target::kCpus || request.cpus > 1) {
+      said.evidence.push_back(fmt::format("{}: {}", kResource[index_of(target)],
+                                          evidence_for(target, request, outlook)));
+    }
+    warn_of_kill(target, outlook, advice.of(target), risk, said.warnings);
+  }
+  const auto filled =
+      std::ranges::count_if(outlook.of(Target::kMemory).like.samples,
+                            [](const Sample& sample) { return sample.run->cache_filled; });
+  if (filled > 0) {
+    said.warnings.push_back(
+        fmt::format("{} completed with a peak at the memory limit. That is probably "
+                    "page cache, so the real need may be much less",
+                    count_of(filled, "run")));
+  }
+  constexpr double kLikelyFailure = 0.3;
+  if (outlook.other_failure > kLikelyFailure) {
+    said.warnings.push_back(
+        fmt::format("the job has a {} chance of failing for a reason other than memory "
+                    "or time: see the logs of its last runs",
+                    format_share(outlook.other_failure)));
+  }
+  return said;
+}
+
+}  // namespace jobfit::predict

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+
+#include "predict/cpu_cut.h"
+#include "predict/rule.h"
+
+namespace jobfit::predict {
+
+class Model;
+
+enum class Method : uint8_t {
+  /// Too little is known, so the request stands.
+  kNone,
+  kRule,
+  kModel,
+};
+
+/// What is expected of one resource of a job, whatever risk its owner will take.
+struct Forecast {
+  Method method = Method::kNone;
+  LikeJobs like;
+  std::optional<OpenKill> open_kill;
+  double request = kUnknown;
+  /// The distribution of need, killed runs allowed for. Empty with kNone.
+  Curve need;
+  /// With kModel, the distribution among runs that complete, on the same values.
+  Curve completed;
+  /// What a unit of the resource costs: for memory the expected run time, else 1.
+  double weight = 1;
+
+  [[nodiscard]] double request_risk() const;
+};
+
+/// All that is expected of a job.
+struct Outlook {
+  std::array<Forecast, kTargets> forecasts;
+  /// See runs_to_limit().
+  bool to_limit = false;
+  std::optional<CpuCut> cut;
+  /// The chances that the request as written ends in each way. `timeout` includes those that are
+  /// meant to happen.
+  double oom = kUnknown;
+  double timeout = kUnknown;
+  double other_failure = kUnknown;
+
+  [[nodiscard]] const Forecast& of(Target target) const { return forecasts[index_of(target)]; }
+};
+
+/// It points into `neighbours`' runs. With no model, the history rule is used.
+Outlook foresee(const Ask& ask, const Neighbours& neighbours, const Model* model);
+
+}  // namespace jobfit::predict

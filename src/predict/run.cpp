@@ -1,0 +1,70 @@
+#include "predict/run.h"
+
+#include "base/hash.h"
+
+namespace jobfit::predict {
+namespace {
+
+template <class T>
+double figure(const std::optional<T>& value) {
+  return amount(value).value_or(kUnknown);
+}
+
+uint64_t hashed(std::string_view text) {
+  return text.empty() ? 0 : Hash().with(text).value();
+}
+
+}  // namespace
+
+double Ask::request(Target target) const {
+  return std::array{memory, time_limit, cpus}[index_of(target)];
+}
+
+Ask ask_of(const Request& request, Time at, bool in_array) {
+  return {.keys = circle_keys(request),
+          .labels = {hashed(request.user), hashed(request.account), hashed(request.name),
+                     hashed(name_stem(request.name)), hashed(request.partition),
+                     hashed(request.qos), hashed(request.features), hashed(request.gpu_model)},
+          .at = amount(at),
+          .cpus = figure(request.cpus),
+          .nodes = figure(request.nodes),
+          .gpus = figure(request.gpus),
+          .memory = figure(request.memory),
+          .time_limit = figure(request.time_limit),
+          .input_size = figure(request.input_size),
+          .in_array = in_array};
+}
+
+bool Run::killed_for(Target target) const {
+  return target == Target::kMemory ? out_of_memory
+                                   : target == Target::kTime && state == State::kTimeout;
+}
+
+double Run::use(Target target) const {
+  if (target == Target::kMemory) {
+    return known(node_peak) ? std::fmax(peak, node_peak * ask.nodes) : peak;
+  }
+  if (target == Target::kTime) {
+    return elapsed;
+  }
+  return elapsed > 0 ? cpu_time / elapsed : kUnknown;
+}
+
+Run run_of(const Job& job) {
+  const Time submit = job.submit.value_or(job.start.value_or(Time()));
+  return {.ask = ask_of(as_submitted(job), submit, !array_of(job.id).empty()),
+          .id = job.id,
+          .start = figure(job.start),
+          .end = is_active(job.state) ? kUnknown : amount(job.end).value_or(0),
+          .elapsed = figure(job.elapsed),
+          .peak = figure(job.usage.peak_memory),
+          .node_peak = figure(job.usage.peak_node_memory),
+          .cpu_time = figure(job.usage.cpu_time),
+          .state = job.state,
+          .memory_source = job.usage.memory_source,
+          .out_of_memory = ran_out_of_memory(job),
+          .cache_filled = peak_is_probably_cache(job),
+          .paired_threads = chargeable_cpus(job) != job.request.cpus};
+}
+
+}  // namespace jobfit::predict

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <string>
+
+#include "job/job.h"
+#include "job/kind.h"
+
+// Jobs in the form that prediction works on: plain numbers in base units, and NaN for unknown,
+// which is also XGBoost's mark for a missing value.
+namespace jobfit::predict {
+
+constexpr double kUnknown = std::numeric_limits<double>::quiet_NaN();
+inline bool known(double value) {
+  return !std::isnan(value);
+}
+
+/// What is predicted. Models hold the numbers: add at the end only.
+enum class Target : uint8_t { kMemory, kTime, kCpus };
+constexpr size_t kTargets = 3;
+constexpr size_t index_of(Target target) {
+  return static_cast<size_t>(target);
+}
+constexpr size_t index_of(Circle circle) {
+  return static_cast<size_t>(circle);
+}
+
+/// The texts of a request that a model learns from. Models hold the numbers.
+enum class Label : uint8_t {
+  kUser,
+  kAccount,
+  kName,
+  kStem,
+  kPartition,
+  kQos,
+  kFeatures,
+  kGpuModel
+};
+constexpr size_t kLabels = 8;
+
+/// A job at the moment of its submission. Nothing here is an outcome.
+struct Ask {
+  CircleKeys keys{};
+  /// A hash of each text, or 0 if it is empty.
+  std::array<uint64_t, kLabels> labels{};
+  double at = 0;
+  double cpus = kUnknown;
+  double nodes = kUnknown;
+  double gpus = kUnknown;
+  double memory = kUnknown;
+  double time_limit = kUnknown;
+  double input_size = kUnknown;
+  /// Known from a script, but not from accounting.
+  double tasks = kUnknown;
+  bool in_array = false;
+
+  [[nodiscard]] uint64_t label(Label which) const { return labels[static_cast<size_t>(which)]; }
+  [[nodiscard]] bool named() const { return label(Label::kName) != 0; }
+  [[nodiscard]] double request(Target target) const;
+};
+
+Ask ask_of(const Request& request, Time at, bool in_array);
+
+/// A job and what became of it.
+struct Run {
+  Ask ask;
+  std::string id;
+  double start = kUnknown;
+  /// Unknown while it is active; 0 if it ended at an unknown time.
+  double end = kUnknown;
+  double elapsed = kUnknown;
+  double peak = kUnknown;
+  /// The fullest node's peak, for a job on several.
+  double node_peak = kUnknown;
+  double cpu_time = kUnknown;
+  State state = State::kUnknown;
+  Source memory_source = Source::kUnknown;
+  bool out_of_memory = false;
+  bool cache_filled = false;
+  /// Slurm rounded its CPUs up to whole cores.
+  bool paired_threads = false;
+
+  [[nodiscard]] bool succeeded() const { return state == State::kCompleted && !out_of_memory; }
+  /// The limit on this resource is what ended it.
+  [[nodiscard]] bool killed_for(Target target) const;
+  [[nodiscard]] bool failed_otherwise() const {
+    return is_failure(state) && !out_of_memory && state != State::kTimeout;
+  }
+  /// The peak, the run time, or the mean number of CPUs in use.
+  [[nodiscard]] double use(Target target) const;
+};
+
+Run run_of(const Job& job);
+
+}  // namespace jobfit::predict

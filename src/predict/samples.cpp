@@ -1,0 +1,151 @@
+#include "predict/samples.h"
+
+#include <algorithm>
+#include <span>
+
+namespace jobfit::predict {
+namespace {
+
+/// Slurm's default time between samples of memory use.
+constexpr double kSampleInterval = 30;
+/// A peak below this, in a run too short for a second sample, is the shell starting up.
+constexpr double kStartUpBytes = 10 * kMiB;
+/// Kernel memory and shared pages that a limit counts and a sampled RSS does not.
+constexpr double kUnseenBytes = 32 * kMiB;
+
+/// Memory is limited on each node, so more nodes need more in all, and fewer no less.
+double node_factor(const Run& run, const Ask& ask) {
+  return ask.nodes > run.ask.nodes ? ask.nodes / run.ask.nodes : 1;
+}
+
+std::optional<Sample> memory_sample(const Run& run, const Ask& ask, bool whole) {
+  const double factor = node_factor(run, ask);
+  double value = run.use(Target::kMemory);
+  if (run.out_of_memory) {
+    value = std::fmax(value, run.ask.memory);
+    return known(value) ? std::optional(Sample{&run, value * factor, Sample::Kind::kKilled})
+                        : std::nullopt;
+  }
+  const bool sampled = run.memory_source <= Source::kAccounting;
+  const bool one_task_only = run.memory_source == Source::kLargestTask && ask.tasks != 1;
+  if (!known(value) || one_task_only ||
+      (sampled && value < kStartUpBytes && run.elapsed < kSampleInterval)) {
+    return std::nullopt;
+  }
+  auto kind = whole ? Sample::Kind::kMeasured : Sample::Kind::kAtLeast;
+  if (sampled) {
+    // The fewer the samples, the more a burst between them is likely to have been missed.
+    value = value * (1 + 0.5 * kSampleInterval / (kSampleInterval + std::fmax(run.elapsed, 0))) +
+            kUnseenBytes;
+    if (run.cache_filled || value >= run.ask.memory) {
+      value = run.ask.memory;
+      kind = whole ? Sample::Kind::kAtMost : kind;
+    }
+  }
+  return Sample{&run, value * factor, kind};
+}
+
+std::optional<Sample> time_sample(const Run& run, const Ask& ask, bool whole) {
+  const bool killed = run.state == State::kTimeout;
+  double value = killed && known(run.ask.time_limit) ? run.ask.time_limit : run.elapsed;
+  if (!known(value)) {
+    return std::nullopt;
+  }
+  if (ask.cpus < run.ask.cpus && known(run.cpu_time)) {
+    value = std::max(value, run.cpu_time / ask.cpus);
+  }
+  using enum Sample::Kind;
+  return Sample{&run, std::max(value, 1.0),
+                killed ? (whole ? kAtMost : kKilled) : (whole ? kMeasured : kAtLeast)};
+}
+
+}  // namespace
+
+std::optional<Sample> sample_of(const Run& run, Target target, const Ask& ask, bool to_limit) {
+  const bool whole = run.succeeded() || (to_limit && run.state == State::kTimeout);
+  if (target == Target::kMemory) {
+    return memory_sample(run, ask, whole);
+  }
+  if (target == Target::kTime) {
+    return time_sample(run, ask, whole);
+  }
+  const double cpus = run.use(Target::kCpus);
+  return whole && known(cpus)
+             ? std::optional(Sample{&run, std::max(cpus, 0.01), Sample::Kind::kMeasured})
+             : std::nullopt;
+}
+
+std::vector<Sample> samples_of(const Runs& runs, Target target, const Ask& ask, bool to_limit) {
+  std::vector<Sample> samples;
+  samples.reserve(runs.size());
+  for (const Run* run : runs) {
+    if (const auto sample = sample_of(*run, target, ask, to_limit)) {
+      samples.push_back(*sample);
+    }
+  }
+  return samples;
+}
+
+const Runs& same_job_runs(const Ask& ask, const Neighbours& neighbours) {
+  return neighbours.finished_in(ask.named() ? Circle::kKind : Circle::kShape);
+}
+
+bool runs_to_limit(const Ask& ask, const Neighbours& neighbours) {
+  constexpr size_t kLookBack = 20;
+  constexpr int kRepeats = 3;
+  int timeouts = 0;
+  int completed = 0;
+  int repeats = 0;
+  const Run* later = nullptr;
+  const Runs& runs = same_job_runs(ask, neighbours);
+  for (const Run* run : std::span(runs).first(std::min(runs.size(), kLookBack))) {
+    completed += run->succeeded() ? 1 : 0;
+    if (run->state != State::kTimeout) {
+      continue;
+    }
+    ++timeouts;
+    // The elements of an array that all time out are one mistake, not a habit.
+    if (later != nullptr && later->ask.time_limit == run->ask.time_limit &&
+        !(later->start < run->end) && !(run->ask.in_array && later->ask.at == run->ask.at)) {
+      ++repeats;
+    }
+    later = run;
+  }
+  return repeats >= kRepeats && timeouts >= 3 * completed;
+}
+
+std::optional<OpenKill> open_kill(Target target, const Ask& ask, const Neighbours& neighbours) {
+  // Numbered names are inputs to one job, and the success of one does not mend another's kill.
+  Runs runs = same_job_runs(ask, neighbours);
+  const auto other_name = [&](const Run* run) {
+    return run->ask.label(Label::kName) != ask.label(Label::kName);
+  };
+  if (!std::ranges::all_of(runs, other_name)) {
+    std::erase_if(runs, other_name);
+  }
+  double last_success = -1;
+  for (const Run* run : runs) {
+    last_success = run->succeeded() ? std::max(last_success, run->ask.at) : last_success;
+  }
+  std::optional<OpenKill> open;
+  double first_kill = 0;
+  double kills = 0;
+  for (const Run* run : runs) {
+    const auto sample = run->killed_for(target) && run->ask.at >= last_success
+                            ? sample_of(*run, target, ask, false)
+                            : std::nullopt;
+    if (sample) {
+      first_kill = open ? std::min(first_kill, run->ask.at) : run->ask.at;
+      open = !open || sample->value > open->bound ? OpenKill{run, sample->value, 0} : open;
+      ++kills;
+    }
+  }
+  if (open) {
+    const auto passed = std::ranges::count_if(
+        runs, [&](const Run* run) { return run->succeeded() && run->ask.at >= first_kill; });
+    open->share = kills / (kills + amount(passed));
+  }
+  return open;
+}
+
+}  // namespace jobfit::predict

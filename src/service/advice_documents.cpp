@@ -1,0 +1,126 @@
+#include "service/documents.h"
+#include "service/json.h"
+
+namespace jobfit::service {
+namespace {
+
+using predict::Sizing;
+using predict::Target;
+
+Json method_json(predict::Method method) {
+  return std::array{"none", "rule", "model"}[static_cast<size_t>(method)];
+}
+
+Json sizing_json(const Sizing& sizing, const std::string& unit) {
+  return {{"requested_" + unit, whole(sizing.requested)},
+          {"recommended_" + unit, whole(sizing.recommended)},
+          {"safe_" + unit, whole(sizing.safe)},
+          {"p05_" + unit, whole(sizing.low)},
+          {"p50_" + unit, whole(sizing.typical)},
+          {"p95_" + unit, whole(sizing.high)},
+          {"risk", figure(sizing.risk)},
+          {"request_risk", figure(sizing.request_risk)},
+          {"method", method_json(sizing.method)}};
+}
+
+Json advice_json(const JobAdvice& job) {
+  const Sizing& cpus = job.advice.of(Target::kCpus);
+  Json json = {{"user", text(job.request.user)},
+               {"name", text(job.request.name)},
+               {"array_elements", job.array_elements},
+               {"target_risk", job.risk},
+               {"memory", sizing_json(job.advice.of(Target::kMemory), "bytes")},
+               {"time", sizing_json(job.advice.of(Target::kTime), "s")},
+               {"cpus",
+                {{"requested", whole(cpus.requested)},
+                 {"recommended", whole(cpus.recommended)},
+                 {"p05", figure(cpus.low)},
+                 {"p50", figure(cpus.typical)},
+                 {"p95", figure(cpus.high)},
+                 {"method", method_json(cpus.method)}}},
+               {"risk", figure(job.combined(&Sizing::risk))},
+               {"request_risk", figure(job.combined(&Sizing::request_risk))},
+               {"failure",
+                {{"oom", figure(job.oom)},
+                 {"timeout", figure(job.timeout)},
+                 {"other", figure(job.other_failure)}}},
+               {"sbatch_flags", job.sbatch_flags()},
+               {"evidence", job.evidence},
+               {"warnings", job.warnings}};
+  json["time"]["runs_to_limit"] = job.runs_to_limit;
+  return json;
+}
+
+Json score_json(const predict::Score& score, const std::string& waste_key) {
+  return {{"jobs", score.jobs},
+          {"kills", score.kills},
+          {"kill_rate", figure(score.kill_rate())},
+          {waste_key, figure(score.waste)},
+          {"slack", figure(score.slack())},
+          {"median_error", figure(score.median_error())}};
+}
+
+Json scorecard_json(const predict::Scorecard& card, const std::string& waste_key) {
+  if (!card.took_part(0)) {
+    return {};
+  }
+  Json json;
+  for (size_t i = 0; i < card.scores.size(); ++i) {
+    json[predict::kContenders[i]] =
+        card.took_part(i) ? score_json(card.scores[i], waste_key) : Json();
+  }
+  json["repeated"] = score_json(card.repeated, waste_key);
+  json["never_seen"] = score_json(card.never_seen, waste_key);
+  json["interval_coverage"] = figure(amount(card.covered) / amount(card.intervals));
+  for (const predict::CalibrationBin& bin : card.calibration) {
+    json["calibration"].push_back({{"risk_below", std::min(bin.below, 1.0)},
+                                   {"jobs", bin.jobs},
+                                   {"stated_risk", figure(bin.stated / amount(bin.jobs))},
+                                   {"kill_rate", figure(amount(bin.kills) / amount(bin.jobs))}});
+  }
+  return json;
+}
+
+}  // namespace
+
+std::string to_json(std::span<const JobAdvice> components) {
+  Json json = advice_json(components.front());
+  for (const JobAdvice& component : components.size() > 1 ? components : components.first(0)) {
+    json["components"].push_back(advice_json(component));
+  }
+  return finish(json);
+}
+
+std::string to_json(const Backtest& backtest) {
+  const predict::Replay& replay = backtest.replay;
+  return finish({{"target_risk", backtest.risk},
+                 {"jobs", replay.jobs},
+                 {"warm_up_jobs", replay.warm_up_jobs},
+                 {"undated_jobs", backtest.undated_jobs},
+                 {"models_fitted", replay.fits},
+                 {"models_used", replay.models},
+                 {"memory", scorecard_json(replay.memory, "waste_byte_s")},
+                 {"time", scorecard_json(replay.time, "waste_s")}});
+}
+
+std::string to_csv(const Backtest& backtest) {
+  const auto row = [](std::string_view resource, std::string_view sizing,
+                      const predict::Score& score) {
+    Json json = {{"resource", resource},
+                 {"sizing", sizing},
+                 {"waste_unit", resource == "time" ? "s" : "byte_s"}};
+    json.update(score_json(score, "waste"));
+    return json;
+  };
+  std::string csv = csv_header(row("", "", {}));
+  for (const auto& [resource, card] :
+       {std::pair("memory", &backtest.replay.memory), std::pair("time", &backtest.replay.time)}) {
+    for (size_t i = 0; i < card->scores.size(); ++i) {
+      csv += card->took_part(i) ? csv_row(row(resource, predict::kContenders[i], card->scores[i]))
+                                : "";
+    }
+  }
+  return csv;
+}
+
+}  // namespace jobfit::service

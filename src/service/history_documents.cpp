@@ -1,0 +1,177 @@
+#include "insight/notes.h"
+#include "service/documents.h"
+#include "service/json.h"
+
+namespace jobfit::service {
+namespace {
+
+using insight::ResourceTally;
+
+Json when(bool is_known, double value) {
+  return is_known ? figure(value) : Json();
+}
+
+/// `unit` is "s" for core-seconds and GPU-seconds, or "byte_s".
+Json resource_json(const ResourceTally& tally, const std::string& unit) {
+  const bool held = tally.allocated_jobs > 0;
+  const bool measured = tally.measured_jobs > 0;
+  return {{"allocated_" + unit, when(held, tally.allocated)},
+          {"measured_" + unit, when(held, tally.measured)},
+          {"used_" + unit, when(measured, tally.used)},
+          {"wasted_" + unit, when(measured, tally.wasted)},
+          {"failed_" + unit, when(held, tally.failed)},
+          {"efficiency", figure(tally.efficiency())},
+          {"unmeasured_share", figure(tally.unmeasured_share())},
+          {"measured_jobs", tally.measured_jobs}};
+}
+
+Json cost_json(const insight::Tally& tally, const insight::Prices& prices) {
+  const bool held = tally.any_allocated();
+  return {{"allocated", when(held, tally.cost(prices, &ResourceTally::allocated))},
+          {"wasted", when(tally.any_measured(), tally.cost(prices, &ResourceTally::wasted))},
+          {"failed", when(held, tally.cost(prices, &ResourceTally::failed))}};
+}
+
+Json tally_json(Json head, const insight::Tally& tally, const insight::Prices& prices) {
+  head.update({{"jobs", tally.jobs},
+               {"ran_jobs", tally.ran},
+               {"failed_jobs", tally.failed},
+               {"failed_elapsed_s", figure(tally.failed_seconds)},
+               {"cpu", resource_json(tally.cpu, "s")},
+               {"memory", resource_json(tally.memory, "byte_s")},
+               {"gpu", resource_json(tally.gpu, "s")},
+               {"time_limit_accuracy", figure(tally.limit_accuracy())},
+               {"cost", cost_json(tally, prices)}});
+  return head;
+}
+
+Json group_json(const Report& report, const insight::Group& group) {
+  return tally_json({{"key", text(group.key)}}, group.tally, report.prices);
+}
+
+Json value_of(const std::string& field) {
+  return text(field);
+}
+Json value_of(State field) {
+  return text(name_of(field));
+}
+Json value_of(Source field) {
+  return text(name_of(field));
+}
+template <class T>
+Json value_of(const std::optional<T>& field) {
+  return figure(field);
+}
+
+Json line_json(const JobLine& line, const insight::Prices& prices) {
+  Json json;
+  for_each_field([&](std::string_view name, const auto& field) { json[name] = value_of(field); },
+                 line.job);
+  std::vector<std::string> states;
+  for (const auto& [state, count] : line.states) {
+    states.push_back(fmt::format("{}={}", name_of(state), count));
+  }
+  if (line.is_array) {
+    // These are one element's.
+    for (const char* key :
+         {"raw_id", "start", "end", "cpu_time_s", "node_list", "exit_code", "exit_signal",
+          "oom_steps", "mem_node_peak_bytes", "gpu_time_s", "gpu_mem_peak_bytes", "input_bytes"}) {
+      json[key] = nullptr;
+    }
+    json["state"] = line.states.size() == 1 ? json["state"] : Json();
+  }
+  json.update(
+      {{"elements", line.tally.jobs},
+       {"states", states},
+       {"cpu_efficiency", figure(line.tally.cpu.efficiency())},
+       {"mem_efficiency", figure(line.tally.memory.efficiency())},
+       {"gpu_efficiency", figure(line.tally.gpu.efficiency())},
+       {"time_limit_accuracy", figure(line.tally.limit_accuracy())},
+       {"cost", cost_json(line.tally, prices)},
+       {"notes", line.is_array ? std::vector<std::string>() : insight::notes_on(line.job)}});
+  return json;
+}
+
+}  // namespace
+
+std::string to_json(std::span<const Imported> files) {
+  Json list = Json::array();
+  for (const auto& [file, read, written] : files) {
+    const formats::ReadSummary summary = read.ok() ? *read : formats::ReadSummary();
+    Json bad_rows = Json::array();
+    for (const auto& [line, reason] : summary.bad_rows) {
+      bad_rows.push_back({{"line", line}, {"reason", reason}});
+    }
+    list.push_back({{"file", file},
+                    {"error", read.ok() ? Json() : Json(read.error().message)},
+                    {"format", read.ok() ? Json(name_of(summary.format)) : Json()},
+                    {"jobs", summary.jobs},
+                    {"added", written.added},
+                    {"updated", written.updated},
+                    {"unchanged", written.unchanged},
+                    {"steps", summary.steps},
+                    {"stray_steps", summary.stray_steps},
+                    {"array_ranges", summary.array_ranges},
+                    {"bad_row_count", summary.bad_row_count},
+                    {"bad_rows", bad_rows},
+                    {"warnings", summary.warnings}});
+  }
+  return finish({{"files", list}});
+}
+
+std::string export_json(const std::string& file, int64_t jobs) {
+  return finish({{"file", file}, {"jobs", jobs}});
+}
+
+std::string to_json(const Report& report) {
+  const insight::Prices& prices = report.prices;
+  Json fixes = Json::array();
+  for (const Fix& fix : report.fixes) {
+    fixes.push_back(tally_json({{"user", text(fix.kind.user)},
+                                {"name", text(fix.kind.stem)},
+                                {"latest_job", fix.latest_job},
+                                {"sbatch_flags", fix.sbatch_flags},
+                                {"notes", fix.notes}},
+                               fix.kind.tally, prices));
+  }
+  Json groups = Json::array();
+  for (const insight::Group& group : report.groups) {
+    groups.push_back(group_json(report, group));
+  }
+  return finish({{"first_submit", figure(report.first_date)},
+                 {"last_submit", figure(report.last_date)},
+                 {"prices",
+                  {{"currency", prices.currency},
+                   {"cpu_hour", prices.cpu_hour},
+                   {"memory_gb_hour", prices.memory_gb_hour},
+                   {"gpu_hour", prices.gpu_hour}}},
+                 {"top", fixes},
+                 {"total", tally_json(Json::object(), report.total, prices)},
+                 {"group_by", insight::kGroupNames[static_cast<size_t>(report.group_by)]},
+                 {"groups", groups}});
+}
+
+std::string to_csv(const Report& report) {
+  std::string csv = csv_header(group_json(report, {}));
+  for (const insight::Group& group : report.groups) {
+    csv += csv_row(group_json(report, group));
+  }
+  return csv;
+}
+
+std::string JobsDocument::head() const {
+  return form_ == Form::kCsv ? csv_header(line_json({}, prices_))
+                             : fmt::format("{{\"version\": {}, \"jobs\": [", kJsonVersion);
+}
+
+std::string JobsDocument::line(const JobLine& job) {
+  const Json json = line_json(job, prices_);
+  return form_ == Form::kCsv ? csv_row(json)
+                             : (std::exchange(started_, true) ? ",\n" : "\n") + compact(json);
+}
+
+std::string JobsDocument::tail(int64_t total) const {
+  return form_ == Form::kCsv ? "" : fmt::format("\n], \"total\": {}}}\n", total);
+}
+
+}  // namespace jobfit::service

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "insight/tally.h"
+#include "store/store.h"
+
+namespace jobfit::service {
+
+struct JobsQuery {
+  JobFilter filter;
+  bool fold_arrays = true;
+  /// The costliest first, not the latest.
+  bool by_waste = false;
+  /// 0 for all.
+  size_t limit = 0;
+  insight::Prices prices;
+};
+
+/// One job, or all the elements of an array.
+struct JobLine {
+  /// For an array: its id, the first element's request, and the longest run and highest peak.
+  Job job;
+  bool is_array = false;
+  std::map<State, int64_t> states;
+  insight::Tally tally;
+};
+
+/// Visits the lines in order, and returns how many there would be with no limit.
+Result<int64_t> list_jobs(store::Store& store, const JobsQuery& query,
+                          const std::function<void(JobLine&&)>& visit);
+
+/// Every attempt of a job, or every element or component of it, oldest first.
+Result<std::vector<JobLine>> show_job(store::Store& store, std::string_view id,
+                                      const JobFilter& filter);
+
+}  // namespace jobfit::service

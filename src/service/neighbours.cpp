@@ -1,0 +1,34 @@
+#include "service/neighbours.h"
+
+#include <algorithm>
+
+namespace jobfit::service {
+
+Result<predict::Neighbours> StoredHistory::around(const predict::Ask& ask) {
+  predict::Neighbours neighbours;
+  const auto into = [&](predict::Runs& runs) {
+    return [&](store::StoredJob&& stored) {
+      const auto [place, added] = runs_.try_emplace(stored.row);
+      if (added) {
+        place->second = predict::run_of(stored.job);
+      }
+      runs.push_back(&place->second);
+      return Status();
+    };
+  };
+  const Time at(to_seconds(ask.at));
+  for (size_t place = 0; place < kCircles; ++place) {
+    const auto circle = static_cast<Circle>(place);
+    predict::Runs& active = neighbours.active[place];
+    TRY(store_.recent(circle, ask.keys[place], at, predict::kFinishedWindow[place],
+                      into(neighbours.finished[place])));
+    TRY(store_.active(circle, ask.keys[place], at - Seconds(1), predict::kActiveWindow,
+                      into(active)));
+    std::erase_if(active, [&](const predict::Run* run) { return run->end < ask.at; });
+    std::ranges::stable_sort(active, {}, [](const predict::Run* run) { return run->ask.at; });
+    active.resize(std::min(active.size(), predict::kActiveWindow));
+  }
+  return neighbours;
+}
+
+}  // namespace jobfit::service
