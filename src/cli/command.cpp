@@ -53,7 +53,8 @@ Result<store::Store> Invocation::open_store(store::Store::IfAbsent if_absent) co
   }
   if (settings.db.empty()) {
     return misuse(
-        "there is no home folder to keep the store in: name a file with --db or JOBFIT_DB");
+        "the store has no place, as when there is no home folder: name a file with --db or "
+        "JOBFIT_DB");
   }
   return store::Store::open(settings.db, if_absent);
 }

@@ -8,6 +8,7 @@ namespace {
 
 std::string states_cell(const service::JobLine& line) {
   std::vector<std::string> states;
+  states.reserve(line.states.size());
   for (const auto& [state, count] : line.states) {
     states.push_back((line.states.size() > 1 ? fmt::format("{} ", count) : "") +
                      text_cell(name_of(state)));

@@ -134,6 +134,9 @@ Result<Parsed> parse(std::span<const Command> commands, Words words) {
   if (name == "--version" || name == "-V") {
     return Parsed{.text = "jobfit " JOBFIT_VERSION "\n"};
   }
+  if (name.starts_with('-')) {
+    return misuse("put the command before {}; see jobfit --help", quote(name));
+  }
   const auto command = std::ranges::find(commands, name, &Command::name);
   if (command == commands.end()) {
     return misuse("{} is not a command; see jobfit --help", quote(name));

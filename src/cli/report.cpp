@@ -24,8 +24,22 @@ std::string money(double cost, bool is_known) {
   return !is_known ? "-" : cost < 100 ? fmt::format("{:.2f}", cost) : format_number(cost);
 }
 
+std::string title_text(const service::Report& report, const Timezone& zone) {
+  std::string text = count_of(report.total.jobs, "job");
+  if (report.first_date) {
+    const std::string first = zone.format_date(*report.first_date);
+    const std::string last = zone.format_date(*report.last_date);
+    text += first == last ? ", submitted on " + first
+                          : fmt::format(", submitted from {} to {}", first, last);
+  }
+  return text + "\n\n";
+}
+
 std::string fixes_text(const service::Report& report, const Style& style) {
   std::string text = report.fixes.empty() ? "" : style.bold("Fix these first") + '\n';
+  const auto priced = [&](double cost) {
+    return fmt::format("{} {}", money(cost, true), printable(report.prices.currency));
+  };
   for (int rank = 0; const service::Fix& fix : report.fixes) {
     const Tally& tally = fix.kind.tally;
     std::vector<std::string> facts = {count_of(tally.jobs, "job")};
@@ -39,14 +53,14 @@ std::string fixes_text(const service::Report& report, const Style& style) {
     if (tally.failed > 0) {
       facts.push_back(fmt::format("{} failed", format_number(amount(tally.failed))));
     }
-    text +=
-        fmt::format("{:>2}. {}{}: {} {} unused or lost ({})\n", ++rank, text_cell(fix.kind.user),
-                    fix.kind.stem.empty() ? "" : ", " + shorten(fix.kind.stem, 40),
-                    money(tally.cost(report.prices, &ResourceTally::avoidable), true),
-                    printable(report.prices.currency), join(facts, ", "));
+    text += fmt::format("{:>2}. {}{}: {} unused or lost ({})\n", ++rank, text_cell(fix.kind.user),
+                        fix.kind.stem.empty() ? "" : ", " + shorten(fix.kind.stem, 40),
+                        priced(tally.cost(report.prices, &ResourceTally::avoidable)),
+                        join(facts, ", "));
     if (!fix.sbatch_flags.empty()) {
-      text += fmt::format("    {}  (for jobs like {})\n", style.bold(join(fix.sbatch_flags, " ")),
-                          printable(fix.latest_job));
+      text += fmt::format("    {}  (for jobs like {}{})\n", style.bold(join(fix.sbatch_flags, " ")),
+                          printable(fix.latest_job),
+                          fix.saving > 0 ? "; saves about " + priced(fix.saving) : "");
     }
     for (const std::string& note : fix.notes) {
       text += fmt::format("    {}\n", note);
@@ -88,11 +102,17 @@ std::string totals_text(const service::Report& report, const Style& style) {
       "\nUsed and wasted cover measured jobs only: of {} that ran, {} for CPU and {} for memory.\n",
       format_number(amount(total.ran)), format_number(amount(total.cpu.measured_jobs)),
       format_number(amount(total.memory.measured_jobs)));
+  if (total.running > 0) {
+    text += fmt::format("{} had not ended when recorded: a later import will measure the use.\n",
+                        count_of(total.running, "job"));
+  }
   if (const auto accuracy = total.limit_accuracy()) {
     text += fmt::format("Completed jobs used {} of their time limits.\n", format_share(*accuracy));
   }
-  text += fmt::format("{} failed, after {} hours of running.\n", count_of(total.failed, "job"),
-                      hours(total.failed_seconds, true));
+  text += total.failed == 0
+              ? "No job failed.\n"
+              : fmt::format("{} failed, after {} hours of running.\n",
+                            count_of(total.failed, "job"), hours(total.failed_seconds, true));
   return text + fmt::format("Prices{}: {:g} a core-hour, {:g} a GB-hour, {:g} a GPU-hour.\n\n",
                             prices == insight::Prices() ? " (defaults; see --cpu-price)" : "",
                             prices.cpu_hour, prices.memory_gb_hour, prices.gpu_hour);
@@ -103,7 +123,7 @@ std::string groups_text(const service::Report& report, size_t limit, const Style
   std::ranges::transform(heading, heading.begin(), to_upper);
   std::vector<std::vector<std::string>> rows = {{heading, "JOBS>", "FAILED>", "CORE-H>", "USED>",
                                                  "", "GB-H>", "USED>", "", "GPU-H>", "LIMIT USED>",
-                                                 "WASTED>"}};
+                                                 "WASTE COST>", "FAILURE COST>"}};
   const size_t shown = limit == 0 ? report.groups.size() : std::min(limit, report.groups.size());
   for (const auto& [key, tally] : std::span(report.groups).first(shown)) {
     rows.push_back(
@@ -114,7 +134,8 @@ std::string groups_text(const service::Report& report, size_t limit, const Style
          share_cell(tally.memory.efficiency()), style.bar(tally.memory.efficiency(), 6),
          hours(tally.gpu.allocated, tally.gpu.allocated_jobs > 0),
          share_cell(tally.limit_accuracy()),
-         money(tally.cost(report.prices, &ResourceTally::wasted), tally.any_measured())});
+         money(tally.cost(report.prices, &ResourceTally::wasted), tally.any_measured()),
+         money(tally.cost(report.prices, &ResourceTally::failed), tally.any_allocated())});
   }
   const size_t hidden = report.groups.size() - shown;
   return render_table(rows, style) +
@@ -138,15 +159,8 @@ Status run(Invocation& call) {
   } else if (report.total.jobs == 0) {
     call.console.print("No jobs match.\n");
   } else {
-    const Timezone& zone = call.settings.timezone;
-    call.console.print(fmt::format(
-        "{}{}\n\n", count_of(report.total.jobs, "job"),
-        report.first_date
-            ? fmt::format(", submitted from {} to {}", zone.format_date(*report.first_date),
-                          zone.format_date(*report.last_date))
-            : ""));
-    call.console.print(fixes_text(report, style) + totals_text(report, style) +
-                       groups_text(report, limit, style));
+    call.console.print(title_text(report, call.settings.timezone) + fixes_text(report, style) +
+                       totals_text(report, style) + groups_text(report, limit, style));
   }
   return {};
 }
@@ -158,7 +172,8 @@ Command report_command() {
           .summary = "Show where allocations go to waste, and the flags that fix it",
           .flags =
               std::vector<Flag>{
-                  {"by", "KEY", "Group by user (default), account, partition, name or week"},
+                  {"by", "KEY", "Group by user (default), account, partition, name or week",
+                   "--group-by"},
                   {"top", "N", "How many kinds of job to lead with (default 5)"},
                   {"limit", "N", "How many groups to show; 0 is all (default 20 in a table)"},
                   kCsvFlag,

@@ -56,16 +56,17 @@ std::vector<Flag> price_flags() {
           {"currency", "NAME", "The currency of those prices"}};
 }
 
+// The letters are sacct's.
 std::vector<Flag> filter_flags() {
   return {
-      {"user", "LIST", "Only these users' jobs"},
-      {"account", "LIST", "Only these accounts' jobs"},
-      {"partition", "LIST", "Only jobs in these partitions"},
+      {"user", "LIST", "Only these users' jobs", "-u"},
+      {"account", "LIST", "Only these accounts' jobs", "-A"},
+      {"partition", "LIST", "Only jobs in these partitions", "-r"},
       {"name", "LIST", "Only jobs with these names; * is any text, and run_# is run_1, run_2, ..."},
-      {"state", "LIST", "Only jobs in these states, such as FAILED,TIMEOUT,OOM"},
-      {"cluster", "LIST", "Only jobs of these clusters"},
-      {"since", "DATE", "Only jobs submitted from then: 2026-03-01, 2026-03-01T14:05 or 30d"},
-      {"until", "DATE", "Only jobs submitted up to then"},
+      {"state", "LIST", "Only jobs in these states, such as FAILED,TIMEOUT,OOM", "-s"},
+      {"cluster", "LIST", "Only jobs of these clusters", "-M"},
+      {"since", "DATE", "Only jobs submitted from then: 2026-03-01, 2026-03-01T14:05 or 30d", "-S"},
+      {"until", "DATE", "Only jobs submitted up to then", "-E"},
       kTimezoneFlag};
 }
 
@@ -127,6 +128,11 @@ Result<formats::ReadOptions> read_file_options(const Invocation& call) {
 }
 
 Result<File> create_output(const Invocation& call, const std::string& path) {
+  if (path.ends_with(".gz")) {
+    return misuse(
+        "{} would not be compressed: name a plain file, or write to - and pipe it to gzip",
+        printable(path));
+  }
   std::vector<std::string> inputs = call.arguments.operands;
   inputs.push_back(call.settings.db);
   for (const std::string& input : inputs) {

@@ -69,9 +69,11 @@ std::string usage_text(const service::JobLine& line, const Style& style) {
 }
 
 Status run(Invocation& call) {
+  std::string_view id = call.arguments.operands.front();
+  id.remove_suffix(id.ends_with("_*") ? 2 : 0);  // An array, as `jobs` lists it.
   TRY_ASSIGN(store::Store store, call.open_history());
-  TRY_ASSIGN(const auto lines, service::show_job(store, call.arguments.operands.front(),
-                                                 {.clusters = call.arguments.list("cluster")}));
+  TRY_ASSIGN(const auto lines,
+             service::show_job(store, id, {.clusters = call.arguments.list("cluster")}));
   Console& console = call.console;
   const Timezone& zone = call.settings.timezone;
   if (call.json() || call.csv()) {

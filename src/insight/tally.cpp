@@ -49,6 +49,7 @@ void Tally::add(const JobSummary& job) {
     return;
   }
   ++ran;
+  running += is_active(job.state) ? 1 : 0;
   failed_seconds += job_failed ? seconds : 0;
   if (job.cpus) {
     add_job(cpu, amount(*job.cpus) * seconds, amount(job.cpus_chargeable.value_or(0)) * seconds,
@@ -57,8 +58,9 @@ void Tally::add(const JobSummary& job) {
   if (job.memory) {
     const double held = amount(*job.memory) * seconds;
     // A sampled peak can miss the burst that killed the job, which then needed all that it had.
-    const auto peak =
-        job.state == State::kOutOfMemory ? std::max(job.memory, job.peak_memory) : job.peak_memory;
+    const auto peak = job.state == State::kOutOfMemory && job.peak_memory
+                          ? std::max(job.memory, job.peak_memory)
+                          : job.peak_memory;
     add_job(memory, held, held, peak ? std::optional(amount(*peak) * seconds) : std::nullopt,
             job_failed);
   }

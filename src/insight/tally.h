@@ -42,6 +42,8 @@ struct ResourceTally {
 struct Tally {
   int64_t jobs = 0;
   int64_t ran = 0;
+  /// Of those that ran, the ones that had not ended when they were recorded.
+  int64_t running = 0;
   int64_t failed = 0;
   double failed_seconds = 0;
   ResourceTally cpu;

@@ -29,12 +29,14 @@ Json cost_json(const insight::Tally& tally, const insight::Prices& prices) {
   const bool held = tally.any_allocated();
   return {{"allocated", when(held, tally.cost(prices, &ResourceTally::allocated))},
           {"wasted", when(tally.any_measured(), tally.cost(prices, &ResourceTally::wasted))},
-          {"failed", when(held, tally.cost(prices, &ResourceTally::failed))}};
+          {"failed", when(held, tally.cost(prices, &ResourceTally::failed))},
+          {"avoidable", when(held, tally.cost(prices, &ResourceTally::avoidable))}};
 }
 
 Json tally_json(Json head, const insight::Tally& tally, const insight::Prices& prices) {
   head.update({{"jobs", tally.jobs},
                {"ran_jobs", tally.ran},
+               {"running_jobs", tally.running},
                {"failed_jobs", tally.failed},
                {"failed_elapsed_s", figure(tally.failed_seconds)},
                {"cpu", resource_json(tally.cpu, "s")},
@@ -68,6 +70,7 @@ Json line_json(const JobLine& line, const insight::Prices& prices) {
   for_each_field([&](std::string_view name, const auto& field) { json[name] = value_of(field); },
                  line.job);
   std::vector<std::string> states;
+  states.reserve(line.states.size());
   for (const auto& [state, count] : line.states) {
     states.push_back(fmt::format("{}={}", name_of(state), count));
   }
@@ -131,6 +134,7 @@ std::string to_json(const Report& report) {
                                 {"name", text(fix.kind.stem)},
                                 {"latest_job", fix.latest_job},
                                 {"sbatch_flags", fix.sbatch_flags},
+                                {"saving", figure(fix.saving)},
                                 {"notes", fix.notes}},
                                fix.kind.tally, prices));
   }

@@ -1,30 +1,51 @@
 #include "service/report.h"
 
+#include <algorithm>
+
 #include "service/advise.h"
 
 namespace jobfit::service {
 namespace {
 
-std::vector<std::string> notes_for(const insight::Tally& tally, const JobAdvice& advice) {
+using insight::ResourceTally;
+using predict::Target;
+
+/// Takes every job of the kind to shrink by the same share as the latest, within what was unused.
+double saving_of(const insight::Tally& tally, const JobAdvice& advice,
+                 const insight::Prices& prices) {
+  const auto spared = [&](const ResourceTally& resource, Target target) {
+    const predict::Sizing& sizing = advice.advice.of(target);
+    return sizing.recommended < sizing.requested
+               ? std::min(resource.measured * (1 - sizing.recommended / sizing.requested),
+                          resource.wasted)
+               : 0;
+  };
+  return prices.cost(spared(tally.cpu, Target::kCpus), spared(tally.memory, Target::kMemory), 0);
+}
+
+std::vector<std::string> notes_for(const insight::Tally& tally, const JobAdvice& advice,
+                                   const insight::Prices& prices) {
   std::vector<std::string> notes;
-  const auto is_low = [](const insight::ResourceTally& resource) {
+  const auto is_low = [](const ResourceTally& resource) {
     return resource.efficiency().value_or(1) < 0.5;
   };
   if (is_low(tally.gpu)) {
     notes.emplace_back("the GPUs are mostly idle: ask for fewer, or feed them faster");
   }
-  if (is_low(tally.cpu) && advice.request.cpus > 1 &&
-      !advice.advice.of(predict::Target::kCpus).changes()) {
+  if (is_low(tally.cpu) && advice.request.cpus > 1 && !advice.advice.of(Target::kCpus).changes()) {
     notes.emplace_back(
         "the CPUs are mostly idle: check the program's thread setting, or try fewer");
   }
   if (advice.runs_to_limit) {
     notes.emplace_back("these jobs run until their time limit, probably by design");
-  } else if (5 * tally.failed >= tally.jobs) {
+  } else if (tally.failed > 1 && 5 * tally.failed >= tally.jobs) {
     notes.emplace_back("many of these jobs fail: try one small run before a large batch");
+  } else if (2 * tally.cost(prices, &ResourceTally::failed) >
+             tally.cost(prices, &ResourceTally::avoidable)) {
+    notes.emplace_back("most of this was lost to failure: jobfit jobs --sort waste shows where");
   }
   if (notes.empty() && advice.sbatch_flags().empty()) {
-    notes.emplace_back(advice.advice.of(predict::Target::kTime).method == predict::Method::kNone
+    notes.emplace_back(advice.advice.of(Target::kTime).method == predict::Method::kNone
                            ? "too few runs to size it by"
                            : "no smaller request is safe at this risk");
   }
@@ -47,7 +68,9 @@ Result<Report> report(store::Store& store, const ReportQuery& query, const Setti
   for (const insight::Kind& kind : counter.costliest_kinds(settings.prices, query.top)) {
     TRY_ASSIGN(const Job latest, store.job_at(kind.latest_row));
     TRY_ASSIGN(const JobAdvice advice, adviser.advise_again(latest));
-    result.fixes.push_back({kind, latest.id, advice.sbatch_flags(), notes_for(kind.tally, advice)});
+    result.fixes.push_back({kind, latest.id, advice.sbatch_flags(),
+                            saving_of(kind.tally, advice, settings.prices),
+                            notes_for(kind.tally, advice, settings.prices)});
   }
   return result;
 }

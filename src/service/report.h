@@ -20,6 +20,8 @@ struct Fix {
   insight::Kind kind;
   std::string latest_job;
   std::vector<std::string> sbatch_flags;
+  /// The price of the memory and CPUs that the flags would have spared these jobs.
+  double saving = 0;
   /// What flags alone cannot mend.
   std::vector<std::string> notes;
 };

@@ -20,9 +20,15 @@ struct Setting {
   Status (*set)(Settings& settings, const std::string& value);
 };
 
-template <std::string Settings::*field>
-Status set_text(Settings& settings, const std::string& value) {
-  settings.*field = value;
+/// No shell expands the tilde in a config file, or in --db=~/jobs.db.
+Status set_db(Settings& settings, const std::string& value) {
+  const auto home = environment_value("HOME");
+  settings.db = home && value.starts_with("~/") ? *home + value.substr(1) : value;
+  return {};
+}
+
+Status set_server(Settings& settings, const std::string& value) {
+  settings.server = value;
   return {};
 }
 
@@ -61,8 +67,8 @@ Status set_currency(Settings& settings, const std::string& value) {
 using insight::Prices;
 
 constexpr auto kSettings = std::to_array<Setting>({
-    {"db", "db", "JOBFIT_DB", set_text<&Settings::db>},
-    {"server", "server", "JOBFIT_SERVER", set_text<&Settings::server>},
+    {"db", "db", "JOBFIT_DB", set_db},
+    {"server", "server", "JOBFIT_SERVER", set_server},
     {"risk", "risk", "JOBFIT_RISK", set_risk},
     {"timezone", "timezone", "JOBFIT_TIMEZONE", set_timezone},
     {"prices.currency", "currency", "JOBFIT_CURRENCY", set_currency},
