@@ -21,7 +21,7 @@ int64_t divide_up(int64_t total, int64_t parts) {
 }
 
 // The counts that the options give. 0 is not given.
-struct Counts {
+struct Counts {  // NOLINT(clang-analyzer-core.uninitialized.Assign): misjudged within a variant
   int64_t tasks = 0;
   int64_t tasks_per_node = 0;
   int64_t tasks_per_gpu = 0;
