@@ -12,7 +12,7 @@ jobfit_folder(job jobfit_base)
 jobfit_folder(script jobfit_job)
 jobfit_folder(formats jobfit_job ZLIB::ZLIB nlohmann_json::nlohmann_json)
 jobfit_folder(store jobfit_job SQLite::SQLite3)
-jobfit_folder(predict jobfit_job)
+jobfit_folder(predict jobfit_job nlohmann_json::nlohmann_json PkgConfig::xgboost)
 jobfit_folder(insight jobfit_job)
 jobfit_folder(service jobfit_formats jobfit_insight jobfit_predict jobfit_script jobfit_store
               tomlplusplus::tomlplusplus)

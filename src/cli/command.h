@@ -18,7 +18,7 @@ struct Flag {
   /// What its value is called in the help; empty for a switch.
   std::string_view value;
   std::string_view help;
-  /// A one-letter form, as "-o".
+  /// Another spelling, as "-o".
   std::string_view letter = {};
 };
 
@@ -77,5 +77,6 @@ Command import_command();
 Command jobs_command();
 Command report_command();
 Command show_command();
+Command train_command();
 
 }  // namespace jobfit::cli

@@ -41,6 +41,12 @@ Status run(Invocation& call) {
   if (call.json()) {
     call.console.print(service::to_json(files));
   }
+  // The jobs are safely in, whatever becomes of this.
+  if (const auto due = service::learn_from_new_jobs(store); !due.ok()) {
+    call.console.warn(due.error().within("the model has not learned from these jobs").message);
+  } else if (*due && !call.json()) {
+    call.console.note("There is enough new history for a better model: run jobfit train");
+  }
   return refusals.empty() ? Status() : Error{join(refusals, "\njobfit: ")};
 }
 

@@ -2,15 +2,11 @@
 
 #include <algorithm>
 
+#include "predict/grants.h"
+#include "predict/model.h"
+
 namespace jobfit::predict {
 namespace {
-
-double least_within(const Curve& need, double risk) {
-  const auto found =
-      std::ranges::partition_point(need.above, [&](float chance) { return chance > risk; });
-  const size_t place = std::min<size_t>(found - need.above.begin(), need.size() - 1);
-  return std::max(need.values[place], least_grant(need.target));
-}
 
 Sizing describe(const Forecast& forecast) {
   Sizing sizing{
@@ -23,29 +19,122 @@ Sizing describe(const Forecast& forecast) {
   return sizing;
 }
 
-Sizing size(const Forecast& forecast, double risk) {
+double choose(const Forecast& forecast, double risk, const Model* model) {
+  if (forecast.method == Method::kModel) {
+    const double price = model->calibration[index_of(forecast.need.target)].price(risk);
+    return forecast.need.values[Grants(forecast, expected_costs(forecast), risk).best(price)];
+  }
+  const double safe =
+      std::max(least_within(forecast.need, risk),
+               forecast.open_kill ? round_up(forecast.need.target, forecast.open_kill->bound) : 0);
+  return forecast.request_risk() <= kRiskCap * risk ? std::min(safe, forecast.request) : safe;
+}
+
+Sizing size(const Forecast& forecast, double risk, const Model* model) {
   Sizing sizing = describe(forecast);
   if (forecast.method == Method::kNone) {
     return sizing;
   }
+  const Target target = forecast.need.target;
+  // Doubt about the measurements widens a grant, but is no reason to pass the request.
+  const auto widened = [&](double value) {
+    const double wide =
+        target == Target::kMemory ? with_unseen_memory(value, forecast.like.samples) : value;
+    const double rounded = wide > value ? round_up(target, wide) : value;
+    return value <= forecast.request ? std::min(rounded, forecast.request) : rounded;
+  };
   sizing.request_risk = forecast.request_risk();
-  sizing.safe = least_within(forecast.need, risk);
-  if (sizing.safe < sizing.requested || !(sizing.request_risk <= kRiskCap * risk)) {
-    sizing.recommended = sizing.safe;
-  }
+  sizing.recommended = widened(choose(forecast, risk, model));
+  sizing.safe = widened(least_within(forecast.need, risk));
   sizing.risk = forecast.need.chance_above(sizing.recommended);
   return sizing;
 }
 
+/// The time for the job on fewer CPUs, if the cut is safe: memory must not shrink unseen with the
+/// CPUs, and the longer run must still fit the time that was asked for.
+std::optional<Sizing> time_after_cut(const Outlook& outlook, const Advice& advice, double risk,
+                                     const Model* model) {
+  const Sizing& now = advice.of(Target::kTime);
+  if (!known(advice.of(Target::kMemory).recommended) || now.method == Method::kNone ||
+      outlook.to_limit) {
+    return std::nullopt;
+  }
+  Forecast longer = outlook.of(Target::kTime);
+  longer.need = longer.need.stretched(outlook.cut->stretch);
+  if (longer.method == Method::kModel) {
+    longer.completed = longer.completed.stretched(outlook.cut->stretch);
+  }
+  Sizing time = size(longer, risk, model);
+  if (time.request_risk > risk) {
+    return std::nullopt;
+  }
+  time.request_risk = now.request_risk;
+  return time;
+}
+
+std::optional<Lesson> lesson_from(const Run& run, Target target, const Outlook& outlook,
+                                  const Model& model) {
+  const Forecast& forecast = outlook.of(target);
+  if (!can_score(run, target) || model.need[index_of(target)].empty()) {
+    return std::nullopt;
+  }
+  const double use = run.need(target);
+  Lesson lesson{.weight = static_cast<float>(1 / std::sqrt(1 + outlook.burst))};
+  // The risk is an average over all jobs, those that the model does not size included.
+  if (forecast.method != Method::kModel || (target == Target::kTime && outlook.to_limit)) {
+    for (size_t level = 0; level < kRiskLevels.size(); ++level) {
+      const bool killed =
+          (forecast.method == Method::kRule ? choose(forecast, kRiskLevels[level], &model)
+                                            : forecast.request) < use;
+      lesson.levels[level] = {killed ? INFINITY : 0, 1, killed};
+    }
+    return lesson;
+  }
+  const std::vector<double> costs = expected_costs(forecast);
+  for (size_t level = 0; level < kRiskLevels.size(); ++level) {
+    const Grants grants(forecast, costs, kRiskLevels[level]);
+    const size_t chosen =
+        grants.best(model.calibration[index_of(target)].price(kRiskLevels[level]));
+    lesson.levels[level] = {grants.critical_price(use), forecast.uncorrected[chosen],
+                            forecast.need.values[chosen] < use};
+  }
+  return lesson;
+}
+
 }  // namespace
 
-Advice decide(Outlook& outlook, double risk, const Model* /*model*/) {
+Advice decide(Outlook& outlook, double risk, const Model* model) {
   Advice advice;
-  advice.of(Target::kMemory) = size(outlook.of(Target::kMemory), risk);
-  advice.of(Target::kTime) = size(outlook.of(Target::kTime), risk);
+  Sizing& time = advice.of(Target::kTime);
+  advice.of(Target::kMemory) = size(outlook.of(Target::kMemory), risk, model);
   advice.of(Target::kCpus) = describe(outlook.of(Target::kCpus));
-  outlook.cut.reset();
+  time = size(outlook.of(Target::kTime), risk, model);
+  if (outlook.to_limit) {
+    time.recommended = time.safe = time.requested;
+    time.low = time.typical = time.high = time.requested;
+    time.risk = time.request_risk = 0;
+  }
+  const auto longer = outlook.cut ? time_after_cut(outlook, advice, risk, model) : std::nullopt;
+  if (longer) {
+    time = *longer;
+    advice.of(Target::kCpus).recommended = outlook.cut->cpus;
+  } else {
+    outlook.cut.reset();
+  }
   return advice;
+}
+
+Lessons lessons_from(const Run& run, const Outlook& outlook, const Model& model) {
+  return {lesson_from(run, Target::kMemory, outlook, model),
+          lesson_from(run, Target::kTime, outlook, model)};
+}
+
+void learn(const Lessons& lessons, Model& model) {
+  for (size_t place = 0; place < lessons.size(); ++place) {
+    if (lessons[place]) {
+      model.calibration[place].learn(*lessons[place]);
+    }
+  }
 }
 
 }  // namespace jobfit::predict

@@ -1,12 +1,11 @@
 #pragma once
 
+#include "predict/calibration.h"
 #include "predict/outlook.h"
 
 namespace jobfit::predict {
 
 constexpr double kDefaultRisk = 0.02;
-/// No job is given more than this many times the risk that is asked for on average.
-constexpr double kRiskCap = 5;
 
 /// One resource's advice, in base units. NaN is unknown.
 struct Sizing {
@@ -36,5 +35,11 @@ struct Advice {
 
 /// Turns what is expected into what to ask for. Drops `outlook.cut` if it is not safe.
 Advice decide(Outlook& outlook, double risk, const Model* model);
+
+/// For memory and time, what a run shows of the model's advice for it, if anything.
+using Lessons = std::array<std::optional<Lesson>, 2>;
+/// `outlook` is that at the run's submission.
+Lessons lessons_from(const Run& run, const Outlook& outlook, const Model& model);
+void learn(const Lessons& lessons, Model& model);
 
 }  // namespace jobfit::predict

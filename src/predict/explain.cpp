@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "predict/grants.h"
 
 namespace jobfit::predict {
 namespace {

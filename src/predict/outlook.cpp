@@ -2,13 +2,17 @@
 
 #include <algorithm>
 
+#include "predict/model_forecast.h"
+
 namespace jobfit::predict {
 namespace {
 
-/// Curves reach this many times the request or the largest run, whichever is more.
+/// The rule's curve reaches this many times the request or the largest run, whichever is more.
 constexpr double kReach = 8;
 /// The chance that a job which was killed is killed again if nothing is changed.
 constexpr double kRepeatChance = 0.8;
+/// What each active job of the same shape adds to Forecast::caution.
+constexpr double kBurstCaution = 0.06;
 
 void allow_for_open_kill(Forecast& forecast) {
   const OpenKill& kill = *forecast.open_kill;
@@ -20,35 +24,57 @@ void allow_for_open_kill(Forecast& forecast) {
   }
 }
 
+void forecast_by_rule(Target target, Forecast& forecast) {
+  if (forecast.like.enough()) {
+    forecast.method = Method::kRule;
+    forecast.need = Curve::over(
+        target, kReach * std::fmax(forecast.like.largest(), forecast.request), forecast.request);
+    fit_rule(forecast.like, forecast.need);
+  }
+}
+
 }  // namespace
 
 double Forecast::request_risk() const {
   return method != Method::kNone && known(request) ? need.chance_above(request) : kUnknown;
 }
 
-Outlook foresee(const Ask& ask, const Neighbours& neighbours, const Model* /*model*/) {
+Outlook foresee(const Ask& ask, const Neighbours& neighbours, const Model* model) {
   Outlook outlook{.to_limit = runs_to_limit(ask, neighbours), .cut = cpu_cut(ask, neighbours)};
-  for (const Target target : {Target::kMemory, Target::kTime, Target::kCpus}) {
+  outlook.other_failure = other_failure_rate(ask, neighbours);
+  outlook.burst = amount(std::ssize(neighbours.active[index_of(Circle::kShape)]));
+  for (const Target target : kAllTargets) {
     Forecast& forecast = outlook.forecasts[index_of(target)];
+    const bool by_design = target == Target::kTime && outlook.to_limit;
     forecast.request = ask.request(target);
+    forecast.caution = 1 + outlook.burst * (target == Target::kMemory ? kBurstCaution : 0);
     forecast.like = like_jobs(target, ask, neighbours, outlook.to_limit);
-    if (!forecast.like.enough()) {
-      continue;
+    const double ends =
+        model != nullptr ? apply_model(*model, target, ask, neighbours, outlook) : kUnknown;
+    if (forecast.method == Method::kNone) {
+      forecast_by_rule(target, forecast);
     }
-    forecast.method = Method::kRule;
-    forecast.need = Curve::over(
-        target, kReach * std::fmax(forecast.like.largest(), forecast.request), forecast.request);
-    fit_rule(forecast.like, forecast.need);
-    if (ask.named() && !(target == Target::kTime && outlook.to_limit)) {
+    if (forecast.method != Method::kNone && ask.named() && !by_design) {
       forecast.open_kill = open_kill(target, ask, neighbours);
     }
     if (forecast.open_kill) {
       allow_for_open_kill(forecast);
     }
+    if (target != Target::kCpus) {
+      // The rule knows nothing of jobs without names beyond their owner, and the model does.
+      const bool model_alone =
+          known(ends) && (by_design || (forecast.method != Method::kModel && !ask.named()));
+      (target == Target::kMemory ? outlook.oom : outlook.timeout) =
+          model_alone ? ends
+          : by_design ? 1
+                      : std::fmax(forecast.request_risk(), ends);
+    }
   }
-  outlook.oom = outlook.of(Target::kMemory).request_risk();
-  outlook.timeout = outlook.to_limit ? 1 : outlook.of(Target::kTime).request_risk();
-  outlook.other_failure = other_failure_rate(ask, neighbours);
+  const Forecast& time = outlook.of(Target::kTime);
+  const double expected = time.method == Method::kNone
+                              ? time.request
+                              : (time.method == Method::kModel ? time.completed : time.need).mean();
+  outlook.forecasts[index_of(Target::kMemory)].weight = known(expected) ? expected : 3600;
   return outlook;
 }
 

@@ -7,7 +7,7 @@
 
 namespace jobfit::predict {
 
-class Model;
+struct Model;
 
 enum class Method : uint8_t {
   /// Too little is known, so the request stands.
@@ -26,8 +26,13 @@ struct Forecast {
   Curve need;
   /// With kModel, the distribution among runs that complete, on the same values.
   Curve completed;
+  /// Its chances before calibration.
+  std::vector<float> uncorrected;
   /// What a unit of the resource costs: for memory the expected run time, else 1.
   double weight = 1;
+  /// How many times as much a kill of this job counts. The jobs of a burst are advised before any
+  /// of them ends, and die together.
+  double caution = 1;
 
   [[nodiscard]] double request_risk() const;
 };
@@ -38,6 +43,8 @@ struct Outlook {
   /// See runs_to_limit().
   bool to_limit = false;
   std::optional<CpuCut> cut;
+  /// How many jobs of its shape are active.
+  double burst = 0;
   /// The chances that the request as written ends in each way. `timeout` includes those that are
   /// meant to happen.
   double oom = kUnknown;

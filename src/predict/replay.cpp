@@ -1,6 +1,50 @@
 #include "predict/replay.h"
 
+#include <map>
+
+#include "predict/train.h"
+
 namespace jobfit::predict {
+namespace {
+
+/// Keeps a model as production does: trained when due, and calibrated as each job ends.
+class Learner {
+ public:
+  [[nodiscard]] const Model* model() const { return model_ ? &*model_ : nullptr; }
+
+  /// `past` are the jobs submitted so far, and `ended` those that have ended since the last call.
+  Status catch_up(std::span<const Run> past, const Runs& ended, double now, Replay& replay) {
+    for (const Run* run : ended) {
+      if (const auto held = waiting_.extract(run)) {
+        learn(held.mapped(), *model_);
+      }
+    }
+    if (training_is_due(std::ssize(past), jobs_at_training_)) {
+      jobs_at_training_ = std::ssize(past);
+      TRY_ASSIGN(Training training, train(past, now, model()));
+      replay.fits += training.model ? 1 : 0;
+      if (training.no_worse()) {
+        model_ = std::move(training.model);
+        ++replay.models;
+      }
+    }
+    return {};
+  }
+
+  /// The lesson is drawn now, while the outlook is at hand, and held back until the job has ended.
+  void expect(const Run& run, const Outlook& outlook) {
+    if (model_) {
+      waiting_.emplace(&run, lessons_from(run, outlook, *model_));
+    }
+  }
+
+ private:
+  std::optional<Model> model_;
+  int64_t jobs_at_training_ = 0;
+  std::map<const Run*, Lessons> waiting_;
+};
+
+}  // namespace
 
 Result<Replay> replay(std::span<const Run> runs, double risk, const AdviceVisitor& visit) {
   Replay result{.jobs = std::ssize(runs), .warm_up_jobs = (std::ssize(runs) + 9) / 10};
@@ -14,11 +58,14 @@ Result<Replay> replay(std::span<const Run> runs, double risk, const AdviceVisito
     }
   }
   Timeline timeline;
+  Learner learner;
   for (const Run& run : runs) {
-    timeline.advance(run.ask.at);
+    TRY(learner.catch_up(runs.first(&run - runs.data()), timeline.advance(run.ask.at), run.ask.at,
+                         result));
     const Neighbours neighbours = timeline.around(run.ask);
-    Outlook outlook = foresee(run.ask, neighbours, nullptr);
-    const Advice advice = decide(outlook, risk, nullptr);
+    Outlook outlook = foresee(run.ask, neighbours, learner.model());
+    const Advice advice = decide(outlook, risk, learner.model());
+    learner.expect(run, outlook);
     timeline.submit(run);
     TRY(visit(run, outlook, advice));
     for (const auto& [target, card] : cards) {

@@ -91,7 +91,10 @@ void fit_rule(const LikeJobs& like, Curve& curve) {
     larger += weight_at[i + 1];
     const double excess = 1 + std::max(curve.logs[i] - top_log, 0.0) / scale;
     const bool settled = top.kind == Sample::Kind::kAtMost && curve.values[i] >= top.value;
-    const double record = settled ? 0 : 1 / (excess * excess * excess * excess);
+    const double record = top.kind == Sample::Kind::kKilled
+                              ? chance_beyond_kill(curve.values[i], top.value)
+                          : settled ? 0
+                                    : 1 / (excess * excess * excess * excess);
     curve.above[i] = static_cast<float>((larger + beyond_kills[i] + record) / (total + 1));
   }
 }

@@ -50,6 +50,11 @@ double Run::use(Target target) const {
   return elapsed > 0 ? cpu_time / elapsed : kUnknown;
 }
 
+double Run::need(Target target) const {
+  const bool held_to_request = target == Target::kMemory && memory_source <= Source::kAccounting;
+  return held_to_request && use(target) > ask.memory ? ask.memory : use(target);
+}
+
 Run run_of(const Job& job) {
   const Time submit = job.submit.value_or(job.start.value_or(Time()));
   return {.ask = ask_of(as_submitted(job), submit, !array_of(job.id).empty()),
@@ -65,6 +70,15 @@ Run run_of(const Job& job) {
           .out_of_memory = ran_out_of_memory(job),
           .cache_filled = peak_is_probably_cache(job),
           .paired_threads = chargeable_cpus(job) != job.request.cpus};
+}
+
+std::optional<Run> dated_run_of(const Job& job) {
+  if (!job.submit || (!job.end && job.elapsed && !is_active(job.state))) {
+    return std::nullopt;
+  }
+  Run run = run_of(job);
+  run.end = job.end ? run.end : kUnknown;
+  return run;
 }
 
 }  // namespace jobfit::predict

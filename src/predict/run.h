@@ -19,7 +19,8 @@ inline bool known(double value) {
 
 /// What is predicted. Models hold the numbers: add at the end only.
 enum class Target : uint8_t { kMemory, kTime, kCpus };
-constexpr size_t kTargets = 3;
+constexpr std::array kAllTargets = {Target::kMemory, Target::kTime, Target::kCpus};
+constexpr size_t kTargets = kAllTargets.size();
 constexpr size_t index_of(Target target) {
   return static_cast<size_t>(target);
 }
@@ -90,8 +91,17 @@ struct Run {
   }
   /// The peak, the run time, or the mean number of CPUs in use.
   [[nodiscard]] double use(Target target) const;
+  /// The use of a run that completed, less what page cache added beyond its limit.
+  [[nodiscard]] double need(Target target) const;
 };
 
 Run run_of(const Job& job);
+/// Nullopt for a job that has no place in time: its submission, or the end of its run, is unknown.
+std::optional<Run> dated_run_of(const Job& job);
+
+/// Only a run that completed shows what would have been enough.
+inline bool can_score(const Run& run, Target target) {
+  return run.succeeded() && run.use(target) > 0;
+}
 
 }  // namespace jobfit::predict

@@ -33,14 +33,9 @@ std::optional<Sample> memory_sample(const Run& run, const Ask& ask, bool whole) 
     return std::nullopt;
   }
   auto kind = whole ? Sample::Kind::kMeasured : Sample::Kind::kAtLeast;
-  if (sampled) {
-    // The fewer the samples, the more a burst between them is likely to have been missed.
-    value = value * (1 + 0.5 * kSampleInterval / (kSampleInterval + std::fmax(run.elapsed, 0))) +
-            kUnseenBytes;
-    if (run.cache_filled || value >= run.ask.memory) {
-      value = run.ask.memory;
-      kind = whole ? Sample::Kind::kAtMost : kind;
-    }
+  if (sampled && (run.cache_filled || value >= run.ask.memory)) {
+    value = run.ask.memory;
+    kind = whole ? Sample::Kind::kAtMost : kind;
   }
   return Sample{&run, value * factor, kind};
 }
@@ -86,6 +81,19 @@ std::vector<Sample> samples_of(const Runs& runs, Target target, const Ask& ask, 
   return samples;
 }
 
+double with_unseen_memory(double grant, std::span<const Sample> samples) {
+  double margin = 0;
+  double sampled = 0;
+  for (const Sample& sample : samples) {
+    if (sample.kind == Sample::Kind::kMeasured &&
+        sample.run->memory_source <= Source::kAccounting) {
+      margin += 0.5 * kSampleInterval / (kSampleInterval + std::fmax(sample.run->elapsed, 0));
+      ++sampled;
+    }
+  }
+  return sampled > 0 ? grant * (1 + margin / sampled) + kUnseenBytes : grant;
+}
+
 const Runs& same_job_runs(const Ask& ask, const Neighbours& neighbours) {
   return neighbours.finished_in(ask.named() ? Circle::kKind : Circle::kShape);
 }
@@ -122,6 +130,9 @@ std::optional<OpenKill> open_kill(Target target, const Ask& ask, const Neighbour
   };
   if (!std::ranges::all_of(runs, other_name)) {
     std::erase_if(runs, other_name);
+  } else {
+    std::erase_if(runs,
+                  [&](const Run* run) { return run->ask.request(target) > ask.request(target); });
   }
   double last_success = -1;
   for (const Run* run : runs) {

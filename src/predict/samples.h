@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "predict/history.h"
@@ -31,6 +32,10 @@ std::optional<Sample> sample_of(const Run& run, Target target, const Ask& ask, b
 
 /// In the order of `runs`.
 std::vector<Sample> samples_of(const Runs& runs, Target target, const Ask& ask, bool to_limit);
+
+/// Widens a grant for what accounting may have missed in these runs: the fewer its samples of a
+/// run, the likelier a burst between them.
+double with_unseen_memory(double grant, std::span<const Sample> samples);
 
 /// The finished jobs that are the same job as this one, run again: those of its kind, or, where
 /// jobs have no names to tell by, of its shape.

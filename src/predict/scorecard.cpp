@@ -28,10 +28,6 @@ std::optional<std::array<double, 3>> usual_figures(Target target, const Runs& ru
 
 }  // namespace
 
-bool can_score(const Run& run, Target target) {
-  return run.succeeded() && run.use(target) > 0;
-}
-
 void Score::add(double grant, double guess, double use, double weight) {
   const double first = std::max(grant, 1.0);
   const double last = first * std::exp2(std::ceil(std::log2(std::max(use / first, 1.0))));
@@ -59,11 +55,7 @@ double Score::median_error() const {
 
 void Scorecard::add(Target target, const Run& run, const Neighbours& neighbours,
                     const Outlook& outlook, const Sizing& sizing, double fallback) {
-  // A completed job needed no more than it had, whatever page cache or a grace period added.
-  const bool held_to_request =
-      target == Target::kMemory && run.memory_source <= Source::kAccounting;
-  const double use =
-      held_to_request ? std::fmin(run.use(target), sizing.requested) : run.use(target);
+  const double use = run.need(target);
   const double weight = target == Target::kMemory ? either(run.elapsed, 0) : 1;
   const double request = either(sizing.requested, fallback);
   const double grant = either(sizing.recommended, fallback);

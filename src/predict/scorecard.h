@@ -59,7 +59,4 @@ struct Scorecard {
            const Sizing& sizing, double fallback);
 };
 
-/// Only a run that completed shows what would have been enough.
-bool can_score(const Run& run, Target target);
-
 }  // namespace jobfit::predict

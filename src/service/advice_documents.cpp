@@ -29,6 +29,7 @@ Json advice_json(const JobAdvice& job) {
                {"name", text(job.request.name)},
                {"array_elements", job.array_elements},
                {"target_risk", job.risk},
+               {"model_version", figure(job.model_version)},
                {"memory", sizing_json(job.advice.of(Target::kMemory), "bytes")},
                {"time", sizing_json(job.advice.of(Target::kTime), "s")},
                {"cpus",
@@ -89,6 +90,18 @@ std::string to_json(std::span<const JobAdvice> components) {
     json["components"].push_back(advice_json(component));
   }
   return finish(json);
+}
+
+std::string to_json(const Trained& trained) {
+  constexpr std::array kOutcomes = {"accepted", "rejected", "too_little_history", "not_due"};
+  const predict::Training& training = trained.training;
+  return finish({{"outcome", kOutcomes[static_cast<size_t>(trained.outcome)]},
+                 {"model_version", figure(trained.version)},
+                 {"previous_model_version", figure(trained.previous_version)},
+                 {"fitted_jobs", training.fitted_jobs},
+                 {"validation_jobs", training.validation_jobs},
+                 {"loss", figure(training.loss)},
+                 {"previous_loss", figure(training.current_loss)}});
 }
 
 std::string to_json(const Backtest& backtest) {

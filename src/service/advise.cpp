@@ -65,6 +65,27 @@ void write_options(const script::Submission& submission, JobAdvice& result) {
                     cpus.changes() ? cpu_option(submission, count).value_or("") : ""};
 }
 
+/// Says which model advised, or why none did.
+void note_model(const CurrentModel& current, JobAdvice& result) {
+  const auto by = [&](predict::Method method) {
+    return std::ranges::count(result.advice.sizings, method, &Sizing::method) > 0;
+  };
+  if (by(predict::Method::kModel)) {
+    result.model_version = current.stored->version;
+  }
+  if (!current.fault.empty()) {
+    result.warnings.push_back(current.fault +
+                              ", so this advice is from the history rule; run jobfit train");
+  } else if (!current.model && by(predict::Method::kRule)) {
+    result.evidence.emplace_back(
+        current.due ? "method: the history rule, as there is no model yet; jobfit train fits one"
+                    : "method: the history rule, as the history so far gives no better model");
+  } else if (current.model && current.due) {
+    result.warnings.emplace_back(
+        "many jobs have arrived since the model was fitted; run jobfit train");
+  }
+}
+
 }  // namespace
 
 std::vector<std::string> JobAdvice::sbatch_flags() const {
@@ -80,7 +101,7 @@ double JobAdvice::combined(double Sizing::*chance) const {
 
 Result<Adviser> Adviser::open(store::Store& store, double risk) {
   Adviser adviser(store, risk);
-  adviser.now_ = current_time() + Seconds(1);
+  TRY_ASSIGN(adviser.current_, load_model(store));
   return adviser;
 }
 
@@ -97,17 +118,18 @@ Result<JobAdvice> Adviser::advise(const script::Submission& submission) {
     ask = predict::ask_of(request, Time(Seconds(kMaxSeconds)), submission.array_elements > 0);
     TRY_ASSIGN(neighbours, history.around(ask));
     if (const predict::Runs& own = neighbours.finished_in(Circle::kUser); !own.empty()) {
-      ask.at = std::max(amount(now_), own.front()->end + 1);
+      // The history's clock may be ahead of this one.
+      ask.at = std::max(amount(current_time()), own.front()->end + 1);
       break;
     }
   }
   ask.tasks = amount(submission.tasks);
   const bool has_history = !neighbours.finished_in(Circle::kUser).empty();
-  predict::Outlook outlook = predict::foresee(ask, neighbours, nullptr);
+  predict::Outlook outlook = predict::foresee(ask, neighbours, current_.get());
   if (outlook.cut && !cpu_option(submission, static_cast<int64_t>(outlook.cut->cpus))) {
     outlook.cut.reset();
   }
-  result.advice = predict::decide(outlook, risk_, nullptr);
+  result.advice = predict::decide(outlook, risk_, current_.get());
   write_options(submission, result);
   result.oom = outlook.oom;
   result.timeout = outlook.to_limit ? 0 : outlook.timeout;
@@ -116,6 +138,7 @@ Result<JobAdvice> Adviser::advise(const script::Submission& submission) {
   auto said = predict::explain(submission.request, outlook, result.advice, risk_);
   result.evidence = std::move(said.evidence);
   result.warnings = std::move(said.warnings);
+  note_model(current_, result);
   if (!has_history) {
     result.warnings.push_back(fmt::format(
         "the store has no finished job of {}: run jobfit import, or name another user with --user",

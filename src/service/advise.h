@@ -5,7 +5,7 @@
 
 #include "predict/advice.h"
 #include "script/submission.h"
-#include "store/store.h"
+#include "service/train.h"
 
 namespace jobfit::service {
 
@@ -15,6 +15,7 @@ struct JobAdvice {
   int64_t array_elements = 0;
   /// The risk that was asked for.
   double risk = 0;
+  std::optional<int64_t> model_version;
   predict::Advice advice;
   /// The chances that the request as written ends in each way. NaN is unknown.
   double oom = predict::kUnknown;
@@ -46,8 +47,7 @@ class Adviser {
 
   store::Store& store_;
   double risk_;
-  /// Now, or just after the last job ended if the history's clock is ahead of this one.
-  Time now_;
+  CurrentModel current_;
 };
 
 }  // namespace jobfit::service

@@ -36,10 +36,8 @@ Result<Backtest> backtest(store::Store& store, const JobFilter& filter, double r
   Backtest result{.risk = risk};
   std::vector<predict::Run> runs;
   TRY(store.read(filter, [&](store::StoredJob&& stored) {
-    const Job& job = stored.job;
-    if (job.submit && (job.end || !job.elapsed || is_active(job.state))) {
-      predict::Run& run = runs.emplace_back(predict::run_of(job));
-      run.end = job.end ? run.end : predict::kUnknown;
+    if (auto run = predict::dated_run_of(stored.job)) {
+      runs.push_back(*std::move(run));
     } else {
       ++result.undated_jobs;
     }

@@ -50,6 +50,11 @@ const std::vector<Migration>& migrations() {
           "CREATE INDEX jobs_by_shape_key ON jobs (shape_key, ended)",
           "CREATE TABLE summaries (block {ROW_KEY}, packed {BYTES} NOT NULL)",
       },
+      {
+          R"(CREATE TABLE models (
+               version {ROW_KEY}, trained_at BIGINT NOT NULL, jobs BIGINT NOT NULL,
+               accepted BIGINT NOT NULL, learned_until BIGINT NOT NULL, packed {BYTES}))",
+      },
   };
   return kMigrations;
 }

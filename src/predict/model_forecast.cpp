@@ -1,0 +1,142 @@
+#include "predict/model_forecast.h"
+
+#include <algorithm>
+
+#include "predict/model.h"
+
+namespace jobfit::predict {
+namespace {
+
+/// Failures come in a few large bursts, which trees fit too closely, so they count for half.
+constexpr float kFailureTrust = 0.5F;
+
+double failure_chance(const Model& model, Target failure, const Features& features,
+                      double request) {
+  const Forest& forest = model.failure[index_of(failure)];
+  const float guess = features.failure_guess[index_of(failure)];
+  return forest.empty()
+             ? guess
+             : logistic(logit(guess) +
+                        kFailureTrust * forest.margins(features, features.place_of(request), 1)[0]);
+}
+
+/// The model has seen only runs that fitted their request, so it takes a new request at its word.
+/// Where the job's own runs say that this one is too small, they are the better guide.
+bool request_is_short(const Forecast& forecast, const Ask& ask, const Neighbours& neighbours) {
+  const auto& samples = forecast.like.samples;
+  const auto beyond = std::ranges::count_if(samples, [&](const Sample& sample) {
+    return sample.value > forecast.request ||
+           (sample.kind == Sample::Kind::kKilled && sample.value >= forecast.request);
+  });
+  return ask.named() && !known(ask.input_size) && forecast.like.enough() &&
+         4 * beyond >= std::ssize(samples) &&
+         std::ranges::count_if(neighbours.finished_in(Circle::kShape), &Run::succeeded) < 3;
+}
+
+/// With nothing of this user's to go by, a request is kept.
+bool knows_user(Target target, const Neighbours& neighbours) {
+  return std::ranges::any_of(neighbours.finished, [&](const Runs& runs) {
+    return std::ranges::any_of(runs, [&](const Run* run) { return can_score(*run, target); });
+  });
+}
+
+/// A like job completed beyond its request, so the limit is not always enforced.
+bool has_passed_request(Target target, const Neighbours& neighbours) {
+  return std::ranges::any_of(neighbours.finished_in(Circle::kKind), [&](const Run* run) {
+    return can_score(*run, target) && run->need(target) > 1.02 * run->ask.request(target);
+  });
+}
+
+/// Trees know only the changes that they were fitted on. Where they still find the job's own last
+/// runs unlikely, its need has moved, and the rule on those runs is a floor under their chances.
+void follow_latest_runs(const Ask& ask, const LikeJobs& like, Curve& completed) {
+  constexpr size_t kLatest = 8;
+  LikeJobs latest;
+  for (const Sample& sample : like.samples) {
+    const Ask& past = sample.run->ask;
+    const bool same_job = past.keys == ask.keys ||
+                          (ask.named() && past.label(Label::kName) == ask.label(Label::kName) &&
+                           past.cpus == ask.cpus);
+    if (same_job && sample.finished_whole() && !(past.input_size > 1.25 * ask.input_size) &&
+        latest.samples.size() < kLatest) {
+      latest.samples.push_back(sample);
+    }
+  }
+  const auto rarer_than = [&](double chance) {
+    return [&completed, chance](const Sample& sample) {
+      return completed.chance_above(0.95 * sample.value) < chance;
+    };
+  };
+  if (!latest.samples.empty() && (rarer_than(0.01)(latest.samples.front()) ||
+                                  std::ranges::count_if(latest.samples, rarer_than(0.03)) >= 2 ||
+                                  std::ranges::count_if(latest.samples, rarer_than(0.15)) >= 4)) {
+    Curve floor = completed;
+    fit_rule(latest, floor);
+    std::ranges::transform(completed.above, floor.above, completed.above.begin(),
+                           [](float a, float b) { return std::max(a, b); });
+  }
+}
+
+/// `kill` is the chance that the request in `ask`, which the model assumed, kills the job.
+void forecast_by_model(const Model& model, const Features& features, const Ask& ask, bool enforced,
+                       double kill, Forecast& forecast) {
+  const Target target = features.guess.target;
+  const double limit = ask.request(target);
+  Curve& completed = forecast.completed = features.guess;
+  const auto margins = model.need[index_of(target)].margins(features, 0, completed.size());
+  float least = 1;
+  for (size_t i = 0; i < completed.size(); ++i) {
+    completed.above[i] = least = std::min(least, logistic(logit(completed.above[i]) + margins[i]));
+  }
+  follow_latest_runs(ask, forecast.like, completed);
+  for (size_t i = completed.size(); enforced && i-- > 0 && completed.values[i] >= limit;) {
+    completed.above[i] = 0;
+  }
+  // Past both the request and all like runs, no evidence is left, so the tail is held to that
+  // which follows a kill.
+  if (const double edge = std::fmax(limit, forecast.like.largest()); known(limit)) {
+    const double at_edge = completed.chance_above(edge);
+    for (size_t i = completed.size(); i-- > 0 && completed.values[i] > edge;) {
+      completed.above[i] =
+          std::min(completed.above[i],
+                   static_cast<float>(at_edge * chance_beyond_kill(completed.values[i], edge)));
+    }
+  }
+  forecast.uncorrected = completed.above;
+  if (target != Target::kCpus) {
+    model.calibration[index_of(target)].correct(completed.above);
+  }
+  forecast.method = Method::kModel;
+  forecast.need = completed;
+  for (size_t i = 0; known(limit) && i < completed.size(); ++i) {
+    forecast.need.above[i] = static_cast<float>(
+        kill * chance_beyond_kill(completed.values[i], limit) + (1 - kill) * completed.above[i]);
+  }
+}
+
+}  // namespace
+
+double apply_model(const Model& model, Target target, const Ask& ask, const Neighbours& neighbours,
+                   Outlook& outlook) {
+  const size_t place = index_of(target);
+  Forecast& forecast = outlook.forecasts[place];
+  if (model.need[place].empty() && (target == Target::kCpus || model.failure[place].empty())) {
+    return kUnknown;
+  }
+  const Ask filled = with_defaults(ask, neighbours);
+  const double limit = filled.request(target);
+  const Features features = features_of(target, filled, neighbours, outlook.to_limit, model.labels);
+  if (target == Target::kTime) {
+    outlook.other_failure = failure_chance(model, Target::kCpus, features, limit);
+  }
+  const double ends = target == Target::kCpus ? 0 : failure_chance(model, target, features, limit);
+  const bool enforced = model.enforced[place] && !has_passed_request(target, neighbours);
+  if (!model.need[place].empty() && (knows_user(target, neighbours) || !known(forecast.request)) &&
+      !(enforced && request_is_short(forecast, ask, neighbours))) {
+    forecast_by_model(model, features, filled, enforced,
+                      target == Target::kTime && outlook.to_limit ? 0 : ends, forecast);
+  }
+  return ends;
+}
+
+}  // namespace jobfit::predict
