@@ -12,9 +12,11 @@ Sizing describe(const Forecast& forecast) {
   Sizing sizing{
       .method = forecast.method, .requested = forecast.request, .recommended = forecast.request};
   if (forecast.method != Method::kNone) {
-    sizing.low = forecast.need.quantile(0.05);
+    // The curve says nothing of where between two of its values a need lies.
+    const std::vector<double>& values = forecast.need.values;
+    sizing.low = *std::prev(std::ranges::upper_bound(values, forecast.need.quantile(0.05)));
     sizing.typical = forecast.need.quantile(0.5);
-    sizing.high = forecast.need.quantile(0.95);
+    sizing.high = *std::ranges::lower_bound(values, forecast.need.quantile(0.95));
   }
   return sizing;
 }

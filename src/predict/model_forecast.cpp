@@ -48,18 +48,18 @@ bool has_passed_request(Target target, const Neighbours& neighbours) {
 }
 
 /// Trees know only the changes that they were fitted on. Where they still find the job's own last
-/// runs unlikely, its need has moved, and the rule on those runs is a floor under their chances.
+/// runs unlikely, its need has moved, and those runs set a floor under the chances.
 void follow_latest_runs(const Ask& ask, const LikeJobs& like, Curve& completed) {
   constexpr size_t kLatest = 8;
-  LikeJobs latest;
+  std::vector<Sample> latest;
   for (const Sample& sample : like.samples) {
     const Ask& past = sample.run->ask;
     const bool same_job = past.keys == ask.keys ||
                           (ask.named() && past.label(Label::kName) == ask.label(Label::kName) &&
                            past.cpus == ask.cpus);
     if (same_job && sample.finished_whole() && !(past.input_size > 1.25 * ask.input_size) &&
-        latest.samples.size() < kLatest) {
-      latest.samples.push_back(sample);
+        latest.size() < kLatest) {
+      latest.push_back(sample);
     }
   }
   const auto rarer_than = [&](double chance) {
@@ -67,13 +67,19 @@ void follow_latest_runs(const Ask& ask, const LikeJobs& like, Curve& completed) 
       return completed.chance_above(0.95 * sample.value) < chance;
     };
   };
-  if (!latest.samples.empty() && (rarer_than(0.01)(latest.samples.front()) ||
-                                  std::ranges::count_if(latest.samples, rarer_than(0.03)) >= 2 ||
-                                  std::ranges::count_if(latest.samples, rarer_than(0.15)) >= 4)) {
-    Curve floor = completed;
-    fit_rule(latest, floor);
-    std::ranges::transform(completed.above, floor.above, completed.above.begin(),
-                           [](float a, float b) { return std::max(a, b); });
+  if (!latest.empty() &&
+      (rarer_than(0.01)(latest.front()) || std::ranges::count_if(latest, rarer_than(0.03)) >= 2 ||
+       std::ranges::count_if(latest, rarer_than(0.15)) >= 4)) {
+    // The latest counts most, and each may come out a few percent larger.
+    for (size_t i = 0; i < completed.size(); ++i) {
+      double floor = 0;
+      double weight = 0.2;
+      for (const Sample& sample : latest) {
+        floor += std::exchange(weight, weight * 0.75) *
+                 std::pow(std::min(sample.value / completed.values[i], 1.0), 16);
+      }
+      completed.above[i] = std::max(completed.above[i], static_cast<float>(floor));
+    }
   }
 }
 

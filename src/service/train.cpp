@@ -32,10 +32,16 @@ Result<std::vector<predict::Run>> training_runs(store::Store& store) {
 
 Result<CurrentModel> load_model(store::Store& store) {
   CurrentModel current;
-  TRY_ASSIGN(current.stored, store::current_model(store.database()));
   TRY_ASSIGN(const int64_t jobs, store.job_count());
-  TRY_ASSIGN(const int64_t jobs_then, store::jobs_at_last_training(store.database()));
-  current.due = predict::training_is_due(jobs, jobs_then);
+  auto stored = store::current_model(store.database());
+  const auto jobs_then = store::jobs_at_last_training(store.database());
+  if (!stored.ok() || !jobs_then.ok()) {
+    current.fault =
+        (stored.ok() ? jobs_then.error() : stored.error()).within("no model can be read").message;
+    return current;
+  }
+  current.stored = *std::move(stored);
+  current.due = predict::training_is_due(jobs, *jobs_then);
   if (current.stored) {
     auto model = predict::Model::from_bytes(current.stored->bytes);
     if (model.ok()) {

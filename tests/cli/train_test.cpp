@@ -76,6 +76,9 @@ TEST_F(Train, AModelIsFittedKeptCalibratedAndReplacedWhenDamaged) {
   EXPECT_EQ(advice["time"]["method"], "rule");
   EXPECT_THAT(advice["warnings"].dump(), HasSubstr("model 1 cannot be used: it is damaged"));
   EXPECT_EQ(jobfit.json({"train", "--if-due"})["model_version"], 2);
+
+  ASSERT_TRUE(open().database().run("DROP TABLE models").ok());
+  EXPECT_EQ(advise()["time"]["method"], "rule");
 }
 
 TEST_F(Train, AWorseModelDoesNotReplaceTheCurrentOne) {
