@@ -57,8 +57,8 @@ void follow_latest_runs(const Ask& ask, const LikeJobs& like, Curve& completed) 
     const bool same_job = past.keys == ask.keys ||
                           (ask.named() && past.label(Label::kName) == ask.label(Label::kName) &&
                            past.cpus == ask.cpus);
-    if (same_job && sample.finished_whole() && !(past.input_size > 1.25 * ask.input_size) &&
-        latest.size() < kLatest) {
+    if (same_job && sample.kind != Sample::Kind::kKilled &&
+        !(past.input_size > 1.25 * ask.input_size) && latest.size() < kLatest) {
       latest.push_back(sample);
     }
   }

@@ -102,6 +102,12 @@ TEST_P(BothMethods, TakeAKillAsALowerBoundUnlessItIsMeant) {
   EXPECT_GT(short_request.request_risk, 0.9);
   EXPECT_GT(short_request.recommended, 1.1 * kGigabyte);
 
+  Job stopped = align(kLater - 1, 6);
+  stopped.state = State::kCancelled;
+  std::vector<Job> with_stopped = history;
+  with_stopped.push_back(stopped);
+  EXPECT_GT(advise(with_stopped, align(kLater), model, 0.005).memory.recommended, 6 * kGigabyte);
+
   // The accounted peak of a killed job is no measure of its need.
   Job killed = align(kLater, 0.2);
   killed.state = State::kOutOfMemory;
