@@ -295,7 +295,7 @@ Features features_of(Target target, const Ask& ask, const Neighbours& neighbours
   const auto same_program = [&](const Ask& other) {
     return ask.named() ? other.label(Label::kName) == ask.label(Label::kName)
                        : other.label(Label::kPartition) == ask.label(Label::kPartition) &&
-                             !(other.cpus < ask.cpus || other.cpus > ask.cpus);
+                             !std::islessgreater(other.cpus, ask.cpus);
   };
   const Samples program = filtered(kind, same_program);
   const Samples& for_inputs = program.size() >= 8 ? program : kind;

@@ -20,6 +20,7 @@ ptrdiff_t whole_runs(const std::vector<Sample>& samples) {
 /// How far, in logarithms, a run that sets a new record is likely to pass the old one.
 double record_scale(const std::vector<Sample>& samples) {
   std::vector<double> logs;
+  logs.reserve(samples.size());
   for (const Sample& sample : samples) {
     logs.push_back(std::log(sample.value));
   }

@@ -113,9 +113,10 @@ bool runs_to_limit(const Ask& ask, const Neighbours& neighbours) {
     }
     ++timeouts;
     // The elements of an array that all time out are one mistake, not a habit.
-    if (later != nullptr && later->ask.time_limit == run->ask.time_limit &&
-        !(later->start < run->end) && !(run->ask.in_array && later->ask.at == run->ask.at)) {
-      ++repeats;
+    if (later != nullptr && later->ask.time_limit == run->ask.time_limit) {
+      const bool together =
+          later->start < run->end || (run->ask.in_array && later->ask.at == run->ask.at);
+      repeats += together ? 0 : 1;
     }
     later = run;
   }

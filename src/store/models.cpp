@@ -5,39 +5,52 @@ namespace {
 
 constexpr int64_t kModelsKept = 5;
 
-int64_t seconds(Time time) { return time.time_since_epoch().count(); }
+int64_t seconds(Time time) {
+  return time.time_since_epoch().count();
+}
 
 }  // namespace
 
 Result<std::optional<StoredModel>> current_model(Database& database) {
   std::optional<StoredModel> model;
-  TRY(database.query("SELECT version, learned_until, packed FROM models WHERE accepted = 1 ORDER BY version DESC LIMIT 1", {}, [&](Values row) {
-    model = {integer_in(row[0]).value_or(0), Time(Seconds(integer_in(row[1]).value_or(0))), std::string(bytes_in(row[2]))};
-    return Status();
-  }));
+  TRY(database.query(
+      "SELECT version, learned_until, packed FROM models WHERE accepted = 1 ORDER BY version DESC "
+      "LIMIT 1",
+      {}, [&](Values row) {
+        model = {integer_in(row[0]).value_or(0), Time(Seconds(integer_in(row[1]).value_or(0))),
+                 std::string(bytes_in(row[2]))};
+        return Status();
+      }));
   return model;
 }
 
 Result<int64_t> jobs_at_last_training(Database& database) {
-  TRY_ASSIGN(const auto jobs, database.integer("SELECT jobs FROM models ORDER BY version DESC LIMIT 1"));
+  TRY_ASSIGN(const auto jobs,
+             database.integer("SELECT jobs FROM models ORDER BY version DESC LIMIT 1"));
   return jobs.value_or(0);
 }
 
-Result<int64_t> add_model(Database& database, Time trained_at, int64_t jobs, Time learned_until, std::string_view bytes) {
+Result<int64_t> add_model(Database& database, Time trained_at, int64_t jobs, Time learned_until,
+                          std::string_view bytes) {
   TRY_ASSIGN(Transaction transaction, Transaction::begin(database, Access::kWrite));
   TRY_ASSIGN(const auto last, database.integer("SELECT max(version) FROM models"));
   const int64_t version = last.value_or(0) + 1;
   TRY(database.run("INSERT INTO models VALUES (?, ?, ?, ?, ?, ?)",
-                   {version, seconds(trained_at), jobs, int64_t{bytes.empty() ? 0 : 1}, seconds(learned_until), bytes.empty() ? Value() : Blob{bytes}}));
-  TRY(database.run("UPDATE models SET packed = NULL WHERE packed IS NOT NULL AND version NOT IN "
-                   "(SELECT version FROM models WHERE accepted = 1 ORDER BY version DESC LIMIT ?)", {kModelsKept}));
+                   {version, seconds(trained_at), jobs, int64_t{bytes.empty() ? 0 : 1},
+                    seconds(learned_until), bytes.empty() ? Value() : Blob{bytes}}));
+  TRY(
+      database.run("UPDATE models SET packed = NULL WHERE packed IS NOT NULL AND version NOT IN "
+                   "(SELECT version FROM models WHERE accepted = 1 ORDER BY version DESC LIMIT ?)",
+                   {kModelsKept}));
   TRY(transaction.commit());
   return version;
 }
 
-Status update_model(Database& database, const StoredModel& before, Time learned_until, std::string_view bytes) {
-  return database.run("UPDATE models SET learned_until = ?, packed = ? WHERE version = ? AND learned_until = ?",
-                      {seconds(learned_until), Blob{bytes}, before.version, seconds(before.learned_until)});
+Status update_model(Database& database, const StoredModel& before, Time learned_until,
+                    std::string_view bytes) {
+  return database.run(
+      "UPDATE models SET learned_until = ?, packed = ? WHERE version = ? AND learned_until = ?",
+      {seconds(learned_until), Blob{bytes}, before.version, seconds(before.learned_until)});
 }
 
 }  // namespace jobfit::store

@@ -24,9 +24,11 @@ Result<int64_t> jobs_at_last_training(Database& database);
 
 /// Records a training and returns its version. With `bytes` empty, the model was not accepted and
 /// the current one stays. Only the last few models keep their bytes.
-Result<int64_t> add_model(Database& database, Time trained_at, int64_t jobs, Time learned_until, std::string_view bytes);
+Result<int64_t> add_model(Database& database, Time trained_at, int64_t jobs, Time learned_until,
+                          std::string_view bytes);
 
 /// Replaces a model by itself with more learned, unless another process has done so since `before`.
-Status update_model(Database& database, const StoredModel& before, Time learned_until, std::string_view bytes);
+Status update_model(Database& database, const StoredModel& before, Time learned_until,
+                    std::string_view bytes);
 
 }  // namespace jobfit::store
