@@ -42,8 +42,7 @@ std::vector<std::string> sizing_row(std::string name, Target target, const Sizin
     return known(value) ? predict::format_amount(target, value) : "-";
   };
   const auto asked = [&](double value) {
-    return target == Target::kMemory && known(value) ? format_memory_option(to_bytes(value))
-                                                     : cell(value);
+    return known(value) ? predict::format_request(target, value) : "-";
   };
   return {std::move(name),
           asked(sizing.requested),

@@ -77,9 +77,9 @@ void warn_of_kill(Target target, const Outlook& outlook, const Sizing& sizing, d
   const std::string_view kill = target == Target::kMemory ? "running out of memory" : "timing out";
   if (sizing.request_risk > std::min(kRiskCap * risk, 0.5)) {
     warnings.push_back(fmt::format("with {} the job has a {} chance of {}; {} would be safe",
-                                   format_amount(target, sizing.requested),
+                                   format_request(target, sizing.requested),
                                    format_share(sizing.request_risk), kill,
-                                   format_amount(target, sizing.safe)));
+                                   format_request(target, sizing.safe)));
   }
   if (const auto& open = outlook.of(target).open_kill) {
     warnings.push_back(fmt::format(
@@ -95,6 +95,11 @@ std::string format_amount(Target target, double value) {
     return format_size(to_bytes(value));
   }
   return target == Target::kTime ? format_duration(to_seconds(value)) : format_number(value);
+}
+
+std::string format_request(Target target, double value) {
+  return target == Target::kMemory ? format_memory_option(to_bytes(value))
+                                   : format_amount(target, value);
 }
 
 Explanation explain(const Request& request, const Outlook& outlook, const Advice& advice,

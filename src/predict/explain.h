@@ -19,5 +19,7 @@ Explanation explain(const Request& request, const Outlook& outlook, const Advice
 
 /// A value of a resource as people read it: "1.5G", "01:30:00", "2.5".
 std::string format_amount(Target target, double value);
+/// The same as it would be typed: "1500M".
+std::string format_request(Target target, double value);
 
 }  // namespace jobfit::predict

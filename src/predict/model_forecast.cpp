@@ -9,6 +9,8 @@ namespace {
 
 /// Failures come in a few large bursts, which trees fit too closely, so they count for half.
 constexpr float kFailureTrust = 0.5F;
+/// A never-seen job with a higher chance of a kill than this keeps its request.
+constexpr double kMostHearsay = 0.1;
 
 double failure_chance(const Model& model, Target failure, const Features& features,
                       double request) {
@@ -20,17 +22,25 @@ double failure_chance(const Model& model, Target failure, const Features& featur
                         kFailureTrust * forest.margins(features, features.place_of(request), 1)[0]);
 }
 
-/// The model has seen only runs that fitted their request, so it takes a new request at its word.
-/// Where the job's own runs say that this one is too small, they are the better guide.
-bool request_is_short(const Forecast& forecast, const Ask& ask, const Neighbours& neighbours) {
+/// The model takes a new request for a sign of a new need, and for enough. The job's own runs are
+/// the better guide where they say that it is too small, or where they have never varied much.
+bool own_runs_know_better(const Forecast& forecast, const Ask& ask, const Neighbours& neighbours,
+                          bool enforced) {
   const auto& samples = forecast.like.samples;
+  if (!ask.named() || known(ask.input_size) || !forecast.like.enough() ||
+      std::ranges::count_if(neighbours.finished_in(Circle::kShape), &Run::succeeded) >= 3) {
+    return false;
+  }
   const auto beyond = std::ranges::count_if(samples, [&](const Sample& sample) {
     return sample.value > forecast.request ||
            (sample.kind == Sample::Kind::kKilled && sample.value >= forecast.request);
   });
-  return ask.named() && !known(ask.input_size) && forecast.like.enough() &&
-         4 * beyond >= std::ssize(samples) &&
-         std::ranges::count_if(neighbours.finished_in(Circle::kShape), &Run::succeeded) < 3;
+  const double floor = forecast.like.largest() / 3;
+  const auto alike = std::ranges::count_if(samples, [&](const Sample& sample) {
+    return sample.value >= floor && sample.run->ask.cpus >= ask.cpus;
+  });
+  return (enforced && 4 * beyond >= std::ssize(samples)) ||
+         (samples.size() >= 10 && 10 * alike >= 9 * std::ssize(samples));
 }
 
 /// With nothing of this user's to go by, a request is kept.
@@ -137,10 +147,16 @@ double apply_model(const Model& model, Target target, const Ask& ask, const Neig
   }
   const double ends = target == Target::kCpus ? 0 : failure_chance(model, target, features, limit);
   const bool enforced = model.enforced[place] && !has_passed_request(target, neighbours);
-  if (!model.need[place].empty() && (knows_user(target, neighbours) || !known(forecast.request)) &&
-      !(enforced && request_is_short(forecast, ask, neighbours))) {
-    forecast_by_model(model, features, filled, enforced,
-                      target == Target::kTime && outlook.to_limit ? 0 : ends, forecast);
+  if (own_runs_know_better(forecast, ask, neighbours, enforced) && !outlook.to_limit) {
+    return kUnknown;
+  }
+  // Other jobs' kills are no ground to raise the request of one that has never run, and the model
+  // is not fitted on runs that are meant to time out.
+  const bool hearsay =
+      ask.named() && neighbours.finished_in(Circle::kKind).empty() && ends > kMostHearsay;
+  if (!model.need[place].empty() && !hearsay && !outlook.to_limit &&
+      (knows_user(target, neighbours) || !known(forecast.request))) {
+    forecast_by_model(model, features, filled, enforced, ends, forecast);
   }
   return ends;
 }

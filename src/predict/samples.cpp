@@ -101,26 +101,26 @@ const Runs& same_job_runs(const Ask& ask, const Neighbours& neighbours) {
 bool runs_to_limit(const Ask& ask, const Neighbours& neighbours) {
   constexpr size_t kLookBack = 20;
   constexpr int kRepeats = 3;
-  int timeouts = 0;
-  int completed = 0;
-  int repeats = 0;
-  const Run* later = nullptr;
   const Runs& runs = same_job_runs(ask, neighbours);
-  for (const Run* run : std::span(runs).first(std::min(runs.size(), kLookBack))) {
-    completed += run->succeeded() ? 1 : 0;
-    if (run->state != State::kTimeout) {
-      continue;
-    }
-    ++timeouts;
-    // The elements of an array that all time out are one mistake, not a habit.
-    if (later != nullptr && later->ask.time_limit == run->ask.time_limit) {
-      const bool together =
-          later->start < run->end || (run->ask.in_array && later->ask.at == run->ask.at);
-      repeats += together ? 0 : 1;
-    }
-    later = run;
+  const auto latest = std::span(runs).first(std::min(runs.size(), kLookBack));
+  const auto timeouts = std::ranges::count(latest, State::kTimeout, &Run::state);
+  if (timeouts == 0 || timeouts < 3 * std::ranges::count_if(latest, &Run::succeeded)) {
+    return false;
   }
-  return repeats >= kRepeats && timeouts >= 3 * completed;
+  // A batch that all times out is one mistake, not a habit: only a run that began after another
+  // had timed out is a repeat.
+  int repeats = 0;
+  const Run* later = *std::ranges::find(latest, State::kTimeout, &Run::state);
+  for (const Run* run : runs) {
+    const bool together = run == later || later->start < run->end ||
+                          (run->ask.in_array && later->ask.at == run->ask.at);
+    if (run->state == State::kTimeout && run->ask.time_limit == later->ask.time_limit &&
+        !together) {
+      later = run;
+      ++repeats;
+    }
+  }
+  return repeats >= kRepeats;
 }
 
 std::optional<OpenKill> open_kill(Target target, const Ask& ask, const Neighbours& neighbours) {

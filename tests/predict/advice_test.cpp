@@ -128,6 +128,20 @@ TEST_P(BothMethods, TakeAKillAsALowerBoundUnlessItIsMeant) {
   EXPECT_TRUE(notebook.to_limit);
   EXPECT_EQ(notebook.time.recommended, 36000);
   EXPECT_EQ(notebook.time.request_risk, 0);
+  EXPECT_LT(notebook.memory.recommended, 2 * kGigabyte);
+
+  // Workers overlap, and are no sign that the user's other jobs will time out.
+  for (int hour = 0; hour < 60; ++hour) {
+    history.push_back(timed_out("worker", kLater + 200 + hour));
+  }
+  EXPECT_TRUE(advise(history, timed_out("worker", kLater + 300), model).to_limit);
+  Job longer = completed_job("u1", "count", kLater + 300, 1, 1);
+  longer.request.time_limit = Seconds(360000);
+  const Sizing unmoved = advise(history, longer, model).time;
+  EXPECT_LT(unmoved.request_risk, 0.01);
+  EXPECT_LT(unmoved.recommended, 3000);
+  EXPECT_LE(advise(history, completed_job("u1", "new", kLater + 300, 1, 1), model).time.recommended,
+            36000);
 }
 
 TEST_P(BothMethods, RecoverWhenTheNeedDoubles) {
