@@ -30,9 +30,9 @@ File& File::operator=(File&& other) noexcept {
   return *this;
 }
 
-File::~File() {
+void File::close() {
   if (is_open()) {
-    close(descriptor_);
+    ::close(std::exchange(descriptor_, -1));
   }
 }
 

@@ -17,7 +17,7 @@ class File {
   explicit File(int descriptor) : descriptor_(descriptor) {}
   File(File&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)) {}
   File& operator=(File&& other) noexcept;
-  ~File();
+  ~File() { close(); }
 
   /// Opens for reading; "-" is standard input.
   static Result<File> open(const std::string& path);
@@ -31,6 +31,7 @@ class File {
   /// The number of bytes read, which is 0 only at the end.
   Result<size_t> read(std::span<char> into) const;
   Status write(std::string_view bytes) const;
+  void close();
 
  private:
   int descriptor_ = -1;

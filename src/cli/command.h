@@ -43,6 +43,8 @@ struct Invocation {
   Arguments arguments;
   service::Settings settings;
   Console& console;
+  /// The program's exit code, if the command returns no error.
+  int exit_code = 0;
 
   [[nodiscard]] bool json() const { return arguments.has("json"); }
   [[nodiscard]] bool csv() const { return arguments.has("csv"); }

@@ -5,14 +5,16 @@
 namespace jobfit::cli {
 namespace {
 
-Status run_command(std::span<const std::string> words, Console& console) {
-  const std::vector<Command> commands = {import_command(), export_command(),  report_command(),
-                                         jobs_command(),   show_command(),    advise_command(),
-                                         train_command(),  backtest_command()};
+Result<int> run_command(std::span<const std::string> words, Console& console) {
+  const std::vector<Command> commands = {
+      import_command(), export_command(), report_command(), jobs_command(),
+      show_command(),   advise_command(), train_command(),  backtest_command(),
+  };
   TRY_ASSIGN(Parsed parsed, parse(commands, words));
   if (parsed.command == nullptr) {
     console.print(parsed.text);
-    return console.flush();
+    TRY(console.flush());
+    return 0;
   }
   std::map<std::string, std::string> flags;
   for (const auto& [name, values] : parsed.arguments.flags) {
@@ -21,13 +23,14 @@ Status run_command(std::span<const std::string> words, Console& console) {
   TRY_ASSIGN(service::Settings settings, service::load_settings(flags));
   Invocation call{std::move(parsed.arguments), std::move(settings), console};
   TRY(parsed.command->run(call));
-  return console.flush();
+  TRY(console.flush());
+  return call.exit_code;
 }
 
 }  // namespace
 
 int run_program(std::span<const std::string> words, Console& console) {
-  Status status;
+  Result<int> status;
   try {
     status = run_command(words, console);
   } catch (const std::bad_alloc&) {
@@ -36,7 +39,7 @@ int run_program(std::span<const std::string> words, Console& console) {
     status = fail("internal error: {}", error.what());
   }
   if (status.ok()) {
-    return 0;
+    return *status;
   }
   console.error(status.error().message);
   return status.error().wrong_usage ? 2 : 1;

@@ -21,6 +21,11 @@ constexpr Flag kRiskFlag = {"risk", "P",
 constexpr Flag kTimezoneFlag = {"timezone", "ZONE",
                                 "The zone of times that carry no offset (default: the local one)"};
 
+constexpr Flag kSiteFlag = {"site", "FILE",
+                            "A file of the site's limits (default: those that sync has stored)"};
+constexpr Flag kTimeoutFlag = {"timeout", "SECONDS",
+                               "The deadline of each of Slurm's commands (default 60)"};
+
 std::vector<Flag> filter_flags();
 Result<JobFilter> read_filter(const Invocation& call);
 

@@ -62,6 +62,22 @@ struct Usage {
   bool operator==(const Usage&) const = default;
 };
 
+/// What `jobfit sbatch` knew when the job was submitted through it.
+struct Advised {
+  /// The request as its owner wrote it, with the site's defaults.
+  std::optional<Bytes> original_memory;
+  std::optional<Seconds> original_time_limit;
+  std::optional<int64_t> original_cpus;
+  /// The advice, which is the request itself where that was to be kept.
+  std::optional<Bytes> memory;
+  std::optional<Seconds> time_limit;
+  std::optional<int64_t> cpus;
+  /// 1 if the job was submitted with the advice, 0 if as written.
+  std::optional<int64_t> applied;
+
+  bool operator==(const Advised&) const = default;
+};
+
 /// One attempt at a job: a requeue makes another.
 struct Job {
   std::string cluster;
@@ -83,6 +99,7 @@ struct Job {
   std::optional<int64_t> exit_signal;
   std::string node_list;
   Usage usage;
+  Advised advised;
 
   bool operator==(const Job&) const = default;
 };
@@ -124,6 +141,13 @@ constexpr void for_each_field(Visit&& visit, Jobs&... jobs) {
   visit("cpu_source", jobs.usage.cpu_source...);
   visit("gpu_time_s", jobs.usage.gpu_time...);
   visit("gpu_mem_peak_bytes", jobs.usage.peak_gpu_memory...);
+  visit("original_mem_bytes", jobs.advised.original_memory...);
+  visit("original_time_limit_s", jobs.advised.original_time_limit...);
+  visit("original_cpus", jobs.advised.original_cpus...);
+  visit("advised_mem_bytes", jobs.advised.memory...);
+  visit("advised_time_limit_s", jobs.advised.time_limit...);
+  visit("advised_cpus", jobs.advised.cpus...);
+  visit("advice_applied", jobs.advised.applied...);
 }
 
 /// Brings a record as read into its one canonical form, so that equal jobs compare equal.

@@ -57,6 +57,17 @@ Request as_submitted(const Job& job) {
   if (job.cpus_requested) {
     request.cpus = job.cpus_requested;
   }
+  if (const Advised& advised = job.advised; advised.applied == 1) {
+    if (advised.memory != advised.original_memory) {
+      request.memory = advised.original_memory;
+    }
+    if (advised.time_limit != advised.original_time_limit) {
+      request.time_limit = advised.original_time_limit;
+    }
+    if (advised.cpus != advised.original_cpus) {
+      request.cpus = advised.original_cpus;
+    }
+  }
   return request;
 }
 

@@ -27,7 +27,7 @@ constexpr size_t kCircles = 3;
 using CircleKeys = std::array<uint64_t, kCircles>;
 CircleKeys circle_keys(const Request& request);
 
-/// The request as its owner wrote it, where Slurm allocated something else.
+/// The request as its owner wrote it, where Slurm allocated something else or advice replaced it.
 Request as_submitted(const Job& job);
 
 }  // namespace jobfit

@@ -66,9 +66,15 @@ Json value_of(const std::optional<T>& field) {
 }
 
 Json line_json(const JobLine& line, const insight::Prices& prices) {
+  // The CSV's columns keep their places: fields after the first release's come last.
+  constexpr size_t kFirstFields = 33;
   Json json;
-  for_each_field([&](std::string_view name, const auto& field) { json[name] = value_of(field); },
-                 line.job);
+  Json later;
+  for_each_field(
+      [&](std::string_view name, const auto& field) {
+        (json.size() < kFirstFields ? json : later)[name] = value_of(field);
+      },
+      line.job);
   std::vector<std::string> states;
   states.reserve(line.states.size());
   for (const auto& [state, count] : line.states) {
@@ -92,6 +98,7 @@ Json line_json(const JobLine& line, const insight::Prices& prices) {
        {"time_limit_accuracy", figure(line.tally.limit_accuracy())},
        {"cost", cost_json(line.tally, prices)},
        {"notes", line.is_array ? std::vector<std::string>() : insight::notes_on(line.job)}});
+  json.update(later);
   return json;
 }
 

@@ -21,9 +21,21 @@ struct Setting {
 };
 
 /// No shell expands the tilde in a config file, or in --db=~/jobs.db.
-Status set_db(Settings& settings, const std::string& value) {
+template <std::string Settings::*field>
+Status set_path(Settings& settings, const std::string& value) {
   const auto home = environment_value("HOME");
-  settings.db = home && value.starts_with("~/") ? *home + value.substr(1) : value;
+  settings.*field = home && value.starts_with("~/") ? *home + value.substr(1) : value;
+  return {};
+}
+
+template <Seconds Settings::*field>
+Status set_seconds(Settings& settings, const std::string& value) {
+  constexpr int64_t kDay = 86400;
+  const auto seconds = parse_integer(value);
+  if (seconds < 1 || seconds > kDay) {
+    return misuse("{} is not a number of seconds from 1 to {}", quote(value), kDay);
+  }
+  settings.*field = Seconds(*seconds);
   return {};
 }
 
@@ -67,10 +79,12 @@ Status set_currency(Settings& settings, const std::string& value) {
 using insight::Prices;
 
 constexpr auto kSettings = std::to_array<Setting>({
-    {"db", "db", "JOBFIT_DB", set_db},
+    {"db", "db", "JOBFIT_DB", set_path<&Settings::db>},
     {"server", "server", "JOBFIT_SERVER", set_server},
     {"risk", "risk", "JOBFIT_RISK", set_risk},
     {"timezone", "timezone", "JOBFIT_TIMEZONE", set_timezone},
+    {"site", "site", "JOBFIT_SITE", set_path<&Settings::site>},
+    {"slurm.timeout_s", "timeout", "JOBFIT_SLURM_TIMEOUT", set_seconds<&Settings::slurm_timeout>},
     {"prices.currency", "currency", "JOBFIT_CURRENCY", set_currency},
     {"prices.cpu_hour", "cpu-price", "JOBFIT_CPU_PRICE", set_price<&Prices::cpu_hour>},
     {"prices.memory_gb_hour", "memory-price", "JOBFIT_MEMORY_PRICE",

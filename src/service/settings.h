@@ -16,6 +16,10 @@ struct Settings {
   double risk = predict::kDefaultRisk;
   Timezone timezone;
   insight::Prices prices;
+  /// A file of the site's limits, which outranks those that sync has stored.
+  std::string site;
+  /// The deadline of each of Slurm's commands.
+  Seconds slurm_timeout{60};
 };
 
 /// Takes each setting from the first that has it: `flags` (by name, without dashes), the

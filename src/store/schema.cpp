@@ -55,6 +55,20 @@ const std::vector<Migration>& migrations() {
                version {ROW_KEY}, trained_at BIGINT NOT NULL, jobs BIGINT NOT NULL,
                accepted BIGINT NOT NULL, learned_until BIGINT NOT NULL, packed {BYTES}))",
       },
+      {
+          "ALTER TABLE jobs ADD COLUMN original_mem_bytes BIGINT",
+          "ALTER TABLE jobs ADD COLUMN original_time_limit_s BIGINT",
+          "ALTER TABLE jobs ADD COLUMN original_cpus BIGINT",
+          "ALTER TABLE jobs ADD COLUMN advised_mem_bytes BIGINT",
+          "ALTER TABLE jobs ADD COLUMN advised_time_limit_s BIGINT",
+          "ALTER TABLE jobs ADD COLUMN advised_cpus BIGINT",
+          "ALTER TABLE jobs ADD COLUMN advice_applied BIGINT",
+          "CREATE INDEX jobs_advised ON jobs (seq) WHERE advice_applied IS NOT NULL",
+          "CREATE INDEX jobs_active ON jobs (seq) WHERE ended IS NULL",
+          // A site file's text: the part that all share has the user '', and each user's
+          // associations have a row of their own.
+          R"(CREATE TABLE site ("user" TEXT PRIMARY KEY, toml TEXT NOT NULL))",
+      },
   };
   return kMigrations;
 }
