@@ -15,9 +15,13 @@ function(jobfit_tests folder label)
   target_include_directories(${folder}_test PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   target_compile_definitions(${folder}_test PRIVATE JOBFIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   target_link_libraries(${folder}_test PRIVATE ${ARGN} GTest::gmock_main rapidcheck)
+  if(label STREQUAL slurm)
+    set(properties FIXTURES_REQUIRED lab RESOURCE_LOCK lab ENVIRONMENT SLURM_LAB_DIR=${lab_folder})
+  else()
+    set(properties ENVIRONMENT "RC_PARAMS=seed=1 max_success=300")
+  endif()
   gtest_discover_tests(${folder}_test DISCOVERY_MODE PRE_TEST
-                       PROPERTIES LABELS ${label} TIMEOUT 600
-                                  ENVIRONMENT "RC_PARAMS=seed=1 max_success=300")
+                       PROPERTIES LABELS ${label} TIMEOUT 600 ${properties})
 endfunction()
 
 include(GoogleTest)
@@ -33,6 +37,21 @@ if(TARGET cli_test)
   add_dependencies(cli_test jobfit)
   target_compile_definitions(cli_test PRIVATE JOBFIT_PROGRAM="$<TARGET_FILE:jobfit>")
 endif()
+
+# One cluster serves all tests of a build. Where it cannot run, each test skips with the reason.
+set(lab ${CMAKE_CURRENT_SOURCE_DIR}/lab/slurm-lab)
+string(SHA1 lab_folder ${PROJECT_BINARY_DIR})
+string(SUBSTRING /tmp/jobfit-lab-${lab_folder} 0 24 lab_folder)
+add_test(NAME lab.up COMMAND sh -c [[! "$0" check || ("$0" down && "$0" up)]] ${lab})
+add_test(NAME lab.down COMMAND sh -c [[! "$0" check || "$0" down]] ${lab})
+set_tests_properties(lab.up PROPERTIES FIXTURES_SETUP lab)
+set_tests_properties(lab.down PROPERTIES FIXTURES_CLEANUP lab)
+set_tests_properties(lab.up lab.down PROPERTIES LABELS slurm TIMEOUT 300
+                                                ENVIRONMENT SLURM_LAB_DIR=${lab_folder})
+jobfit_tests(slurm slurm jobfit_script jobfit_store nlohmann_json::nlohmann_json)
+target_sources(slurm_test PRIVATE support/lab.cpp)
+add_dependencies(slurm_test jobfit)
+target_compile_definitions(slurm_test PRIVATE JOBFIT_PROGRAM="$<TARGET_FILE:jobfit>")
 
 add_test(NAME project.install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/project/install ${CMAKE_COMMAND}
                                       ${PROJECT_BINARY_DIR})
