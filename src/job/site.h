@@ -140,6 +140,8 @@ struct Site {
   /// PriorityFlags=MAX_TRES: a job is billed for its dearest resource, not for the sum.
   bool bills_largest = false;
   std::optional<int64_t> max_array_size;
+  /// What could not be read from Slurm, in words: limits may hold that are not here.
+  Names gaps;
   std::vector<Partition> partitions;
   std::vector<Qos> qos;
   std::vector<Association> associations;
