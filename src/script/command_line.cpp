@@ -14,6 +14,12 @@ Result<std::vector<Option>> take_options(std::span<const std::string> arguments,
   std::vector<Option> options;
   while (at < arguments.size() && is_option(arguments[at])) {
     TRY_ASSIGN(Scanned scanned, scan_option(arguments.subspan(at), sbatch_options()));
+    if (scanned.may_take_next && at + 1 < arguments.size() && !arguments[at + 1].starts_with('-')) {
+      return fail(
+          "unknown option {}: if your site adds it, join its value to it with =, or put -- before "
+          "the script",
+          quote(arguments[at]));
+    }
     for (Option& option : scanned.options) {
       TRY(check_value(option));
       options.push_back(std::move(option));

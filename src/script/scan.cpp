@@ -3,12 +3,26 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "script/spelling.h"
 
 namespace jobfit::script {
 namespace {
 
 Option named(const OptionSpec& spec) {
   return {.name = std::string(spec.same_as.empty() ? spec.name : spec.same_as)};
+}
+
+// Null for a name that a site's SPANK plugin may have added to sbatch.
+Result<const OptionSpec*> unknown_long(std::string_view name, std::span<const OptionSpec> table) {
+  const std::string given = quote(fmt::format("--{}", name));
+  if (name.empty() || !is_letter(name.front()) || table.data() != sbatch_options().data() ||
+      std::ranges::any_of(name, is_space)) {
+    return fail("unknown option {}", given);
+  }
+  if (const OptionSpec* meant = misspelt_option(name, table)) {
+    return fail("unknown option {}: did you mean --{}?", given, meant->name);
+  }
+  return nullptr;
 }
 
 // A new option can make an old abbreviation ambiguous. The site's release is unknown, so an
@@ -23,9 +37,8 @@ Result<const OptionSpec*> find_long(std::string_view name, std::span<const Optio
       matches.push_back(&spec);
     }
   }
-  const std::string given = quote(fmt::format("--{}", name));
   if (matches.empty()) {
-    return fail("unknown option {}", given);
+    return unknown_long(name, table);
   }
   const Release oldest = std::ranges::min(matches, {}, &OptionSpec::since)->since;
   if (std::ranges::count(matches, oldest, &OptionSpec::since) == 1) {
@@ -36,7 +49,7 @@ Result<const OptionSpec*> find_long(std::string_view name, std::span<const Optio
   for (const OptionSpec* spec : matches) {
     names.push_back(fmt::format("--{}", spec->name));
   }
-  return fail("{} could mean any of {}", given, join(names, ", "));
+  return fail("{} could mean any of {}", quote(fmt::format("--{}", name)), join(names, ", "));
 }
 
 Result<Scanned> take_next_word(Scanned scanned, std::span<const std::string> words) {
@@ -52,6 +65,13 @@ Result<Scanned> scan_long(std::span<const std::string> words, std::span<const Op
   const std::string_view word = std::string_view(words.front()).substr(2);
   const size_t equals = word.find('=');
   TRY_ASSIGN(const OptionSpec* spec, find_long(word.substr(0, equals), table));
+  if (spec == nullptr) {
+    Option option{.name = std::string(word.substr(0, equals))};
+    if (equals != std::string_view::npos) {
+      option.value = word.substr(equals + 1);
+    }
+    return Scanned{.options = {option}, .may_take_next = !option.value};
+  }
   Scanned scanned{.options = {named(*spec)}};
   if (equals == std::string_view::npos) {
     return needs_value(spec->takes) ? take_next_word(std::move(scanned), words) : scanned;

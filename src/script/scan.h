@@ -17,6 +17,8 @@ struct Scanned {
   std::vector<Option> options;
   /// 2 if the next word is the last option's value.
   size_t words = 1;
+  /// An option that is not sbatch's own, with no "=": only its plugin knows if a value follows.
+  bool may_take_next = false;
 };
 
 /// "-" is an operand and "--" ends the options.

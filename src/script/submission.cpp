@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <iterator>
+#include <set>
 
 #include "base/text.h"
 #include "script/directives.h"
@@ -117,10 +118,23 @@ std::string default_name(const CommandLine& command_line) {
   return path.substr(path.rfind('/') + 1);
 }
 
+std::vector<std::string> take_unknown(Options& options) {
+  std::set<std::string> names;
+  std::erase_if(options, [&](const Option& option) {
+    const bool is_unknown = find_sbatch_option(option.name) == nullptr;
+    if (is_unknown) {
+      names.insert("--" + option.name);
+    }
+    return is_unknown;
+  });
+  return {names.begin(), names.end()};
+}
+
 Result<Submission> make_submission(Options options, const CommandLine& command_line) {
   TRY(keep_one_of({"mem", "mem-per-cpu", "mem-per-gpu"}, options));
   TRY(keep_one_of({"cpus-per-task", "cpus-per-gpu"}, options));
   Submission job{.options = std::move(options)};
+  job.unknown_options = take_unknown(job.options);
   const auto text_of = [&](std::string_view name, std::string_view absent = "") {
     const Option* option = job.find(name);
     return clean_text(option != nullptr ? *option->value : absent);

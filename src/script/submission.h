@@ -73,6 +73,9 @@ struct Submission {
   /// those come the ones that sbatch carries over from other components. A variable that gives
   /// way to a rival option, as SBATCH_MEM_PER_NODE does to --mem-per-cpu, is left out.
   std::vector<Option> options;
+  /// Options that are not sbatch's own and were passed over, once each, as "--container-image". A
+  /// site's SPANK plugins may add them. A near miss of a real option is an error instead.
+  std::vector<std::string> unknown_options;
 
   /// The option of that name that is in force, or null.
   [[nodiscard]] const Option* find(std::string_view name) const;

@@ -80,6 +80,10 @@ Result<std::vector<Option>> read_options(const Words& words, std::span<const Opt
     const Place& first = words.places[at];
     TRY_ASSIGN(auto scanned, scan_option(texts.subspan(at), table).within(line_name(first.line)));
     at += scanned.words;
+    // A script has no operands, so a plain word here can only be the value.
+    if (scanned.may_take_next && at < texts.size() && !texts[at].starts_with('-')) {
+      scanned.options.back().value = texts[at++];
+    }
     const Place& last = words.places[at - 1];
     const bool stands_alone = scanned.options.size() == 1 && last.line == first.line;
     for (Option& option : scanned.options) {

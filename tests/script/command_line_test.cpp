@@ -32,7 +32,7 @@ TEST(CommandLine, KeepsAbbreviationsThatLaterReleasesMadeAmbiguous) {
 
 TEST(CommandLine, RefusesWhatGetoptRefuses) {
   for (const auto& [arguments, message] : Cases{
-           {"--bogus", "unknown option '--bogus'"},
+           {"--bogus job.sh", "unknown option '--bogus'"},
            {"--=x", "unknown option '--'"},
            {"-Hz", "unknown option '-z'"},
            {"--tim=5", "'--tim' could mean any of --time, --time-min"},
