@@ -79,6 +79,7 @@ Command import_command();
 Command jobs_command();
 Command report_command();
 Command show_command();
+Command site_command();
 Command train_command();
 
 }  // namespace jobfit::cli

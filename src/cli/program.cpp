@@ -7,8 +7,8 @@ namespace {
 
 Result<int> run_command(std::span<const std::string> words, Console& console) {
   const std::vector<Command> commands = {
-      import_command(), export_command(), report_command(), jobs_command(),
-      show_command(),   advise_command(), train_command(),  backtest_command(),
+      import_command(), export_command(), report_command(),   jobs_command(), show_command(),
+      advise_command(), train_command(),  backtest_command(), site_command(),
   };
   TRY_ASSIGN(Parsed parsed, parse(commands, words));
   if (parsed.command == nullptr) {

@@ -360,7 +360,10 @@ Result<Site> read_root(const Table& root) {
 }  // namespace
 
 Result<Site> parse_site(std::string_view toml) {
-  const std::string text = clean_text(toml);
+  std::string text = clean_text(toml);
+  if (text.find('\n') == std::string::npos) {
+    std::ranges::replace(text, '\r', '\n');
+  }
   std::string_view rest = text;
   for (int line = 1; !rest.empty(); ++line) {
     if (std::ranges::count(take_until(rest, '\n'), '.') > kMostDotsInALine) {

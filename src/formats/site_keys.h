@@ -38,6 +38,7 @@ void for_each_key(auto&& visit, MaybeConst<Partition> auto& partition) {
   visit("name", partition.name);
   visit("default", partition.is_default);
   visit("open", partition.open);
+  visit("hidden", partition.hidden);
   visit("defaults", partition.defaults);
   visit("max_time", partition.max_time);
   visit("min_nodes", partition.min_nodes);

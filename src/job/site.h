@@ -47,6 +47,8 @@ struct Partition {
   bool is_default = false;
   /// It starts ordinary jobs: it is up, and needs neither root nor a reservation.
   bool open = true;
+  /// Slurm lists it only on request: jobs may name it, but it is not to be suggested.
+  bool hidden = false;
   std::vector<NodeShape> nodes;
   Defaults defaults;
   std::optional<Seconds> max_time;
