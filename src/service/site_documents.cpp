@@ -2,7 +2,7 @@
 #include "service/json.h"
 #include "service/site.h"
 
-// The site file's keys, with the unit added to those of sizes and times.
+// The site file's keys, with the unit added to those of sizes and durations.
 namespace jobfit::service {
 namespace {
 
@@ -36,10 +36,10 @@ void add(Json& object, const std::string& key, const Field& field) {
   using std::optional;
   if constexpr (is_same_v<Field, Bytes> || is_same_v<Field, optional<Bytes>>) {
     object[key + "_bytes"] = figure(optional<Bytes>(field));
-  } else if constexpr (is_same_v<Field, optional<Seconds>> || is_same_v<Field, optional<Time>>) {
+  } else if constexpr (is_same_v<Field, optional<Seconds>>) {
     object[key + "_s"] = figure(field);
   } else if constexpr (is_same_v<Field, optional<int64_t>> || is_same_v<Field, optional<double>> ||
-                       is_same_v<Field, double>) {
+                       is_same_v<Field, double> || is_same_v<Field, optional<Time>>) {
     object[key] = figure(field);
   } else if constexpr (is_same_v<Field, std::string>) {
     object[key] = text(field);
