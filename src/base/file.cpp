@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <pwd.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -93,6 +94,38 @@ Result<std::string> read_file(const std::string& path, size_t most) {
       return fail("{} is larger than the limit of {} bytes", printable(path), most);
     }
   }
+}
+
+Status replace_file(const std::string& path, std::string_view bytes) {
+  const auto cannot = [&] {
+    return fail("cannot write {}: {}", printable(path), system_error_text());
+  };
+  std::error_code ignored;
+  const std::string target = std::filesystem::weakly_canonical(path, ignored);
+  struct stat old {};
+  const bool existed = stat(target.c_str(), &old) == 0;
+  if (existed && !S_ISREG(old.st_mode)) {
+    return fail("{} is not a plain file", printable(path));
+  }
+  if (existed && access(target.c_str(), W_OK) != 0) {
+    return cannot();
+  }
+  std::string draft = target + ".XXXXXX";
+  const File file(mkostemp(draft.data(), O_CLOEXEC));
+  if (!file.is_open()) {
+    return cannot();
+  }
+  // Only root may give a file away, but the group is for any member to keep.
+  if (existed && fchown(file.descriptor(), old.st_uid, old.st_gid) != 0) {
+    [[maybe_unused]] const int kept = fchown(file.descriptor(), getuid(), old.st_gid);
+  }
+  if ((existed && fchmod(file.descriptor(), old.st_mode & 07777) != 0) || !file.write(bytes).ok() ||
+      fsync(file.descriptor()) != 0 || rename(draft.c_str(), target.c_str()) != 0) {
+    const Error error = cannot();
+    unlink(draft.c_str());
+    return error;
+  }
+  return {};
 }
 
 std::string system_error_text() {

@@ -40,6 +40,10 @@ class File {
 /// All of a file ("-" is standard input), which may be no larger than `most` bytes.
 Result<std::string> read_file(const std::string& path, size_t most);
 
+/// Gives a file, or the one that a link points to, new content: all of it or none, and with the
+/// file's mode and group. It is created, private, if it is not there.
+Status replace_file(const std::string& path, std::string_view bytes);
+
 /// The text for the current `errno`.
 std::string system_error_text();
 

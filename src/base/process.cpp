@@ -137,6 +137,9 @@ Result<pid_t> start_process(const Launch& launch) {
 }
 
 Error become(const Launch& launch) {
+  sigset_t none;
+  sigemptyset(&none);
+  pthread_sigmask(SIG_SETMASK, &none, nullptr);
   execvp(program_of(launch).c_str(), pointers_to(launch.words).data());
   return cannot_run(launch);
 }

@@ -45,7 +45,16 @@ Result<size_t> Arguments::choice(std::string_view flag,
                 join(std::vector<std::string>(choices.begin(), choices.end()), ", "));
 }
 
-Result<store::Store> Invocation::open_store(store::Store::IfAbsent if_absent) const {
+Result<service::Settings> settings_for(const Arguments& arguments) {
+  std::map<std::string, std::string> flags;
+  for (const auto& [name, values] : arguments.flags) {
+    flags.emplace(name, values.back());
+  }
+  return service::load_settings(flags);
+}
+
+Result<store::Store> open_store(const service::Settings& settings, store::Store::IfAbsent if_absent,
+                                Millis patience) {
   if (!settings.server.empty()) {
     return fail(
         "a server is configured, but this version works only on a local store: unset it, or pass "
@@ -56,15 +65,20 @@ Result<store::Store> Invocation::open_store(store::Store::IfAbsent if_absent) co
         "the store has no place, as when there is no home folder: name a file with --db or "
         "JOBFIT_DB");
   }
-  return store::Store::open(settings.db, if_absent);
+  return store::Store::open(settings.db, if_absent, patience);
+}
+
+Result<store::Store> Invocation::open_store(store::Store::IfAbsent if_absent) const {
+  return cli::open_store(settings, if_absent);
 }
 
 Result<store::Store> Invocation::open_history() const {
   TRY_ASSIGN(store::Store store, open_store(store::Store::IfAbsent::kPretend));
   TRY_ASSIGN(const int64_t jobs, store.job_count());
   if (jobs == 0) {
-    console.warn(fmt::format("there is no history in {} yet: run jobfit import FILE",
-                             printable(settings.db)));
+    console.warn(
+        fmt::format("there is no history in {} yet: run jobfit sync, or jobfit import FILE",
+                    printable(settings.db)));
   }
   return store;
 }

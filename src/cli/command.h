@@ -39,6 +39,10 @@ struct Arguments {
                                       std::span<const std::string_view> choices) const;
 };
 
+Result<service::Settings> settings_for(const Arguments& arguments);
+Result<store::Store> open_store(const service::Settings& settings, store::Store::IfAbsent if_absent,
+                                Millis patience = Seconds(30));
+
 struct Invocation {
   Arguments arguments;
   service::Settings settings;
@@ -70,6 +74,8 @@ struct Command {
   std::vector<Flag> flags;
   std::string_view examples;
   Status (*run)(Invocation& call) = nullptr;
+  /// It must run even with bad settings, so it gets the defaults and calls settings_for() itself.
+  bool own_settings = false;
 };
 
 Command advise_command();
@@ -78,8 +84,10 @@ Command export_command();
 Command import_command();
 Command jobs_command();
 Command report_command();
+Command sbatch_command();
 Command show_command();
 Command site_command();
+Command sync_command();
 Command train_command();
 
 }  // namespace jobfit::cli

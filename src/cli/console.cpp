@@ -67,6 +67,20 @@ void Console::print(std::string_view text) {
   put(text, out_);
 }
 
+void Console::print_file(std::string_view text) {
+  if (isatty(fileno(out_)) == 0) {
+    print(text);
+    return;
+  }
+  while (!text.empty()) {
+    std::vector<std::string> cells;
+    for (const std::string_view cell : split(take_until(text, '\n'), '\t')) {
+      cells.push_back(printable(cell));
+    }
+    print(join(cells, "\t") + '\n');
+  }
+}
+
 Status Console::flush() {
   clear_progress();
   if (std::fflush(out_) != 0 || std::ferror(out_) != 0) {

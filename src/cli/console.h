@@ -29,6 +29,8 @@ class Console {
 
   [[nodiscard]] const Style& style() const { return style_; }
   void print(std::string_view text);
+  /// Prints a user's lines: exactly to a file or a pipe, and made printable on a terminal.
+  void print_file(std::string_view text);
   /// Fails if any result could not be written.
   Status flush();
   void note(std::string_view line);

@@ -1,6 +1,7 @@
 #include "cli/parse.h"
 
 #include <CLI/CLI.hpp>
+#include <filesystem>
 
 #include "base/text.h"
 #include "cli/shared_flags.h"
@@ -40,8 +41,12 @@ std::vector<std::string> take_sbatch_words(const std::vector<Flag>& flags,
     std::ranges::copy(rest.first(length), std::back_inserter(own > 0 ? ours : theirs));
     rest = rest.subspan(length);
   }
-  std::ranges::copy(rest.subspan(!rest.empty() && rest.front() == "--" ? 1 : 0),
-                    std::back_inserter(theirs));
+  // "--" ends jobfit's options. It is sbatch's too where a script with a leading dash follows.
+  std::error_code ignored;
+  const bool drops_mark =
+      !rest.empty() && rest.front() == "--" &&
+      !(rest.size() > 1 && rest[1].starts_with('-') && std::filesystem::exists(rest[1], ignored));
+  std::ranges::copy(rest.subspan(drops_mark ? 1 : 0), std::back_inserter(theirs));
   words = std::move(ours);
   return theirs;
 }
@@ -55,8 +60,9 @@ std::string overview(std::span<const Command> commands) {
   }
   return text +
          "\nEvery command takes --db PATH and --json. For more: jobfit COMMAND --help\n\n"
-         "To start, on the cluster:\n  " +
-         formats::sacct_command() + "\n  jobfit import sacct.txt\n  jobfit report\n";
+         "To start, on the cluster:\n  jobfit sync\n  jobfit report\n\n"
+         "Or make a dump there, to import anywhere:\n  " +
+         formats::sacct_command() + "\n  jobfit import sacct.txt\n";
 }
 
 Result<Parsed> parse_command(const Command& command, std::vector<std::string> words) {

@@ -1,26 +1,42 @@
 #include "cli/program.h"
 
+#include <array>
+
 #include "cli/parse.h"
 
 namespace jobfit::cli {
 namespace {
 
+/// In the order of the help.
+constexpr std::array kCommands = {
+    import_command,    //
+    sync_command,      //
+    export_command,    //
+    report_command,    //
+    jobs_command,      //
+    show_command,      //
+    advise_command,    //
+    sbatch_command,    //
+    site_command,      //
+    train_command,     //
+    backtest_command,  //
+};
+
 Result<int> run_command(std::span<const std::string> words, Console& console) {
-  const std::vector<Command> commands = {
-      import_command(), export_command(), report_command(),   jobs_command(), show_command(),
-      advise_command(), train_command(),  backtest_command(), site_command(),
-  };
+  std::vector<Command> commands;
+  for (const auto make : kCommands) {
+    commands.push_back(make());
+  }
   TRY_ASSIGN(Parsed parsed, parse(commands, words));
   if (parsed.command == nullptr) {
     console.print(parsed.text);
     TRY(console.flush());
     return 0;
   }
-  std::map<std::string, std::string> flags;
-  for (const auto& [name, values] : parsed.arguments.flags) {
-    flags.emplace(name, values.back());
+  service::Settings settings;
+  if (!parsed.command->own_settings) {
+    TRY_ASSIGN(settings, settings_for(parsed.arguments));
   }
-  TRY_ASSIGN(service::Settings settings, service::load_settings(flags));
   Invocation call{std::move(parsed.arguments), std::move(settings), console};
   TRY(parsed.command->run(call));
   TRY(console.flush());

@@ -103,8 +103,9 @@ std::string totals_text(const service::Report& report, const Style& style) {
       format_number(amount(total.ran)), format_number(amount(total.cpu.measured_jobs)),
       format_number(amount(total.memory.measured_jobs)));
   if (total.running > 0) {
-    text += fmt::format("{} had not ended when recorded: a later import will measure the use.\n",
-                        count_of(total.running, "job"));
+    text += fmt::format(
+        "{} had not ended when recorded: a later sync or import will measure the use.\n",
+        count_of(total.running, "job"));
   }
   if (const auto accuracy = total.limit_accuracy()) {
     text += fmt::format("Completed jobs used {} of their time limits.\n", format_share(*accuracy));
@@ -116,6 +117,30 @@ std::string totals_text(const service::Report& report, const Style& style) {
   return text + fmt::format("Prices{}: {:g} a core-hour, {:g} a GB-hour, {:g} a GPU-hour.\n\n",
                             prices == insight::Prices() ? " (defaults; see --cpu-price)" : "",
                             prices.cpu_hour, prices.memory_gb_hour, prices.gpu_hour);
+}
+
+std::string savings_text(const service::Report& report, const Style& style) {
+  const insight::Savings& savings = report.savings;
+  if (savings.advised == 0) {
+    return "";
+  }
+  const insight::Prices& prices = report.prices;
+  std::string text = fmt::format("{}\nOf {} submitted through jobfit sbatch, {} took the advice.\n",
+                                 style.bold("Advice taken"), count_of(savings.advised, "job"),
+                                 format_number(amount(savings.applied)));
+  if (savings.ended > 0) {
+    const double cost = prices.cost(savings.cpu_seconds, savings.byte_seconds, 0);
+    text += fmt::format(
+        "Saved in the {} that ended: {} GB-hours, {} core-hours and {} hours of time limit, worth "
+        "{} {}.\nKills caused: {} for memory and {} for time, which held {} {}. Kills averted: "
+        "{}.\n",
+        format_number(amount(savings.ended)), hours(savings.byte_seconds, true, kGiB),
+        hours(savings.cpu_seconds, true), hours(savings.limit_seconds, true), money(cost, true),
+        printable(prices.currency), savings.memory_kills, savings.time_kills,
+        money(savings.lost.cost(prices, &ResourceTally::allocated), true),
+        printable(prices.currency), savings.kills_averted);
+  }
+  return text + '\n';
 }
 
 std::string groups_text(const service::Report& report, size_t limit, const Style& style) {
@@ -160,7 +185,8 @@ Status run(Invocation& call) {
     call.console.print("No jobs match.\n");
   } else {
     call.console.print(title_text(report, call.settings.timezone) + fixes_text(report, style) +
-                       totals_text(report, style) + groups_text(report, limit, style));
+                       totals_text(report, style) + savings_text(report, style) +
+                       groups_text(report, limit, style));
   }
   return {};
 }
@@ -177,7 +203,8 @@ Command report_command() {
                   {"top", "N", "How many kinds of job to lead with (default 5)"},
                   {"limit", "N", "How many groups to show; 0 is all (default 20 in a table)"},
                   kCsvFlag,
-                  kRiskFlag} +
+                  kRiskFlag,
+                  kSiteFlag} +
               filter_flags() + price_flags(),
           .examples = "  jobfit report\n  jobfit report --account physics --since 30d --by name",
           .run = run};

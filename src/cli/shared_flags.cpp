@@ -6,10 +6,7 @@
 #include "formats/dates.h"
 
 namespace jobfit::cli {
-namespace {
 
-/// A date, a date and time, or a span back from now such as "30d". A bare date that closes a
-/// range includes its whole day.
 Result<std::optional<Time>> read_date(const Invocation& call, std::string_view flag, bool closes) {
   const auto given = call.arguments.value(flag);
   if (!given) {
@@ -35,8 +32,6 @@ Result<std::optional<Time>> read_date(const Invocation& call, std::string_view f
   const bool whole_day = closes && text.find(':') == std::string_view::npos;
   return whole_day ? zone.to_instant(zone.to_local(*time) + std::chrono::days(1)) : *time;
 }
-
-}  // namespace
 
 std::vector<Flag> operator+(std::vector<Flag> first, const std::vector<Flag>& second) {
   first.insert(first.end(), second.begin(), second.end());

@@ -26,6 +26,10 @@ constexpr Flag kSiteFlag = {"site", "FILE",
 constexpr Flag kTimeoutFlag = {"timeout", "SECONDS",
                                "The deadline of each of Slurm's commands (default 60)"};
 
+/// A flag's date, or a span back from now such as "30d". A date that `closes` a range includes its
+/// whole day.
+Result<std::optional<Time>> read_date(const Invocation& call, std::string_view flag, bool closes);
+
 std::vector<Flag> filter_flags();
 Result<JobFilter> read_filter(const Invocation& call);
 

@@ -8,7 +8,18 @@
 namespace jobfit::cli {
 namespace {
 
-std::string facts_text(const Job& job, const Timezone& zone, const Style& style) {
+std::string advice_fact(const Advised& advised) {
+  if (!advised.applied) {
+    return "";
+  }
+  return fmt::format("{} and {} for a request of {} and {}, {}", size_cell(advised.memory),
+                     duration_cell(advised.time_limit), size_cell(advised.original_memory),
+                     duration_cell(advised.original_time_limit),
+                     advised.applied == 1 ? "applied" : "not applied");
+}
+
+std::string facts_text(const service::JobLine& line, const Timezone& zone, const Style& style) {
+  const Job& job = line.job;
   const Request& request = job.request;
   const auto time = [&](std::optional<Time> when) { return when ? zone.format(*when) : ""; };
   const std::string exit =
@@ -28,7 +39,10 @@ std::string facts_text(const Job& job, const Timezone& zone, const Style& style)
       {"GPU model", request.gpu_model},
       {"Submitted", time(job.submit)},
       {"Started", time(job.start)},
-      {"Ended", time(job.end)}};
+      {"Ended", time(job.end)},
+      {"Command", line.texts ? line.texts->submit_line : ""},
+      {"Folder", line.texts ? line.texts->work_dir : ""},
+      {"Advice", advice_fact(job.advised)}};
   for (const auto& [label, value] : facts) {
     if (!value.empty()) {
       rows.push_back({std::string(label), shorten(value, 200)});
@@ -76,6 +90,17 @@ Status run(Invocation& call) {
              service::show_job(store, id, {.clusters = call.arguments.list("cluster")}));
   Console& console = call.console;
   const Timezone& zone = call.settings.timezone;
+  if (call.arguments.has("script") && !call.json()) {
+    const auto& texts = lines.back().texts;
+    if (!texts || !texts->script) {
+      return fail(
+          "the store has no script of job {}: jobfit sync reads them where the site "
+          "keeps them, which jobfit doctor checks",
+          quote(id));
+    }
+    console.print_file(*texts->script);
+    return {};
+  }
   if (call.json() || call.csv()) {
     using Form = service::JobsDocument::Form;
     service::JobsDocument document(call.json() ? Form::kJson : Form::kCsv, call.settings.prices);
@@ -92,7 +117,7 @@ Status run(Invocation& call) {
   // Of a job that was requeued, the last attempt is shown in full.
   if (const service::JobLine& last = lines.back(); last.job.id == lines.front().job.id) {
     console.print(fmt::format("{}{}\n{}", lines.size() > 1 ? "\n" : "",
-                              facts_text(last.job, zone, console.style()),
+                              facts_text(last, zone, console.style()),
                               usage_text(last, console.style())));
   }
   return {};
@@ -106,10 +131,12 @@ Command show_command() {
       .summary = "Show one job: what it was given and what it used",
       .operands = Command::Operands::kOne,
       .operand_name = "JOB",
-      .flags = std::vector<Flag>{{"cluster", "NAME", "The job's cluster, if several have its id"},
-                                 kTimezoneFlag,
-                                 kCsvFlag} +
-               price_flags(),
+      .flags =
+          std::vector<Flag>{{"cluster", "NAME", "The job's cluster, if several have its id"},
+                            {"script", "", "Print its script, without what looked like secrets"},
+                            kTimezoneFlag,
+                            kCsvFlag} +
+          price_flags(),
       .examples = "  jobfit show 4182\n  jobfit show 4190_7 --json",
       .run = run};
 }

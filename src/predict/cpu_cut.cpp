@@ -25,7 +25,8 @@ std::optional<CpuCut> cpu_cut(const Ask& ask, const Neighbours& neighbours) {
       return std::nullopt;
     }
     // A run that had one CPU could not show that it would use more.
-    if (run->succeeded() && known(mean) && run->elapsed > 0 && run->ask.cpus > cut.cpus) {
+    if (run->succeeded() && known(mean) && run->elapsed > 0 &&
+        run->limit(Target::kCpus) > cut.cpus) {
       means.push_back(std::min(run->use(Target::kCpus), kSerial));
     }
     if (means.size() == kMostRuns) {

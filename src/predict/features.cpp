@@ -167,7 +167,7 @@ class Builder {
         const double so_far = known(run->end) ? ask_.at - run->start
                                               : std::fmin(ask_.at - run->start, run->elapsed + 1);
         longest = std::fmax(longest, so_far);
-        nearest_limit = std::fmax(nearest_limit, so_far / run->ask.time_limit);
+        nearest_limit = std::fmax(nearest_limit, so_far / run->limit(Target::kTime));
         ++running;
       }
     }
@@ -221,7 +221,7 @@ class Builder {
     const Runs& kind = neighbours.finished_in(Circle::kKind);
     const auto killed =
         std::ranges::find_if(kind, [&](const Run* run) { return run->killed_for(target_); });
-    out_.anchors.push_back(killed == kind.end() ? NAN : log_of((*killed)->ask.request(target_)));
+    out_.anchors.push_back(killed == kind.end() ? NAN : log_of((*killed)->limit(target_)));
     out_.fixed.push_back(killed == kind.end() ? NAN : log_age(ask_, (*killed)->end));
     out_.fixed.push_back(static_cast<float>(neighbours.finished_in(Circle::kShape).size()));
   }

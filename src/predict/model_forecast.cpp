@@ -53,7 +53,7 @@ bool knows_user(Target target, const Neighbours& neighbours) {
 /// A like job completed beyond its request, so the limit is not always enforced.
 bool has_passed_request(Target target, const Neighbours& neighbours) {
   return std::ranges::any_of(neighbours.finished_in(Circle::kKind), [&](const Run* run) {
-    return can_score(*run, target) && run->need(target) > 1.02 * run->ask.request(target);
+    return can_score(*run, target) && run->need(target) > 1.02 * run->limit(target);
   });
 }
 

@@ -75,7 +75,7 @@ void fit_rule(const LikeJobs& like, Curve& curve) {
       }
     } else {
       // Jitter does not take a run past a limit that it stayed within.
-      const double limit = sample.run->ask.request(curve.target);
+      const double limit = sample.run->limit(curve.target);
       const double value =
           std::min(sample.value * kJitter, sample.value <= limit ? limit : sample.value * kJitter);
       weight_at[std::ranges::lower_bound(curve.values, value) - curve.values.begin()] += weight;

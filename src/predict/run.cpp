@@ -52,13 +52,15 @@ double Run::use(Target target) const {
 
 double Run::need(Target target) const {
   const bool held_to_request = target == Target::kMemory && memory_source <= Source::kAccounting;
-  return held_to_request && use(target) > ask.memory ? ask.memory : use(target);
+  return held_to_request && use(target) > limit(target) ? limit(target) : use(target);
 }
 
 Run run_of(const Job& job) {
   const Time submit = job.submit.value_or(job.start.value_or(Time()));
   return {.ask = ask_of(as_submitted(job), submit, !array_of(job.id).empty()),
           .id = job.id,
+          .granted = {figure(job.request.memory), figure(job.request.time_limit),
+                      figure(job.cpus_requested ? job.cpus_requested : job.request.cpus)},
           .start = figure(job.start),
           .end = is_active(job.state) ? kUnknown : amount(job.end).value_or(0),
           .elapsed = figure(job.elapsed),

@@ -68,6 +68,8 @@ Ask ask_of(const Request& request, Time at, bool in_array);
 struct Run {
   Ask ask;
   std::string id;
+  /// The limits that it ran under. They differ from `ask` where advice was applied.
+  std::array<double, kTargets> granted{};
   double start = kUnknown;
   /// Unknown while it is active; 0 if it ended at an unknown time.
   double end = kUnknown;
@@ -84,6 +86,7 @@ struct Run {
   bool paired_threads = false;
 
   [[nodiscard]] bool succeeded() const { return state == State::kCompleted && !out_of_memory; }
+  [[nodiscard]] double limit(Target target) const { return granted[index_of(target)]; }
   /// The limit on this resource is what ended it.
   [[nodiscard]] bool killed_for(Target target) const;
   [[nodiscard]] bool failed_otherwise() const {

@@ -22,7 +22,7 @@ std::optional<Sample> memory_sample(const Run& run, const Ask& ask, bool whole) 
   const double factor = node_factor(run, ask);
   double value = run.use(Target::kMemory);
   if (run.out_of_memory) {
-    value = std::fmax(value, run.ask.memory);
+    value = std::fmax(value, run.limit(Target::kMemory));
     return known(value) ? std::optional(Sample{&run, value * factor, Sample::Kind::kKilled})
                         : std::nullopt;
   }
@@ -33,8 +33,8 @@ std::optional<Sample> memory_sample(const Run& run, const Ask& ask, bool whole) 
     return std::nullopt;
   }
   auto kind = whole ? Sample::Kind::kMeasured : Sample::Kind::kAtLeast;
-  if (sampled && (run.cache_filled || value >= run.ask.memory)) {
-    value = run.ask.memory;
+  if (sampled && (run.cache_filled || value >= run.limit(Target::kMemory))) {
+    value = run.limit(Target::kMemory);
     kind = whole ? Sample::Kind::kAtMost : kind;
   }
   return Sample{&run, value * factor, kind};
@@ -42,11 +42,11 @@ std::optional<Sample> memory_sample(const Run& run, const Ask& ask, bool whole) 
 
 std::optional<Sample> time_sample(const Run& run, const Ask& ask, bool whole) {
   const bool killed = run.state == State::kTimeout;
-  double value = killed && known(run.ask.time_limit) ? run.ask.time_limit : run.elapsed;
+  double value = killed && known(run.limit(Target::kTime)) ? run.limit(Target::kTime) : run.elapsed;
   if (!known(value)) {
     return std::nullopt;
   }
-  if (ask.cpus < run.ask.cpus && known(run.cpu_time)) {
+  if (ask.cpus < run.limit(Target::kCpus) && known(run.cpu_time)) {
     value = std::max(value, run.cpu_time / ask.cpus);
   }
   using enum Sample::Kind;
@@ -114,7 +114,7 @@ bool runs_to_limit(const Ask& ask, const Neighbours& neighbours) {
   for (const Run* run : runs) {
     const bool together = run == later || later->start < run->end ||
                           (run->ask.in_array && later->ask.at == run->ask.at);
-    if (run->state == State::kTimeout && run->ask.time_limit == later->ask.time_limit &&
+    if (run->state == State::kTimeout && run->limit(Target::kTime) == later->limit(Target::kTime) &&
         !together) {
       later = run;
       ++repeats;

@@ -163,14 +163,19 @@ struct Material {
         add_questions(features, run.need(target), weight, dice, need[place]);
         ++measured[place];
         with_request[place] += known(request) ? 1 : 0;
-        beyond_request[place] += run.need(target) > request ? 1 : 0;
+        beyond_request[place] += run.need(target) > run.limit(target) ? 1 : 0;
       }
       const auto ask_failure = [&](Target kind) {
         failure[index_of(kind)].add(features, features.place_of(request),
                                     features.failure_guess[index_of(kind)], failed_by(run, kind),
                                     weight);
       };
-      if (target != Target::kCpus && known(request)) {
+      // Under another limit than its own, a run shows what its request would have done only if it
+      // stayed within that, or was killed beyond it.
+      const bool tells =
+          run.limit(target) == request ||
+          (run.killed_for(target) ? run.limit(target) > request : !(run.need(target) > request));
+      if (target != Target::kCpus && known(request) && tells) {
         ask_failure(target);
       }
       if (target == Target::kTime && known(request)) {

@@ -23,6 +23,23 @@ Json sizing_json(const Sizing& sizing, const std::string& unit) {
           {"method", method_json(sizing.method)}};
 }
 
+Json site_fit_json(const SiteFit& fit) {
+  return {{"requested_partition", text(fit.requested_partition)},
+          {"requested_qos", text(fit.requested_qos)},
+          {"partition", text(fit.partition)},
+          {"qos", text(fit.qos)},
+          {"submittable", fit.submittable},
+          {"max_time_s", whole(fit.max_time)},
+          {"max_memory_bytes", whole(fit.max_memory)},
+          {"successive_jobs", fit.successive_jobs},
+          {"usual_wait_s", whole(fit.usual_wait)},
+          {"requested_billing", figure(fit.requested_billing)},
+          {"recommended_billing", figure(fit.billing)},
+          {"saved_billing_s", whole(fit.saved_billing_seconds)},
+          {"fair_share", figure(fit.fair_share)},
+          {"usage_billing_s", whole(fit.usage)}};
+}
+
 Json advice_json(const JobAdvice& job) {
   const Sizing& cpus = job.advice.of(Target::kCpus);
   Json json = {{"user", text(job.request.user)},
@@ -46,6 +63,8 @@ Json advice_json(const JobAdvice& job) {
                  {"timeout", figure(job.timeout)},
                  {"other", figure(job.other_failure)}}},
                {"sbatch_flags", job.sbatch_flags()},
+               {"apply_flags", job.in_place.sbatch_flags()},
+               {"site", job.site ? site_fit_json(*job.site) : Json()},
                {"evidence", job.evidence},
                {"warnings", job.warnings}};
   json["time"]["runs_to_limit"] = job.runs_to_limit;
@@ -84,8 +103,11 @@ Json scorecard_json(const predict::Scorecard& card, const std::string& waste_key
 
 }  // namespace
 
-std::string to_json(std::span<const JobAdvice> components) {
+std::string to_json(std::span<const JobAdvice> components, const std::optional<std::string>& diff) {
   Json json = advice_json(components.front());
+  if (diff) {
+    json["diff"] = *diff;
+  }
   for (const JobAdvice& component : components.size() > 1 ? components : components.first(0)) {
     json["components"].push_back(advice_json(component));
   }

@@ -5,64 +5,21 @@
 #include "base/calendar.h"
 #include "base/text.h"
 #include "predict/explain.h"
+#include "service/fit.h"
 #include "service/neighbours.h"
+#include "service/options.h"
+#include "service/site.h"
+#include "store/traffic.h"
 
 namespace jobfit::service {
 namespace {
 
-using predict::known;
 using predict::Sizing;
 using predict::Target;
 
-/// The option that leaves the job `cpus` CPUs, if one option can.
-std::optional<std::string> cpu_option(const script::Submission& submission, int64_t cpus) {
-  if (submission.exclusive || submission.find("mincpus") != nullptr ||
-      submission.find("tres-per-task") != nullptr) {
-    return std::nullopt;
-  }
-  if (submission.tasks == 1) {
-    return fmt::format("--cpus-per-task={}", cpus);
-  }
-  const bool by_count = submission.find("ntasks") != nullptr;
-  if (submission.cpus_per_task > 1 || by_count == (submission.find("ntasks-per-node") != nullptr)) {
-    return std::nullopt;
-  }
-  return fmt::format("--{}={}", by_count ? "ntasks" : "ntasks-per-node", cpus);
-}
-
-/// Memory is asked for in parts, and each part is rounded to a value that a person would type.
-std::string memory_option(const script::Submission& submission, int64_t cpus, bool cpus_change,
-                          Sizing& memory) {
-  const bool shrinks_with_cpus =
-      cpus_change && submission.memory_form == script::MemoryForm::kPerCpu;
-  if (!memory.changes() && !shrinks_with_cpus) {
-    return "";
-  }
-  const double parts = amount(script::memory_parts(submission, cpus));
-  const double rounded = predict::round_up(Target::kMemory, memory.recommended / parts) * parts;
-  memory.recommended =
-      memory.recommended <= memory.requested ? std::min(rounded, memory.requested) : rounded;
-  return memory.changes() || shrinks_with_cpus
-             ? script::memory_flag(submission, to_bytes(memory.recommended), cpus)
-             : "";
-}
-
-std::string time_option(const script::Submission& submission, Sizing& time) {
-  // sbatch refuses a limit below --time-min.
-  if (const auto* least = submission.find("time-min"); least != nullptr && time.changes()) {
-    const auto parsed = parse_time_option(least->value.value_or(""));
-    time.recommended = std::fmax(time.recommended, parsed.ok() ? amount(*parsed).value_or(0) : 0);
-  }
-  return time.changes() ? "--time=" + format_duration(to_seconds(time.recommended)) : "";
-}
-
-void write_options(const script::Submission& submission, JobAdvice& result) {
-  predict::Advice& advice = result.advice;
-  const Sizing& cpus = advice.of(Target::kCpus);
-  const auto count = static_cast<int64_t>(known(cpus.recommended) ? cpus.recommended : 1);
-  result.options = {memory_option(submission, count, cpus.changes(), advice.of(Target::kMemory)),
-                    time_option(submission, advice.of(Target::kTime)),
-                    cpus.changes() ? cpu_option(submission, count).value_or("") : ""};
+void add_aside(std::string warning, JobAdvice& result) {
+  result.warnings.push_back(warning);
+  result.asides.push_back(std::move(warning));
 }
 
 /// Says which model advised, or why none did.
@@ -74,40 +31,49 @@ void note_model(const CurrentModel& current, JobAdvice& result) {
     result.model_version = current.stored->version;
   }
   if (!current.fault.empty()) {
-    result.warnings.push_back(current.fault +
-                              ", so this advice is from the history rule; run jobfit train");
+    add_aside(current.fault + ", so this advice is from the history rule; run jobfit train",
+              result);
   } else if (!current.model && by(predict::Method::kRule)) {
     result.evidence.emplace_back(
         current.due ? "method: the history rule, as there is no model yet; jobfit train fits one"
                     : "method: the history rule, as the history so far gives no better model");
   } else if (current.model && current.due) {
-    result.warnings.emplace_back(
-        "many jobs have arrived since the model was fitted; run jobfit train");
+    add_aside("many jobs have arrived since the model was fitted; run jobfit train", result);
   }
+}
+
+/// A site file that was named must be sound. Stored limits that are not cost only a warning.
+Result<std::optional<Site>> site_for(store::Store& store, const Settings& settings,
+                                     const script::Submission& submission, JobAdvice& result) {
+  if (submission.find("clusters") != nullptr) {
+    return std::nullopt;
+  }
+  auto site = load_site(store, settings, submission.request.user);
+  if (!site.ok() && settings.site.empty()) {
+    add_aside(site.error().within("the site's limits are not checked").message, result);
+    return std::nullopt;
+  }
+  return site;
 }
 
 }  // namespace
 
-std::vector<std::string> JobAdvice::sbatch_flags() const {
-  std::vector<std::string> flags;
-  std::ranges::copy_if(options, std::back_inserter(flags),
-                       [](const auto& option) { return !option.empty(); });
-  return flags;
-}
-
-double JobAdvice::combined(double Sizing::*chance) const {
-  return 1 - (1 - advice.of(Target::kMemory).*chance) * (1 - advice.of(Target::kTime).*chance);
-}
-
-Result<Adviser> Adviser::open(store::Store& store, double risk) {
-  Adviser adviser(store, risk);
+Result<Adviser> Adviser::open(store::Store& store, const Settings& settings) {
+  Adviser adviser(store, settings);
   TRY_ASSIGN(adviser.current_, load_model(store));
   return adviser;
 }
 
-Result<JobAdvice> Adviser::advise(const script::Submission& submission) {
-  JobAdvice result{
-      .request = submission.request, .array_elements = submission.array_elements, .risk = risk_};
+Result<JobAdvice> Adviser::advise(script::Submission submission) {
+  const double risk = settings_.risk;
+  JobAdvice result;
+  TRY_ASSIGN(const auto site, site_for(store_, settings_, submission, result));
+  if (site) {
+    add_site_defaults(*site, submission);
+  }
+  result.request = submission.request;
+  result.array_elements = submission.array_elements;
+  result.risk = risk;
   StoredHistory history(store_);
   predict::Ask ask;
   predict::Neighbours neighbours;
@@ -129,20 +95,40 @@ Result<JobAdvice> Adviser::advise(const script::Submission& submission) {
   if (outlook.cut && !cpu_option(submission, static_cast<int64_t>(outlook.cut->cpus))) {
     outlook.cut.reset();
   }
-  result.advice = predict::decide(outlook, risk_, current_.get());
-  write_options(submission, result);
+  predict::Outlook uncut = outlook;
+  uncut.cut.reset();
+  result.advice = predict::decide(outlook, risk, current_.get());
+  result.in_place.advice =
+      outlook.cut ? predict::decide(uncut, risk, current_.get()) : result.advice;
+  round_for_asking(submission, result.advice);
+  round_for_asking(submission, result.in_place.advice);
   result.oom = outlook.oom;
   result.timeout = outlook.to_limit ? 0 : outlook.timeout;
   result.other_failure = outlook.other_failure;
   result.runs_to_limit = outlook.to_limit;
-  auto said = predict::explain(submission.request, outlook, result.advice, risk_);
+  auto said = predict::explain(submission.request, outlook, result.advice, risk);
   result.evidence = std::move(said.evidence);
-  result.warnings = std::move(said.warnings);
+  result.warnings.insert(result.warnings.end(), said.warnings.begin(), said.warnings.end());
+  if (site && !site->partitions.empty()) {
+    TRY_ASSIGN(const Traffic traffic,
+               store::recent_traffic(store_.database(), submission.request.user, current_time()));
+    fit_to_site(*site, traffic, submission, outlook, result);
+    for (const std::string& gap : site->gaps) {
+      result.evidence.push_back("limits: " + printable(gap));
+    }
+  }
+  write_options(submission, result);
+  write_options(submission, result.in_place);
   note_model(current_, result);
+  for (const std::string& option : submission.unknown_options) {
+    add_aside(fmt::format("{} is not an option of sbatch's own, and is taken to be a plugin's",
+                          printable(option)),
+              result);
+  }
   if (!has_history) {
-    result.warnings.push_back(fmt::format(
-        "the store has no finished job of {}: run jobfit import, or name another user with --user",
-        quote(submission.request.user)));
+    add_aside(fmt::format("the store has no finished job of {}: run jobfit sync or jobfit import",
+                          quote(submission.request.user)),
+              result);
   } else if (ask.label(predict::Label::kUser) == 0 && !submission.request.user.empty()) {
     result.warnings.emplace_back(
         "the history does not say whose its jobs are, so they are taken to be yours");
@@ -163,7 +149,23 @@ Result<JobAdvice> Adviser::advise_again(const Job& job) {
   // Accounting does not say how the CPUs were split into tasks.
   submission.tasks =
       job.usage.memory_source == Source::kLargestTask ? job.request.cpus.value_or(2) : 1;
-  return advise(submission);
+  // These stand for the options that the job must have had.
+  for (const char* name : {"mem", "time", "cpus-per-task"}) {
+    submission.options.push_back({.name = name});
+  }
+  return advise(std::move(submission));
+}
+
+Result<std::vector<JobAdvice>> advise(store::Store& store, const Settings& settings,
+                                      std::span<const script::Submission> components,
+                                      const std::string& user) {
+  TRY_ASSIGN(Adviser adviser, Adviser::open(store, settings));
+  std::vector<JobAdvice> advice;
+  for (script::Submission component : components) {
+    component.request.user = user;
+    TRY_ASSIGN(advice.emplace_back(), adviser.advise(std::move(component)));
+  }
+  return advice;
 }
 
 }  // namespace jobfit::service

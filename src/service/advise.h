@@ -1,53 +1,36 @@
 #pragma once
 
-#include <string>
-#include <vector>
+#include <span>
 
-#include "predict/advice.h"
 #include "script/submission.h"
+#include "service/job_advice.h"
+#include "service/settings.h"
 #include "service/train.h"
 
 namespace jobfit::service {
 
-/// Advice for one job, or one component of a heterogeneous job, in the form of its own script.
-struct JobAdvice {
-  Request request;
-  int64_t array_elements = 0;
-  /// The risk that was asked for.
-  double risk = 0;
-  std::optional<int64_t> model_version;
-  predict::Advice advice;
-  /// The chances that the request as written ends in each way. NaN is unknown.
-  double oom = predict::kUnknown;
-  double timeout = predict::kUnknown;
-  double other_failure = predict::kUnknown;
-  bool runs_to_limit = false;
-  /// The sbatch option that makes each change, by predict::Target; empty where there is none.
-  std::array<std::string, predict::kTargets> options;
-  std::vector<std::string> evidence;
-  std::vector<std::string> warnings;
-
-  [[nodiscard]] std::vector<std::string> sbatch_flags() const;
-  /// The chance that memory or time kills the job, at the advice or at the request.
-  [[nodiscard]] double combined(double predict::Sizing::*chance) const;
-};
-
 /// Advises from one store. Keep one for several jobs.
 class Adviser {
  public:
-  static Result<Adviser> open(store::Store& store, double risk);
+  /// `store` and `settings` must outlive it.
+  static Result<Adviser> open(store::Store& store, const Settings& settings);
 
-  /// `submission.request.user` says whose history to go by.
-  Result<JobAdvice> advise(const script::Submission& submission);
+  /// `submission.request.user` says whose history and limits to go by.
+  Result<JobAdvice> advise(script::Submission submission);
   /// Advice for running a past job again.
   Result<JobAdvice> advise_again(const Job& job);
 
  private:
-  Adviser(store::Store& store, double risk) : store_(store), risk_(risk) {}
+  Adviser(store::Store& store, const Settings& settings) : store_(store), settings_(settings) {}
 
   store::Store& store_;
-  double risk_;
+  const Settings& settings_;
   CurrentModel current_;
 };
+
+/// Advice for each component of a job of `user`'s.
+Result<std::vector<JobAdvice>> advise(store::Store& store, const Settings& settings,
+                                      std::span<const script::Submission> components,
+                                      const std::string& user);
 
 }  // namespace jobfit::service

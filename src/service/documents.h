@@ -16,7 +16,7 @@ namespace jobfit::service {
 std::string to_json(std::span<const Imported> files);
 std::string export_json(const std::string& file, int64_t jobs);
 /// The first component at the top level, and all of them under "components" if there are several.
-std::string to_json(std::span<const JobAdvice> components);
+std::string to_json(std::span<const JobAdvice> components, const std::optional<std::string>& diff);
 std::string to_json(const Trained& trained);
 std::string to_json(const Backtest& backtest);
 std::string to_csv(const Backtest& backtest);

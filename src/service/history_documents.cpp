@@ -51,6 +51,20 @@ Json group_json(const Report& report, const insight::Group& group) {
   return tally_json({{"key", text(group.key)}}, group.tally, report.prices);
 }
 
+Json savings_json(const insight::Savings& savings, const insight::Prices& prices) {
+  return {{"advised_jobs", savings.advised},
+          {"applied_jobs", savings.applied},
+          {"ended_jobs", savings.ended},
+          {"saved_memory_byte_s", figure(savings.byte_seconds)},
+          {"saved_cpu_s", figure(savings.cpu_seconds)},
+          {"saved_time_limit_s", figure(savings.limit_seconds)},
+          {"saved_cost", figure(prices.cost(savings.cpu_seconds, savings.byte_seconds, 0))},
+          {"memory_kills", savings.memory_kills},
+          {"time_kills", savings.time_kills},
+          {"kill_cost", figure(savings.lost.cost(prices, &ResourceTally::allocated))},
+          {"kills_averted", savings.kills_averted}};
+}
+
 Json value_of(const std::string& field) {
   return text(field);
 }
@@ -158,6 +172,7 @@ std::string to_json(const Report& report) {
                    {"gpu_hour", prices.gpu_hour}}},
                  {"top", fixes},
                  {"total", tally_json(Json::object(), report.total, prices)},
+                 {"advice", savings_json(report.savings, prices)},
                  {"group_by", insight::kGroupNames[static_cast<size_t>(report.group_by)]},
                  {"groups", groups}});
 }
@@ -176,7 +191,12 @@ std::string JobsDocument::head() const {
 }
 
 std::string JobsDocument::line(const JobLine& job) {
-  const Json json = line_json(job, prices_);
+  Json json = line_json(job, prices_);
+  if (job.texts && form_ == Form::kJson) {
+    json.update({{"submit_line", text(job.texts->submit_line)},
+                 {"work_dir", text(job.texts->work_dir)},
+                 {"script", text(job.texts->script.value_or(""))}});
+  }
   return form_ == Form::kCsv ? csv_row(json)
                              : (std::exchange(started_, true) ? ",\n" : "\n") + compact(json);
 }

@@ -77,14 +77,17 @@ Result<std::vector<JobLine>> show_job(store::Store& store, std::string_view id,
                                       const JobFilter& filter) {
   TRY_ASSIGN(auto jobs, store.find(id));
   std::vector<JobLine> lines;
-  for (Job& job : jobs) {
+  int64_t last_row = 0;
+  for (auto& [row, job] : jobs) {
     if (filter.admits(summarise(job, ""))) {
       add_to(lines.emplace_back(), std::move(job));
+      last_row = row;
     }
   }
   if (lines.empty()) {
     return fail("the store has no job {}; jobfit jobs lists those that it has", quote(id));
   }
+  TRY_ASSIGN(lines.back().texts, store::texts_of(store.database(), last_row));
   return lines;
 }
 

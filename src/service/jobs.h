@@ -6,6 +6,7 @@
 
 #include "insight/tally.h"
 #include "store/store.h"
+#include "store/texts.h"
 
 namespace jobfit::service {
 
@@ -26,6 +27,8 @@ struct JobLine {
   bool is_array = false;
   std::map<State, int64_t> states;
   insight::Tally tally;
+  /// On the last line of show_job() only.
+  std::optional<store::JobTexts> texts;
 };
 
 /// Visits the lines in order, and returns how many there would be with no limit.

@@ -64,7 +64,11 @@ Result<Report> report(store::Store& store, const ReportQuery& query, const Setti
                 .last_date = counter.last_date,
                 .total = counter.total,
                 .groups = counter.groups(settings.prices)};
-  TRY_ASSIGN(Adviser adviser, Adviser::open(store, settings.risk));
+  TRY(store.advised(query.filter, [&](store::StoredJob&& stored) {
+    result.savings.add(stored.job);
+    return Status();
+  }));
+  TRY_ASSIGN(Adviser adviser, Adviser::open(store, settings));
   for (const insight::Kind& kind : counter.costliest_kinds(settings.prices, query.top)) {
     TRY_ASSIGN(const Job latest, store.job_at(kind.latest_row));
     TRY_ASSIGN(const JobAdvice advice, adviser.advise_again(latest));

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "insight/savings.h"
 #include "insight/waste.h"
 #include "service/settings.h"
 #include "store/store.h"
@@ -32,6 +33,7 @@ struct Report {
   std::optional<Time> first_date;
   std::optional<Time> last_date;
   insight::Tally total;
+  insight::Savings savings;
   std::vector<Fix> fixes;
   std::vector<insight::Group> groups;
 };

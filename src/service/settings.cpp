@@ -85,6 +85,7 @@ constexpr auto kSettings = std::to_array<Setting>({
     {"timezone", "timezone", "JOBFIT_TIMEZONE", set_timezone},
     {"site", "site", "JOBFIT_SITE", set_path<&Settings::site>},
     {"slurm.timeout_s", "timeout", "JOBFIT_SLURM_TIMEOUT", set_seconds<&Settings::slurm_timeout>},
+    {"sync.interval_s", "interval", "JOBFIT_SYNC_INTERVAL", set_seconds<&Settings::sync_interval>},
     {"prices.currency", "currency", "JOBFIT_CURRENCY", set_currency},
     {"prices.cpu_hour", "cpu-price", "JOBFIT_CPU_PRICE", set_price<&Prices::cpu_hour>},
     {"prices.memory_gb_hour", "memory-price", "JOBFIT_MEMORY_PRICE",

@@ -20,6 +20,7 @@ struct Settings {
   std::string site;
   /// The deadline of each of Slurm's commands.
   Seconds slurm_timeout{60};
+  Seconds sync_interval{60};
 };
 
 /// Takes each setting from the first that has it: `flags` (by name, without dashes), the

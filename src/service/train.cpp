@@ -93,14 +93,11 @@ Result<bool> learn_from_new_jobs(store::Store& store) {
     return current.due;
   }
   std::vector<predict::Run> ended;
-  TRY(store::select_jobs(store.database(),
-                         "WHERE seq IN (SELECT seq FROM jobs WHERE ended > ? ORDER BY ended DESC "
-                         "LIMIT ?) ORDER BY ended, seq",
-                         {current.stored->learned_until.time_since_epoch().count(), kMostLessons},
-                         [&](store::StoredJob&& stored) {
-                           ended.push_back(predict::run_of(stored.job));
-                           return Status();
-                         }));
+  TRY(store.ended_after(current.stored->learned_until, kMostLessons,
+                        [&](store::StoredJob&& stored) {
+                          ended.push_back(predict::run_of(stored.job));
+                          return Status();
+                        }));
   predict::Model& model = *current.model;
   StoredHistory history(store);
   for (const predict::Run& run : ended) {

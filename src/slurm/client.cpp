@@ -21,7 +21,8 @@ constexpr auto kPreferences = std::to_array<std::string_view>(
      "SLURM_BITSTR_LEN", "SLURM_JSON", "SLURM_YAML"});
 
 Launch launch_of(const Words& words) {
-  Launch launch{.words = words, .environment = {{"SLURM_TIME_FORMAT", "%s"}, {"LC_ALL", "C"}}};
+  Launch launch{.words = words,
+                .environment = {{"SLURM_TIME_FORMAT", "%s"}, {"LC_ALL", "C"}, {"TZ", "UTC0"}}};
   for (char** entry = environ; *entry != nullptr; ++entry) {
     std::string_view rest = *entry;
     const std::string_view name = take_until(rest, '=');

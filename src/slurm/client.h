@@ -16,8 +16,8 @@ namespace jobfit::slurm {
 using Words = std::vector<std::string>;
 using Row = std::span<const std::string_view>;
 
-/// Runs one of Slurm's commands at a time, each within a deadline. Times are printed as Unix
-/// seconds, and the user's SACCT_FORMAT, SQUEUE_STATES and the like have no effect.
+/// Runs one of Slurm's commands at a time, each within a deadline. Times are read as UTC and
+/// printed as Unix seconds, and the user's SACCT_FORMAT, SQUEUE_STATES and the like have no effect.
 class Client {
  public:
   explicit Client(Seconds deadline) : deadline_(deadline) {}

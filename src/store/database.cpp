@@ -1,5 +1,7 @@
 #include "store/database.h"
 
+#include <thread>
+
 namespace jobfit::store {
 
 std::optional<int64_t> integer_in(const Value& value) {
@@ -40,6 +42,26 @@ Status Transaction::commit() {
   TRY(database_->commit());
   database_ = nullptr;
   return {};
+}
+
+Result<Turn> Turn::take(Database& database, std::string_view task, Millis patience) {
+  constexpr Millis kPause(50);
+  for (Millis waited(0);; waited += kPause) {
+    TRY_ASSIGN(const bool locked, database.try_lock(task));
+    if (locked) {
+      return Turn(database, task);
+    }
+    if (waited >= patience) {
+      return fail("another {} is at work on this store; try again when it is done", task);
+    }
+    std::this_thread::sleep_for(kPause);
+  }
+}
+
+Turn::~Turn() {
+  if (database_ != nullptr) {
+    database_->unlock(task_);
+  }
 }
 
 }  // namespace jobfit::store

@@ -8,6 +8,7 @@
 #include <variant>
 
 #include "base/result.h"
+#include "base/units.h"
 
 // The seam between the store and a database engine. Above it, all SQL is what SQLite and
 // PostgreSQL share, with `?` for parameters.
@@ -50,6 +51,13 @@ class Database {
   /// Replaces {ROW_KEY} and {BYTES} in a table's definition with the engine's own types.
   [[nodiscard]] virtual std::string with_types(std::string_view definition) const = 0;
 
+  /// Locks that exclude other processes from a task, not from the data. One is held until it is
+  /// unlocked, or the connection or its process ends.
+  virtual Result<bool> try_lock(std::string_view name) = 0;
+  virtual void unlock(std::string_view name) = 0;
+  /// Takes away any right of other users to read the store's files. True if there was one.
+  virtual Result<bool> make_private() = 0;
+
   Status run(std::string_view sql, std::initializer_list<Value> parameters = {}) {
     return query(sql, parameters, nullptr);
   }
@@ -70,6 +78,21 @@ class Transaction {
   explicit Transaction(Database& database) : database_(&database) {}
 
   Database* database_;
+};
+
+/// Holds one of the database's named locks, so that one process at a time does a task.
+class Turn {
+ public:
+  static Result<Turn> take(Database& database, std::string_view task, Millis patience);
+  Turn(Turn&& other) noexcept
+      : database_(std::exchange(other.database_, nullptr)), task_(std::move(other.task_)) {}
+  ~Turn();
+
+ private:
+  Turn(Database& database, std::string_view task) : database_(&database), task_(task) {}
+
+  Database* database_;
+  std::string task_;
 };
 
 }  // namespace jobfit::store

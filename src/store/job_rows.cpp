@@ -4,51 +4,10 @@
 
 #include "base/text.h"
 #include "store/schema.h"
+#include "store/values.h"
 
 namespace jobfit::store {
 namespace {
-
-Value stored(const std::string& text) {
-  return text.empty() ? Value() : std::string_view(text);
-}
-Value stored(int64_t count) {
-  return count;
-}
-Value stored(Time time) {
-  return time.time_since_epoch().count();
-}
-Value stored(State state) {
-  return static_cast<int64_t>(state);
-}
-Value stored(Source source) {
-  return static_cast<int64_t>(source);
-}
-template <class T>
-Value stored(const T& quantity) {
-  return quantity.count();
-}
-template <class T>
-Value stored(const std::optional<T>& value) {
-  return value ? stored(*value) : Value();
-}
-
-void load(const Value& value, std::string& text) {
-  text = bytes_in(value);
-}
-template <class T>
-void load(const Value& value, T& code) {
-  code = static_cast<T>(integer_in(value).value_or(0));
-}
-template <class T>
-void load(const Value& value, std::optional<T>& field) {
-  if (const auto number = integer_in(value)) {
-    if constexpr (std::is_same_v<T, Time>) {
-      field = Time(Seconds(*number));
-    } else {
-      field = T(*number);
-    }
-  }
-}
 
 /// The fields' columns, quoted since some are words of SQL.
 const std::string& field_columns() {

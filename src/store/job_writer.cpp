@@ -2,6 +2,7 @@
 
 #include "job/merge.h"
 #include "store/schema.h"
+#include "store/submissions.h"
 
 namespace jobfit::store {
 namespace {
@@ -36,6 +37,7 @@ Result<JobWriter> JobWriter::begin(Database& database) {
   if (writer.first_row_ == 0) {
     TRY(drop_history_indexes(database));
   }
+  TRY_ASSIGN(writer.has_submissions_, has_submissions(database));
   writer.seen_.resize(kFilterWords);
   TRY_ASSIGN(writer.last_block_, summarise_block(database, writer.next_row_ / kJobsABlock));
   return writer;
@@ -77,7 +79,7 @@ Result<std::optional<StoredJob>> JobWriter::find(const Job& job) {
   return found;
 }
 
-Status JobWriter::add(Job&& job) {
+Result<int64_t> JobWriter::add(Job&& job) {
   const bool id_repeats = may_repeat(job.id);
   const bool repeats = (!job.raw_id.empty() && may_repeat(job.raw_id)) || id_repeats;
   if (repeats) {
@@ -91,25 +93,29 @@ Status JobWriter::add(Job&& job) {
     return append(std::move(job));
   }
   Job merged = merge(stored->job, job);
+  TRY(has_submissions_ ? join_submission(database_, merged) : Status());
   if (merged == stored->job) {
     ++counts_.unchanged;
-    return {};
+    return stored->row;
   }
   ++counts_.updated;
   stored->job = std::move(merged);
   stale_blocks_.insert(stored->row / kJobsABlock);
   TRY(database_.run("DELETE FROM jobs WHERE seq = ?", {stored->row}));
-  return insert_jobs(database_, {&*stored, 1});
+  TRY(insert_jobs(database_, {&*stored, 1}));
+  return stored->row;
 }
 
-Status JobWriter::append(Job&& job) {
+Result<int64_t> JobWriter::append(Job&& job) {
+  TRY(has_submissions_ ? join_submission(database_, job) : Status());
   ++counts_.added;
   last_block_.add(job);
   waiting_.push_back({next_row_++, std::move(job)});
   if (next_row_ % kJobsABlock == 0) {
     TRY(std::exchange(last_block_, {}).save(database_, next_row_ / kJobsABlock - 1));
   }
-  return waiting_.size() == kMostWaiting ? flush() : Status();
+  TRY(waiting_.size() == kMostWaiting ? flush() : Status());
+  return next_row_ - 1;
 }
 
 Status JobWriter::flush() {

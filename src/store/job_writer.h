@@ -20,7 +20,8 @@ class JobWriter {
  public:
   static Result<JobWriter> begin(Database& database);
 
-  Status add(Job&& job);
+  /// Returns the job's row.
+  Result<int64_t> add(Job&& job);
   Result<WriteCounts> commit();
 
  private:
@@ -30,13 +31,14 @@ class JobWriter {
   /// Remembers the id, and says if it may have come before in this transaction.
   bool may_repeat(std::string_view id);
   Result<std::optional<StoredJob>> find(const Job& job);
-  Status append(Job&& job);
+  Result<int64_t> append(Job&& job);
   Status flush();
 
   Database& database_;
   Transaction transaction_;
   int64_t first_row_ = 0;
   int64_t next_row_ = 0;
+  bool has_submissions_ = false;
   /// A Bloom filter, which spares new jobs a look-up.
   std::vector<uint64_t> seen_;
   std::vector<StoredJob> waiting_;

@@ -68,6 +68,21 @@ const std::vector<Migration>& migrations() {
           // A site file's text: the part that all share has the user '', and each user's
           // associations have a row of their own.
           R"(CREATE TABLE site ("user" TEXT PRIMARY KEY, toml TEXT NOT NULL))",
+          R"(CREATE TABLE sync_cursors (
+               cluster TEXT NOT NULL, "user" TEXT NOT NULL, read_until BIGINT NOT NULL,
+               synced_at BIGINT NOT NULL, PRIMARY KEY (cluster, "user")))",
+          R"(CREATE TABLE submissions (
+               seq {ROW_KEY}, submit BIGINT NOT NULL, "user" TEXT NOT NULL, name TEXT NOT NULL,
+               job_id TEXT NOT NULL, original_mem_bytes BIGINT, original_time_limit_s BIGINT,
+               original_cpus BIGINT, advised_mem_bytes BIGINT, advised_time_limit_s BIGINT,
+               advised_cpus BIGINT, applied BIGINT NOT NULL))",
+          "CREATE INDEX submissions_by_job_id ON submissions (job_id, submit)",
+          // `seq` is the job's, and `script` the `seq` of its script.
+          R"(CREATE TABLE job_texts (
+               seq {ROW_KEY}, submit_line TEXT NOT NULL, work_dir TEXT NOT NULL, script BIGINT,
+               script_due BIGINT NOT NULL))",
+          "CREATE INDEX job_texts_due ON job_texts (seq) WHERE script_due = 1",
+          "CREATE TABLE scripts (seq {ROW_KEY}, text {BYTES} NOT NULL)",
       },
   };
   return kMigrations;

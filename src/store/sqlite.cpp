@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <sqlite3.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
@@ -169,6 +170,37 @@ class Sqlite : public Database {
                        fmt::arg("BYTES", "BLOB"));
   }
 
+  Result<bool> try_lock(std::string_view name) override {
+    const std::string path = fmt::format("{}-{}.lock", path_, name);
+    File file(path_ == kInMemory ? -1 : open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
+    if (!file.is_open() && path_ != kInMemory) {
+      return fail("cannot open {}: {}", printable(path), system_error_text());
+    }
+    // A file system with no locks costs only work done twice.
+    if (flock(file.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+      return false;
+    }
+    locks_[std::string(name)] = std::move(file);
+    return true;
+  }
+
+  void unlock(std::string_view name) override { locks_.erase(std::string(name)); }
+
+  Result<bool> make_private() override {
+    bool was_shared = false;
+    for (const std::string& path : {path_, path_ + "-wal", path_ + "-shm"}) {
+      struct stat facts {};
+      if (stat(path.c_str(), &facts) == 0 && (facts.st_mode & 077) != 0) {
+        if (chmod(path.c_str(), facts.st_mode & 0700) != 0) {
+          return fail("others can read the store {}, and that cannot be changed: {}",
+                      printable(path), system_error_text());
+        }
+        was_shared = true;
+      }
+    }
+    return was_shared;
+  }
+
  private:
   /// The mode cannot change while others have the file open; either one is then still correct.
   void choose_journal(bool prefer_log) {
@@ -219,6 +251,7 @@ class Sqlite : public Database {
   std::string path_;
   sqlite3* handle_ = nullptr;
   std::map<std::string, Statement, std::less<>> idle_;
+  std::map<std::string, File> locks_;
   bool writing_ = false;
 };
 

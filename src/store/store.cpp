@@ -14,6 +14,13 @@ std::string_view column_of(Circle circle) {
   return kCircleColumns[static_cast<size_t>(circle)];
 }
 
+JobVisitor admitting(const JobFilter& filter, const JobVisitor& visit) {
+  return [&](StoredJob&& stored) {
+    const std::string stem = name_stem(stored.job.request.name);
+    return filter.admits(summarise(stored.job, stem)) ? visit(std::move(stored)) : Status();
+  };
+}
+
 }  // namespace
 
 Result<Store> Store::open(const std::string& location, IfAbsent if_absent, Millis patience) {
@@ -43,10 +50,26 @@ Status Store::scan(const JobFilter& filter, const std::function<void(const JobSu
 }
 
 Status Store::read(const JobFilter& filter, const JobVisitor& visit) {
-  return select_jobs(*database_, "ORDER BY seq", {}, [&](StoredJob&& stored) {
-    const std::string stem = name_stem(stored.job.request.name);
-    return filter.admits(summarise(stored.job, stem)) ? visit(std::move(stored)) : Status();
-  });
+  return select_jobs(*database_, "ORDER BY seq", {}, admitting(filter, visit));
+}
+
+Status Store::advised(const JobFilter& filter, const JobVisitor& visit) {
+  return select_jobs(*database_, "WHERE advice_applied IS NOT NULL ORDER BY seq", {},
+                     admitting(filter, visit));
+}
+
+Status Store::unfinished(std::string_view cluster, std::string_view user, const JobVisitor& visit) {
+  return select_jobs(
+      *database_,
+      R"(WHERE ended IS NULL AND cluster = ? AND (? = '' OR "user" = ?) ORDER BY seq DESC)",
+      {cluster, user, user}, visit);
+}
+
+Status Store::ended_after(Time time, int64_t most, const JobVisitor& visit) {
+  return select_jobs(*database_,
+                     "WHERE seq IN (SELECT seq FROM jobs WHERE ended > ? ORDER BY ended DESC "
+                     "LIMIT ?) ORDER BY ended, seq",
+                     {time.time_since_epoch().count(), most}, visit);
 }
 
 Result<Job> Store::job_at(int64_t row) {
@@ -58,17 +81,18 @@ Result<Job> Store::job_at(int64_t row) {
   return job;
 }
 
-Result<std::vector<Job>> Store::find(std::string_view id) {
-  std::vector<Job> jobs;
+Result<std::vector<StoredJob>> Store::find(std::string_view id) {
+  std::vector<StoredJob> jobs;
   // The parts of 123 are the ids from "123_" to before "123`", and from "123+" to before "123,".
   const auto bound = [&](char mark) { return std::string(id) + mark; };
   TRY(select_jobs(
       *database_, "WHERE id = ? OR raw_id = ? OR (id > ? AND id < ?) OR (id > ? AND id < ?)",
       {id, id, bound('_'), bound('`'), bound('+'), bound(',')}, [&](StoredJob&& stored) {
-        jobs.push_back(std::move(stored.job));
+        jobs.push_back(std::move(stored));
         return Status();
       }));
-  std::ranges::sort(jobs, {}, [](const Job& job) {
+  std::ranges::sort(jobs, {}, [](const StoredJob& stored) {
+    const Job& job = stored.job;
     return std::tuple(job.submit, job.id.size(), std::string_view(job.id), job.start);
   });
   return jobs;

@@ -35,7 +35,13 @@ class Store {
   Status read(const JobFilter& filter, const JobVisitor& visit);
   Result<Job> job_at(int64_t row);
   /// Every attempt with this id or raw id, and every element or component of it, oldest first.
-  Result<std::vector<Job>> find(std::string_view id);
+  Result<std::vector<StoredJob>> find(std::string_view id);
+  /// Visits the jobs of a cluster that have not ended, latest first. An empty `user` is everyone.
+  Status unfinished(std::string_view cluster, std::string_view user, const JobVisitor& visit);
+  /// Visits the last `most` jobs that ended after `time`, in the order of their ends.
+  Status ended_after(Time time, int64_t most, const JobVisitor& visit);
+  /// Visits the jobs that were submitted through `jobfit sbatch` and that the filter admits.
+  Status advised(const JobFilter& filter, const JobVisitor& visit);
 
   /// Visits the last `most` jobs of a circle that ended before `before`.
   Status recent(Circle circle, uint64_t key, Time before, size_t most, const JobVisitor& visit);

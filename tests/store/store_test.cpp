@@ -178,7 +178,11 @@ TEST_F(StoreTest, KeepsAttemptsAndClustersApartAndFindsThem) {
   jobs[4].id = "120";
   Store store = open();
   EXPECT_THAT(write(store, jobs), ElementsAre(5, 0, 0));
-  EXPECT_THAT(must(store.find("12")), ElementsAre(jobs[0], jobs[1], jobs[3], jobs[2]));
+  std::vector<Job> found;
+  for (StoredJob& stored : must(store.find("12"))) {
+    found.push_back(std::move(stored.job));
+  }
+  EXPECT_THAT(found, ElementsAre(jobs[0], jobs[1], jobs[3], jobs[2]));
   EXPECT_THAT(all_of(store, {.clusters = {"other"}}), ElementsAre(jobs[1]));
   EXPECT_EQ(must(store.job_at(4)), jobs[4]);
 }

@@ -1,0 +1,124 @@
+#include "cli/advice_text.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "cli/table.h"
+#include "predict/explain.h"
+
+namespace jobfit::cli {
+namespace {
+
+using predict::known;
+using predict::Sizing;
+using predict::Target;
+
+std::vector<std::string> sizing_row(std::string name, Target target, const Sizing& sizing) {
+  const auto cell = [&](double value) {
+    return known(value) ? predict::format_amount(target, value) : "-";
+  };
+  const auto asked = [&](double value) {
+    return known(value) ? predict::format_request(target, value) : "-";
+  };
+  return {std::move(name),
+          asked(sizing.requested),
+          share_cell(sizing.request_risk),
+          sizing.changes() ? asked(sizing.recommended) : "keep",
+          share_cell(sizing.risk),
+          known(sizing.typical) ? fmt::format("{} ({} to {})", cell(sizing.typical),
+                                              cell(sizing.low), cell(sizing.high))
+                                : "-"};
+}
+
+std::string billing_text(const service::JobAdvice& job, const service::SiteFit& fit) {
+  if (!known(fit.billing) || !known(fit.requested_billing) || job.sbatch_flags().empty()) {
+    return "";
+  }
+  if (fit.billing == fit.requested_billing) {
+    return fmt::format("Billing and fair share do not change: {} an hour either way.\n",
+                       fit.billing == 1 ? "1 unit" : format_number(fit.billing) + " units");
+  }
+  std::string text = fmt::format("Billing units an hour: {}, from {}.", format_number(fit.billing),
+                                 format_number(fit.requested_billing));
+  if (const double saved = fit.saved_billing_seconds; known(saved)) {
+    text += fmt::format(" That {} about {} unit-hours of fair-share usage",
+                        saved > 0 ? "saves" : "adds", format_number(std::abs(saved) / 3600));
+    if (fit.usage > 0) {
+      text += fmt::format(", {} of what you have used lately",
+                          format_share(std::abs(saved) / fit.usage));
+    }
+    text += known(fit.fair_share) ? fmt::format(" (your factor is {:.2f}).", fit.fair_share) : ".";
+  }
+  return text + '\n';
+}
+
+/// "32G and 10:00:00", for the sizes that the plan changes.
+std::string replaced_text(const service::Plan& plan) {
+  std::vector<std::string> sizes;
+  for (const Target target : predict::kAllTargets) {
+    if (const Sizing& sizing = plan.advice.of(target);
+        sizing.changes() && known(sizing.requested)) {
+      sizes.push_back(predict::format_request(target, sizing.requested) +
+                      (target == Target::kCpus ? " CPUs" : ""));
+    }
+  }
+  return join(sizes, " and ");
+}
+
+std::string plan_text(const service::Plan& plan) {
+  const std::string replaced = replaced_text(plan);
+  const double risk = plan.combined(&Sizing::risk);
+  return fmt::format("{}{}{}", printable(join(plan.sbatch_flags(), " ")),
+                     replaced.empty() ? "" : " in place of " + replaced,
+                     known(risk) ? fmt::format(" ({} chance of a kill)", format_share(risk)) : "");
+}
+
+}  // namespace
+
+std::string advice_text(const service::JobAdvice& job, const Style& style) {
+  std::string text = fmt::format(
+      "{} for {}{}\n\n", style.bold(text_cell(job.request.name, 60)), printable(job.request.user),
+      job.array_elements > 0
+          ? fmt::format(", each of {}", count_of(job.array_elements, "array element"))
+          : "");
+  text += render_table({{"", "REQUEST>", "RISK>", "ADVICE>", "RISK>", "EXPECTED USE (90% RANGE)"},
+                        sizing_row("Memory", Target::kMemory, job.advice.of(Target::kMemory)),
+                        sizing_row("Time", Target::kTime, job.advice.of(Target::kTime)),
+                        sizing_row("CPUs", Target::kCpus, job.advice.of(Target::kCpus))},
+                       style, "  ");
+  const auto flags = job.sbatch_flags();
+  text += flags.empty()
+              ? "\nKeep the request as it is.\n"
+              : fmt::format("\nSubmit with: {}\n", style.bold(printable(join(flags, " "))));
+  if (const double risk = job.combined(&Sizing::risk); known(risk)) {
+    const double as_written = job.combined(&Sizing::request_risk);
+    text += fmt::format("Chance of a kill for memory or time: {}{}.\n", format_share(risk),
+                        known(as_written) && !flags.empty()
+                            ? fmt::format(" ({} as written)", format_share(as_written))
+                            : "");
+  }
+  text += job.site ? billing_text(job, *job.site) : "";
+  text += "\nEvidence\n";
+  for (const std::string& line : job.evidence) {
+    text += fmt::format("  {}\n", line);
+  }
+  return text;
+}
+
+std::vector<std::string> short_advice(const service::JobAdvice& job, bool applied) {
+  const std::string name = quote(job.request.name);
+  std::vector<std::string> lines;
+  const auto in_place = job.in_place.sbatch_flags();
+  if (!in_place.empty()) {
+    lines.push_back(applied ? fmt::format("submitting {} with {}", name, plan_text(job.in_place))
+                            : fmt::format("advice for {}: {}", name, plan_text(job.in_place)));
+  }
+  if (job.sbatch_flags() != in_place && !job.sbatch_flags().empty()) {
+    lines.push_back(fmt::format("{}: {}; jobfit advise says why",
+                                in_place.empty() ? "yours to change for " + name : "better still",
+                                plan_text(job)));
+  }
+  return lines;
+}
+
+}  // namespace jobfit::cli

@@ -1,0 +1,112 @@
+#include "service/sync.h"
+
+#include <unistd.h>
+
+#include <csignal>
+#include <thread>
+
+#include "base/text.h"
+#include "cli/shared_flags.h"
+
+namespace jobfit::cli {
+namespace {
+
+constexpr Seconds kSiteAge(900);
+constexpr Seconds kLongestPause(900);
+
+std::string synced_text(const service::Synced& synced, const Timezone& zone) {
+  std::string text =
+      fmt::format("{}, {} since {}: {} new, {} updated", printable(synced.cluster),
+                  synced.user.empty() ? "all jobs" : "jobs of " + printable(synced.user),
+                  zone.format(synced.from), format_number(amount(synced.written.added)),
+                  format_number(amount(synced.written.updated)));
+  if (synced.scripts > 0) {
+    text += "; " + count_of(synced.scripts, "script");
+  }
+  if (synced.site_read) {
+    text += "; the site's limits";
+  }
+  if (synced.model_version) {
+    text += fmt::format("; model {} is now in use", *synced.model_version);
+  }
+  return text + '\n';
+}
+
+/// `quiet` leaves out the line for a sync that brought nothing.
+Status sync_once(Invocation& call, const service::SyncOptions& options, bool quiet) {
+  TRY_ASSIGN(store::Store store, call.open_store(store::Store::IfAbsent::kCreate));
+  TRY_ASSIGN(const service::Synced synced,
+             service::sync(store, call.settings, options,
+                           [&](auto share) { call.console.progress("sync", share); }));
+  if (call.json()) {
+    call.console.print(service::to_json(synced));
+  } else if (!quiet || synced.written.added + synced.written.updated > 0) {
+    call.console.print(synced_text(synced, call.settings.timezone));
+  }
+  for (const std::string& warning : synced.warnings) {
+    call.console.warn(warning);
+  }
+  return {};
+}
+
+Status follow(Invocation& call, service::SyncOptions options) {
+  // Every write is a transaction, so any moment is safe to stop at.
+  for (const int signal : {SIGINT, SIGTERM}) {
+    std::signal(signal, [](int) { _exit(0); });
+  }
+  const Seconds interval = call.settings.sync_interval;
+  Seconds pause = interval;
+  for (bool quiet = false;; std::this_thread::sleep_for(pause)) {
+    const Status status = sync_once(call, options, quiet);
+    TRY(call.console.flush());
+    if (status.ok()) {
+      pause = interval;
+      quiet = true;
+      options.since.reset();
+      options.site_age = kSiteAge;
+    } else if (status.error().wrong_usage) {
+      return status;
+    } else {
+      pause = std::clamp(2 * pause, interval,
+                         std::max(std::min(8 * interval, kLongestPause), interval));
+      call.console.warn(
+          fmt::format("{}; trying again in {} s", status.error().message, pause.count()));
+    }
+  }
+}
+
+Status run(Invocation& call) {
+  const Arguments& arguments = call.arguments;
+  service::SyncOptions options{.scripts = !arguments.has("no-scripts"),
+                               .train = !arguments.has("no-train")};
+  if (arguments.has("user") && arguments.has("all-users")) {
+    return misuse("give --user or --all-users, not both");
+  }
+  if (arguments.has("user") || (!arguments.has("all-users") && getuid() != 0)) {
+    options.user = clean_text(arguments.value("user").value_or(current_user()));
+  }
+  TRY_ASSIGN(options.since, read_date(call, "since", false));
+  return arguments.has("follow") ? follow(call, options) : sync_once(call, options, false);
+}
+
+}  // namespace
+
+Command sync_command() {
+  return {
+      .name = "sync",
+      .summary = "Pull history, running jobs and the site's limits from Slurm",
+      .flags = {{"follow", "", "Go on until stopped, through any outage"},
+                {"interval", "SECONDS", "The pause between syncs with --follow (default 60)"},
+                {"since", "DATE", "Read from this date, or a span such as 30d (first default 90d)",
+                 "-S"},
+                {"all-users", "", "Everyone's jobs, as far as Slurm shows them (root's default)"},
+                {"user", "NAME", "This user's jobs (default: yours)", "-u"},
+                {"no-scripts", "", "Leave the jobs' scripts where they are"},
+                {"no-train", "", "Do not fit a model when one is due"},
+                kTimeoutFlag,
+                kTimezoneFlag},
+      .examples = "  jobfit sync\n  jobfit sync --all-users --follow --db /var/lib/jobfit/site.db",
+      .run = run};
+}
+
+}  // namespace jobfit::cli

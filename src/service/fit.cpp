@@ -1,0 +1,279 @@
+#include "service/fit.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "policy/choice.h"
+#include "service/options.h"
+
+namespace jobfit::service {
+namespace {
+
+using policy::Candidate;
+using policy::Demand;
+using predict::known;
+using predict::kUnknown;
+using predict::Sizing;
+using predict::Target;
+using script::Submission;
+
+bool has_any(const Submission& submission, std::initializer_list<std::string_view> options) {
+  return std::ranges::any_of(options, [&](auto name) { return submission.find(name) != nullptr; });
+}
+
+Demand demand_of(const Submission& submission) {
+  const Request& request = submission.request;
+  const int64_t nodes = request.nodes.value_or(1);
+  const bool spreads =
+      !submission.nodes_fixed && submission.memory_form != script::MemoryForm::kPerNode;
+  return {.cpus = request.cpus.value_or(1),
+          .nodes = nodes,
+          .most_nodes = spreads ? std::max(submission.tasks, nodes) : nodes,
+          .may_spread = !submission.nodes_fixed,
+          .gpus = request.gpus.value_or(0),
+          .gpu_model = request.gpu_model,
+          .features = request.features,
+          .memory = request.memory,
+          .time = request.time_limit,
+          .exclusive = submission.exclusive,
+          .jobs = std::max<int64_t>(submission.array_elements, 1)};
+}
+
+Demand demand_of(const Submission& submission, const predict::Advice& advice) {
+  const auto& [memory, time, cpus] = advice.sizings;
+  Demand demand = demand_of(submission);
+  demand.cpus = cpus.changes() ? static_cast<int64_t>(cpus.recommended) : demand.cpus;
+  demand.memory = memory.changes() ? to_bytes(memory.recommended) : demand.memory;
+  demand.time = time.changes() ? to_seconds(time.recommended) : demand.time;
+  return demand;
+}
+
+/// The job names something that the site's description does not place.
+bool tied_to_partition(const Submission& submission) {
+  const script::Option* gres = submission.find("gres");
+  const bool other_gres =
+      gres != nullptr && !std::ranges::all_of(split(*gres->value, ','), [](std::string_view each) {
+        return each.starts_with("gpu") || each.starts_with("gres/gpu");
+      });
+  return other_gres || !policy::has_features({}, submission.request.features).has_value() ||
+         has_any(submission, {"reservation", "nodelist", "nodefile", "tmp"});
+}
+
+/// One submission against one site.
+struct Fitting {
+  const Site& site;
+  const Traffic& traffic;
+  const Submission& submission;
+  const predict::Outlook& outlook;
+  Result<std::vector<policy::Placement>> asked = policy::placements_asked(site, submission.request);
+
+  [[nodiscard]] std::optional<Candidate> as_sent(const Demand& demand) const {
+    if (!asked.ok()) {
+      return std::nullopt;
+    }
+    std::vector<Candidate> candidates;
+    for (const policy::Placement& placement : *asked) {
+      candidates.push_back(policy::size_up(site, placement, demand, traffic));
+    }
+    return policy::nearest(candidates, demand);
+  }
+
+  [[nodiscard]] std::optional<Candidate> move_from(const std::optional<Candidate>& current,
+                                                   const Demand& demand) const {
+    // Given several partitions, Slurm itself takes the one that starts first.
+    if (current && asked->size() > 1 && current->room.misfit(demand).empty()) {
+      return std::nullopt;
+    }
+    auto others = policy::all_placements(site, submission.request);
+    if (current && tied_to_partition(submission)) {
+      std::erase_if(others,
+                    [&](auto& each) { return each.partition != current->placement.partition; });
+    }
+    return policy::better_than(current, site, others, demand, traffic);
+  }
+
+  void set(Target target, double value, predict::Advice& advice) const {
+    Sizing& sizing = advice.of(target);
+    if (known(sizing.recommended) && value != sizing.recommended) {
+      sizing.recommended = value;
+      sizing.risk = sizing.method == predict::Method::kNone ? kUnknown
+                    : target == Target::kTime && outlook.to_limit
+                        ? 0
+                        : outlook.of(target).need.chance_above(value);
+    }
+  }
+
+  /// With `keep_refused`, a request that is itself beyond a limit is not cut down to it: the job
+  /// would start only to be killed.
+  void clamp(const policy::Room& room, bool keep_refused, predict::Advice& advice) const {
+    const double unit = memory_parts(submission, advice) * kMiB;
+    const auto hold = [&](Target target, double least, double most) {
+      const Sizing& sizing = advice.of(target);
+      const bool refused = keep_refused && sizing.requested > most && sizing.recommended > most;
+      set(target, refused ? sizing.requested : std::min(std::max(sizing.recommended, least), most),
+          advice);
+    };
+    hold(Target::kMemory, std::ceil(room.least_memory.value / unit) * unit,
+         std::max(std::floor(room.most_memory.value / unit), 1.0) * unit);
+    hold(Target::kTime, 0, room.most_time.value);
+  }
+};
+
+double finite_or_unknown(double value) {
+  return std::isfinite(value) ? value : kUnknown;
+}
+
+std::string reason_to_move(const std::optional<Candidate>& from, const Candidate& to,
+                           const Demand& demand) {
+  const std::string misfit = from ? from->room.misfit(demand) : "";
+  if (!from || !misfit.empty()) {
+    return fmt::format("{} {}{}", to.placement.name(),
+                       to.room.misfit(demand).empty() ? "takes this job" : "comes nearest",
+                       from ? ", while " + misfit : "");
+  }
+  std::string why = "its priority is higher";
+  if (to.held_back < from->held_back) {
+    why = fmt::format("where it is, only {} of yours may run at once",
+                      count_of(from->room.most_jobs.value_or(0), "job"));
+  } else if (to.usual_wait && from->usual_wait) {
+    why = fmt::format("recent jobs waited {} there, against {}", format_duration(*to.usual_wait),
+                      format_duration(*from->usual_wait));
+  }
+  return fmt::format("{} should start it sooner: {}", to.placement.name(), why);
+}
+
+/// `wanted` is the advice before it was held to the room.
+void warn_of_shortfall(const policy::Room& room, const Demand& wanted, JobAdvice& result) {
+  SiteFit& fit = *result.site;
+  if (!room.obstacle.empty()) {
+    fit.submittable = false;
+    result.warnings.push_back("no partition or QoS that is open to you takes this job: " +
+                              room.obstacle);
+    return;
+  }
+  if (amount(wanted.time) > room.most_time.value) {
+    fit.successive_jobs = static_cast<int64_t>(std::ceil(amount(*wanted.time) / fit.max_time));
+    result.warnings.push_back(fmt::format(
+        "{} fits no time limit that is open to you ({} allows the most). Save checkpoints, and run "
+        "it as {} successive jobs of {}, chained with --dependency=afterany:JOB",
+        format_duration(*wanted.time), room.most_time.owner, fit.successive_jobs,
+        format_duration(to_seconds(fit.max_time))));
+  }
+  if (amount(wanted.memory) > room.most_memory.value) {
+    result.warnings.push_back(fmt::format(
+        "{} of memory is more than is open to you ({} gives the most, {}). Spread the job over "
+        "more nodes, or split its input",
+        format_size(*wanted.memory), room.most_memory.owner,
+        format_size(to_bytes(fit.max_memory))));
+  }
+}
+
+void count_billing(const Fitting& fitting, const policy::Placement& chosen, JobAdvice& result) {
+  SiteFit& fit = *result.site;
+  const Demand asked = demand_of(fitting.submission);
+  const Demand advised = demand_of(fitting.submission, result.advice);
+  const bool bills_memory = chosen.partition->billing_weights.contains("mem");
+  if (advised.memory || !bills_memory) {
+    fit.billing = policy::size_up(fitting.site, chosen, advised, fitting.traffic).charge;
+  }
+  if (const auto before = fitting.as_sent(asked); before && (asked.memory || !bills_memory)) {
+    fit.requested_billing = before->charge;
+  }
+  fit.saved_billing_seconds =
+      amount(asked.jobs) *
+      (fit.requested_billing * result.in_place.advice.of(Target::kTime).typical -
+       fit.billing * result.advice.of(Target::kTime).typical);
+  if (chosen.association != nullptr) {
+    fit.fair_share = chosen.association->fair_share.value_or(kUnknown);
+    fit.usage = chosen.association->usage.value_or(kUnknown);
+  }
+}
+
+}  // namespace
+
+void add_site_defaults(const Site& site, Submission& submission) {
+  Request& request = submission.request;
+  const auto asked = policy::placements_asked(site, request);
+  if (!asked.ok()) {
+    return;
+  }
+  const auto& [partition, qos, association] = asked->front();
+  const Defaults& defaults = partition->defaults;
+  request.partition = request.partition.empty() ? partition->name : request.partition;
+  request.qos = qos != nullptr ? qos->name : request.qos;
+  if (request.account.empty() && association != nullptr) {
+    request.account = association->account;
+  }
+  if (request.gpus > 0 && defaults.cpus_per_gpu &&
+      !has_any(submission, {"cpus-per-task", "cpus-per-gpu"})) {
+    request.cpus = std::max(request.cpus.value_or(1), *request.gpus * *defaults.cpus_per_gpu);
+  }
+  const Demand demand = demand_of(submission);
+  if (submission.find("time") == nullptr) {
+    const double most = policy::room_for(site, asked->front(), demand).most_time.value;
+    const double time = amount(defaults.time).value_or(most);
+    request.time_limit = std::isfinite(time) ? std::optional(to_seconds(time)) : std::nullopt;
+  }
+  if (has_any(submission, {"mem", "mem-per-cpu", "mem-per-gpu"})) {
+    return;
+  }
+  if (demand.gpus > 0 && defaults.memory_per_gpu) {
+    request.memory = to_bytes(amount(*defaults.memory_per_gpu) * amount(demand.gpus));
+  } else if (defaults.memory_per_cpu) {
+    request.memory = to_bytes(amount(*defaults.memory_per_cpu) *
+                              policy::allocation_of(site, *partition, demand).at("cpu"));
+    if (!submission.nodes_fixed) {
+      submission.memory_form = script::MemoryForm::kPerCpu;
+    }
+  } else if (defaults.memory_per_node) {
+    request.memory = to_bytes(amount(*defaults.memory_per_node) * amount(demand.nodes));
+  }
+}
+
+void fit_to_site(const Site& site, const Traffic& traffic, const Submission& submission,
+                 const predict::Outlook& outlook, JobAdvice& result) {
+  const Fitting fitting{site, traffic, submission, outlook};
+  const Request& request = submission.request;
+  const Demand written = demand_of(submission);
+  if (const auto sent = fitting.as_sent(written); !sent || !sent->room.misfit(written).empty()) {
+    result.warnings.push_back("as written, the job would not start: " +
+                              (sent ? sent->room.misfit(written) : fitting.asked.error().message));
+  }
+  Demand wanted = demand_of(submission, result.advice);
+  auto current = fitting.as_sent(wanted);
+  // Fewer CPUs are not worth a longer run that no longer fits.
+  if (current && wanted.cpus != written.cpus && !current->room.misfit(wanted).empty()) {
+    result.advice = result.in_place.advice;
+    wanted = demand_of(submission, result.advice);
+    current = fitting.as_sent(wanted);
+  }
+  if (const auto here = fitting.as_sent(demand_of(submission, result.in_place.advice))) {
+    fitting.clamp(here->room, true, result.in_place.advice);
+  }
+  const auto moved = fitting.move_from(current, wanted);
+  SiteFit& fit = result.site.emplace(
+      SiteFit{request.partition, request.qos, request.partition, request.qos, moved || current});
+  if (!fit.submittable) {
+    return;
+  }
+  const Candidate& chosen = moved ? *moved : *current;
+  if (moved) {
+    fit.partition = chosen.placement.partition->name;
+    fit.qos = chosen.placement.qos_name();
+    if (fit.partition != request.partition) {
+      result.placement.push_back("--partition=" + fit.partition);
+    }
+    if (fit.qos != request.qos && !fit.qos.empty()) {
+      result.placement.push_back("--qos=" + fit.qos);
+    }
+    result.evidence.push_back("placement: " + reason_to_move(current, chosen, wanted));
+  }
+  fit.max_time = finite_or_unknown(chosen.room.most_time.value);
+  fit.max_memory = finite_or_unknown(chosen.room.most_memory.value);
+  fit.usual_wait = amount(chosen.usual_wait).value_or(kUnknown);
+  fitting.clamp(chosen.room, !chosen.room.obstacle.empty(), result.advice);
+  warn_of_shortfall(chosen.room, wanted, result);
+  count_billing(fitting, chosen.placement, result);
+}
+
+}  // namespace jobfit::service

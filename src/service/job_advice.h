@@ -1,0 +1,68 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "predict/advice.h"
+
+namespace jobfit::service {
+
+/// Sizes for a job, and the sbatch options that ask for them.
+struct Plan {
+  predict::Advice advice;
+  /// By predict::Target; empty where nothing changes.
+  std::array<std::string, predict::kTargets> options;
+  /// --partition and --qos, where they change.
+  std::vector<std::string> placement;
+
+  [[nodiscard]] std::vector<std::string> sbatch_flags() const;
+  /// The chance that memory or time kills the job, at the advice or at the request.
+  [[nodiscard]] double combined(double predict::Sizing::*chance) const;
+};
+
+/// How advice stands with the site's limits. NaN is unknown.
+struct SiteFit {
+  std::string requested_partition;
+  std::string requested_qos;
+  std::string partition;
+  std::string qos;
+  /// False if no memory, time, partition or QoS would make Slurm start the job.
+  bool submittable = true;
+  double max_time = predict::kUnknown;
+  double max_memory = predict::kUnknown;
+  /// More than 1 if the work fits no time limit, and must go on from checkpoints.
+  int64_t successive_jobs = 1;
+  double usual_wait = predict::kUnknown;
+  /// Billing units, times the QoS's usage factor.
+  double requested_billing = predict::kUnknown;
+  double billing = predict::kUnknown;
+  /// Over the expected run, and all the elements of an array.
+  double saved_billing_seconds = predict::kUnknown;
+  /// The user's fair-share factor, and the usage behind it in billing-seconds.
+  double fair_share = predict::kUnknown;
+  double usage = predict::kUnknown;
+};
+
+/// Advice for one job, or one component of a heterogeneous job, in the form of its own script.
+struct JobAdvice : Plan {
+  /// With the site's defaults, where they are known.
+  Request request;
+  int64_t array_elements = 0;
+  /// The risk that was asked for.
+  double risk = 0;
+  std::optional<int64_t> model_version;
+  /// What --apply does: memory and time alone, within the limits of where the job is sent now.
+  Plan in_place;
+  std::optional<SiteFit> site;
+  /// The chances that the request as written ends in each way. NaN is unknown.
+  double oom = predict::kUnknown;
+  double timeout = predict::kUnknown;
+  double other_failure = predict::kUnknown;
+  bool runs_to_limit = false;
+  std::vector<std::string> evidence;
+  std::vector<std::string> warnings;
+  /// Those of the warnings that are about jobfit's own state, not about the job.
+  std::vector<std::string> asides;
+};
+
+}  // namespace jobfit::service

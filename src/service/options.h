@@ -1,0 +1,22 @@
+#pragma once
+
+#include "script/submission.h"
+#include "service/job_advice.h"
+
+// From sizes to the sbatch options that ask for them.
+namespace jobfit::service {
+
+/// The option that leaves the job `cpus` CPUs, if one option can.
+std::optional<std::string> cpu_option(const script::Submission& submission, int64_t cpus);
+
+/// The number of parts (nodes, CPUs or GPUs) that the advised memory is asked for in.
+double memory_parts(const script::Submission& submission, const predict::Advice& advice);
+
+/// Rounds each part of the memory to a value that a person would type, and keeps the time above
+/// --time-min.
+void round_for_asking(const script::Submission& submission, predict::Advice& advice);
+
+/// Fills in `plan.options` from `plan.advice` and `plan.placement`.
+void write_options(const script::Submission& submission, Plan& plan);
+
+}  // namespace jobfit::service

@@ -1,0 +1,90 @@
+#include "store/submissions.h"
+
+#include "store/values.h"
+
+namespace jobfit::store {
+namespace {
+
+/// How far the submitting host's clock may be from the controller's. MUNGE allows no more.
+constexpr Seconds kClockSkew(300);
+/// With no id to go by, the clocks must agree closely, and sbatch must not have been kept waiting.
+constexpr Seconds kEarliest(2);
+constexpr Seconds kLatest(60);
+
+Status select_one(Database& database, std::string_view clauses,
+                  std::initializer_list<Value> parameters, Advised& advised, int64_t& key) {
+  return database.query(
+      fmt::format("SELECT original_mem_bytes, original_time_limit_s, original_cpus, "
+                  "advised_mem_bytes, advised_time_limit_s, advised_cpus, applied, seq "
+                  "FROM submissions {} LIMIT 1",
+                  clauses),
+      parameters, [&](Values row) {
+        load(row[0], advised.original_memory);
+        load(row[1], advised.original_time_limit);
+        load(row[2], advised.original_cpus);
+        load(row[3], advised.memory);
+        load(row[4], advised.time_limit);
+        load(row[5], advised.cpus);
+        load(row[6], advised.applied);
+        key = integer_in(row[7]).value_or(0);
+        return Status();
+      });
+}
+
+}  // namespace
+
+Status save_submission(Database& database, const Submitted& submitted) {
+  const Advised& advised = submitted.advised;
+  return database.run(
+      "INSERT INTO submissions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) "
+      "ON CONFLICT (seq) DO UPDATE SET job_id = excluded.job_id",
+      {submitted.key, stored(submitted.at), submitted.user, submitted.name, submitted.job_id,
+       stored(advised.original_memory), stored(advised.original_time_limit),
+       stored(advised.original_cpus), stored(advised.memory), stored(advised.time_limit),
+       stored(advised.cpus), advised.applied.value_or(0)});
+}
+
+Status drop_submission(Database& database, int64_t key) {
+  return database.run("DELETE FROM submissions WHERE seq = ?", {key});
+}
+
+Status drop_submissions_before(Database& database, Time time) {
+  return database.run("DELETE FROM submissions WHERE submit < ?", {stored(time)});
+}
+
+Result<bool> has_submissions(Database& database) {
+  TRY_ASSIGN(const auto any, database.integer("SELECT 1 FROM submissions LIMIT 1"));
+  return any.has_value();
+}
+
+Status join_submission(Database& database, Job& job) {
+  if (job.advised.applied || !job.submit) {
+    return {};
+  }
+  const std::string_view id = array_of(job.id).empty() ? job.id : array_of(job.id);
+  const Request& request = job.request;
+  int64_t key = 0;
+  // A requeue gives the job a later submit time. The name tells it from one that reuses its id.
+  TRY(select_one(database,
+                 R"(WHERE job_id = ? AND "user" = ? AND submit <= ? AND (submit >= ? OR name = ?)
+                    ORDER BY submit DESC)",
+                 {id, request.user, stored(*job.submit + kClockSkew),
+                  stored(*job.submit - kClockSkew - kLatest), request.name},
+                 job.advised, key));
+  if (job.advised.applied) {
+    return {};
+  }
+  TRY(select_one(database,
+                 R"(WHERE job_id = '' AND "user" = ? AND name = ? AND submit BETWEEN ? AND ?
+                    AND coalesce(CASE applied WHEN 1 THEN advised_time_limit_s
+                                 ELSE original_time_limit_s END, ?) = ? ORDER BY submit)",
+                 {request.user, request.name, stored(*job.submit - kLatest),
+                  stored(*job.submit + kEarliest), request.time_limit.value_or(Seconds()).count(),
+                  request.time_limit.value_or(Seconds()).count()},
+                 job.advised, key));
+  return job.advised.applied
+             ? database.run("UPDATE submissions SET job_id = ? WHERE seq = ?", {id, key})
+             : Status();
+}
+
+}  // namespace jobfit::store
