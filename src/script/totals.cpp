@@ -125,13 +125,14 @@ Result<NodeRange> count_nodes(const Submission& job, const Counts& counts) {
     }
     return NodeRange{needed, needed};
   }
-  nodes.most = counts.gpus > 0 ? std::min(nodes.most, counts.gpus) : nodes.most;
   int64_t needed = 0;
   if (counts.tasks > 0 && counts.tasks_per_node > 0) {
     needed = divide_up(counts.tasks, counts.tasks_per_node);
   } else if (counts.tasks > 0 && counts.gpus_per_task > 0 && counts.gpus_per_node > 0) {
     needed = divide_up(times(counts.tasks, counts.gpus_per_task), counts.gpus_per_node);
   }
+  // Slurm 22.05 leaves a node without a GPU rather than refuse tasks that need it.
+  nodes.most = counts.gpus > 0 ? std::min(nodes.most, std::max(counts.gpus, needed)) : nodes.most;
   nodes.least = std::clamp(needed, nodes.least, nodes.most);
   // With nothing to spread, or with the share of each node given, Slurm takes no more nodes.
   const bool has_one_part = counts.tasks == 0 && counts.gpus == 0;
@@ -220,8 +221,11 @@ Status check_gpu_options(const Submission& job, const Counts& counts) {
   }
   const Option* option = job.find("gpus-per-task");
   const std::string per_task = describe(option != nullptr ? *option : *job.find("tres-per-task"));
-  // sbatch takes --nodes for the number of tasks, but not beside --cpus-per-task.
-  const bool nodes_give_tasks = job.find("nodes") != nullptr && counts.cpus_per_task == 0;
+  // sbatch takes --nodes for the number of tasks, but not a range, nor beside --cpus-per-task.
+  const Option* nodes = job.find("nodes");
+  const NodeRange range =
+      nodes != nullptr ? *parse_node_count(*nodes->value) : NodeRange{1, kMaxCount};
+  const bool nodes_give_tasks = range.least == range.most && counts.cpus_per_task == 0;
   if (!nodes_give_tasks && counts.tasks + counts.tasks_per_node + counts.gpus == 0) {
     return fail("{} needs --ntasks or --gpus", per_task);
   }
@@ -229,6 +233,14 @@ Status check_gpu_options(const Submission& job, const Counts& counts) {
     return fail("{} is more than the GPUs per node", per_task);
   }
   return {};
+}
+
+// --mincpus always narrows the choice of nodes. Beside --overcommit or a number of tasks it may add
+// no CPUs, by the release and the other options.
+int64_t least_cpus_per_node(const Submission& job, const Counts& counts) {
+  const bool tasks_known =
+      counts.tasks + counts.tasks_per_node + counts.tasks_per_gpu + counts.gpus_per_task > 0;
+  return job.find("overcommit") != nullptr || tasks_known ? 1 : count_in(job, "mincpus", 1);
 }
 
 }  // namespace
@@ -248,12 +260,16 @@ Status add_totals(Submission& submission) {
   TRY_ASSIGN(const int64_t tasks, count_tasks(submission, counts, gpus));
   gpus = std::max({gpus, times(tasks, counts.gpus_per_task),
                    counts.tasks_per_gpu > 0 ? tasks / counts.tasks_per_gpu : 0});
+  if (counts.tasks_per_gpu > 0 && gpus < nodes) {
+    return fail("{} gives fewer GPUs than the job has nodes",
+                describe(*submission.find("ntasks-per-gpu")));
+  }
 
   // With --overcommit, the tasks on a node share the CPUs of one.
   const int64_t places = submission.find("overcommit") != nullptr ? nodes : tasks;
   const int64_t cpus = std::max({times(places, std::max<int64_t>(counts.cpus_per_task, 1)),
                                  times(gpus, count_in(submission, "cpus-per-gpu")),
-                                 times(nodes, count_in(submission, "mincpus", 1))});
+                                 times(nodes, least_cpus_per_node(submission, counts))});
   if (std::max({tasks, cpus, gpus}) >= kTooMany) {
     return fail("the options come to more than {} tasks, CPUs or GPUs", kMaxCount);
   }
