@@ -40,6 +40,7 @@ pkg_check_modules(xgboost REQUIRED IMPORTED_TARGET xgboost)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 
 add_subdirectory(src)
+install(FILES packaging/slurm/cli_filter.lua DESTINATION ${CMAKE_INSTALL_DATADIR}/jobfit)
 
 if(JOBFIT_TESTS)
   enable_testing()

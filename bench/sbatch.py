@@ -1,0 +1,107 @@
+#!/usr/bin/env python3
+"""Measures `jobfit sbatch` against plain sbatch in the Slurm lab, and exits 1 on a miss. Needs root."""
+
+import argparse
+import csv
+import io
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parent.parent
+ROUNDS = 100
+COMMANDS = {
+    "sbatch": ["sbatch", "job.sh"],
+    "jobfit sbatch": ["jobfit", "sbatch", "job.sh"],
+    "jobfit sbatch --apply": ["jobfit", "sbatch", "--apply", "job.sh"],
+}
+
+
+def output(*words: str | Path, given: str = "") -> str:
+    return subprocess.run(words, input=given, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+def seconds_of(command: list[str], must_say: str) -> float:
+    start = time.perf_counter()
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    seconds = time.perf_counter() - start
+    if must_say not in done.stderr:
+        sys.exit(f"{' '.join(command)} did not say {must_say}: {done.stderr}")
+    output("scancel", done.stdout.split()[-1])
+    return seconds
+
+
+def prepare() -> None:
+    """Fills and trains the store, in which the user has the history of the generated cluster's busiest."""
+    dump = subprocess.check_output(["make_dump", "100000"], text=True)
+    rows = [row for row in csv.DictReader(io.StringIO(dump), delimiter="|") if row["User"]]
+    user, name = statistics.mode((row["User"], row["JobName"]) for row in rows)
+    output("jobfit", "import", "-", given=dump.replace(f"|{user}|", "|alice|"))
+    output("jobfit", "sync")
+    output("jobfit", "train")
+    Path("job.sh").write_text(f"#!/bin/sh\n#SBATCH -J {name} --mem=4G --time=2-0 --qos=long --hold\ntrue\n")
+    if '"model_version": 1' not in output("jobfit", "advise", "--json", "job.sh"):
+        sys.exit("the advice did not come from a model")
+
+
+def measure() -> dict[str, float]:
+    prepare()
+    rounds = [
+        {name: seconds_of(command, "" if name == "sbatch" else "--") for name, command in COMMANDS.items()}
+        for _ in range(ROUNDS)
+    ]
+    return {name: statistics.median(times[name] for times in rounds) for name in COMMANDS}
+
+
+def measure_filter() -> dict[str, float]:
+    working = [seconds_of(COMMANDS["sbatch"], "--") for _ in range(ROUNDS)]
+    Path("jobfit").write_text("#!/bin/sh\nsleep 60\n")
+    Path("jobfit").chmod(0o755)
+    os.environ["PATH"] = f"{Path.cwd()}:{os.environ['PATH']}"
+    hung = [seconds_of(COMMANDS["sbatch"], "") for _ in range(5)]
+    return {"sbatch, with the filter": statistics.median(working), "the same, jobfit hung": max(hung)}
+
+
+def in_lab(build: Path) -> dict[str, float]:
+    """Times are taken by a copy of this script inside the cluster, so that entering it is not counted."""
+    folder = Path(f"/tmp/jobfit-bench-{os.getpid()}")
+    os.environ["SLURM_LAB_DIR"] = str(folder)
+    lab = SOURCE / "tests" / "lab" / "slurm-lab"
+    inside = ["exec", "-u", "alice", "sbatch.py", "--inside"]
+    output(lab, "up")
+    try:
+        for program in (build / "bin" / "jobfit", build / "bench" / "make_dump", Path(__file__)):
+            output(lab, "add", program)
+        times: dict[str, float] = json.loads(output(lab, *inside, "commands"))
+        shutil.copy(SOURCE / "packaging" / "slurm" / "cli_filter.lua", folder / "etc" / "slurm")
+        (folder / "etc" / "slurm" / "extra.conf").write_text("CliFilterPlugins=lua\n")
+        times.update(json.loads(output(lab, *inside, "filter")))
+        return times
+    finally:
+        output(lab, "down")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path, nargs="?", default=Path("build/release"), help="a release build")
+    parser.add_argument("--inside", choices=["commands", "filter"], help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    if arguments.inside:
+        print(json.dumps(measure() if arguments.inside == "commands" else measure_filter()))
+        return 0
+    times = in_lab(arguments.build)
+    for name, seconds in times.items():
+        print(f"{name:<24} {seconds * 1000:7.1f} ms  {seconds / times['sbatch']:6.2f} times")
+    ratio = max(times[name] for name in COMMANDS) / times["sbatch"]
+    delay = times["the same, jobfit hung"] - times["sbatch"]
+    print(f"ratio {ratio:.2f} (at most 5), longest delay {delay:.2f} s (at most 1)")
+    return 0 if ratio <= 5 and delay <= 1 else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
