@@ -138,6 +138,8 @@ Status advise_and_record(const Arguments& arguments, const script::CommandLine& 
       break;
     }
   }
+  // Closing the store takes longer than the record did, and need not be waited for.
+  parent.send("done");
   return {};
 }
 
@@ -199,7 +201,7 @@ void Counsel::not_submitted() {
 void Counsel::finish() {
   not_submitted();
   if (worker_) {
-    wait_for(worker_->pid, deadline_in(std::min(time_left_, kLongestFinish)));
+    std::ignore = worker_->link.receive(deadline_in(std::min(time_left_, kLongestFinish)));
   }
 }
 

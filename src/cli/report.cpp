@@ -19,7 +19,7 @@ std::string hours(double seconds, bool is_known, double unit = 1) {
 
 std::string money(double cost, bool is_known) {
   if (is_known && cost > 0 && cost < 0.01) {
-    return fmt::format("{:.4f}", cost);
+    return cost < 0.0001 ? "<0.0001" : fmt::format("{:.4f}", cost);
   }
   return !is_known ? "-" : cost < 100 ? fmt::format("{:.2f}", cost) : format_number(cost);
 }

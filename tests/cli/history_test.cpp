@@ -152,7 +152,7 @@ GPU-hours                1      -       -           -        100%               
 cost, USD            56.00  12.00   22.00                                   18.00
 
 Used and wasted cover measured jobs only: of 6 that ran, 5 for CPU and 5 for memory.
-1 job had not ended when recorded: a later import will measure the use.
+1 job had not ended when recorded: a later sync or import will measure the use.
 Completed jobs used 40% of their time limits.
 2 jobs failed, after 3 hours of running.
 Prices: 1 a core-hour, 0.5 a GB-hour, 10 a GPU-hour.

@@ -74,7 +74,7 @@ TEST_F(Commands, FailedWorkExitsOne) {
 TEST_F(Commands, AnEmptyStoreSaysWhatToDoAndIsNotCreated) {
   const Outcome outcome = run({"report"});
   EXPECT_EQ(outcome.code, 0);
-  EXPECT_THAT(outcome.err, HasSubstr("run jobfit import"));
+  EXPECT_THAT(outcome.err, HasSubstr("jobfit import"));
   EXPECT_EQ(json({"report"})["total"]["cpu"]["allocated_s"], nullptr);
   EXPECT_EQ(json({"jobs"}).dump(), R"({"jobs":[],"total":0,"version":1})");
   EXPECT_FALSE(exists(".local"));

@@ -1,0 +1,40 @@
+// What earlier releases stored and printed. The fixtures were written by those releases, from
+// made-up jobs, and are never made again.
+#include "support/program.h"
+
+namespace jobfit {
+namespace {
+
+using testing::HasSubstr;
+using testing::StartsWith;
+
+TEST(Released, AStoreOfSchemaTwoOpensWithItsJobsAndItsModel) {
+  Program program;
+  program.environment["JOBFIT_DB"] = program.write(
+      "old.db", output_of(run_command(
+                    {"gzip", "-dc", JOBFIT_SOURCE_DIR "/tests/fixtures/store-schema-2.db.gz"})));
+  EXPECT_EQ(program.json({"report"})["total"]["jobs"], 700);
+  EXPECT_THAT(program.output({"export"}),
+              HasSubstr("\n700,u2,,count,,1700420000,1700420000,1700421646,COMPLETED,4,1,0,"
+                        "17179869184,36000,2342806799,4938,,,,,,,,,1646,,,,,trace,trace,,"));
+  const auto advice = program.json(
+      {"advise", "--user", "u1", "-J", "align", "-c4", "--mem=16G", "-t", "600", "--wrap", "x"});
+  EXPECT_EQ(advice["model_version"], 1);
+  EXPECT_NEAR(advice["memory"]["recommended_bytes"], 1205862400, 1e8);
+  EXPECT_NEAR(advice["time"]["recommended_s"], 1320, 120);
+}
+
+TEST(Released, TheColumnsOfJobsKeepTheirPlaces) {
+  EXPECT_THAT(
+      Program().output({"jobs", "--csv"}),
+      StartsWith(
+          "id,user,account,name,partition,submit,start,end,state,cpus,nodes,gpus,"
+          "mem_request_bytes,time_limit_s,mem_peak_bytes,cpu_time_s,input_bytes,cluster,"
+          "raw_id,qos,features,gpu_model,node_list,cpus_requested,elapsed_s,exit_code,"
+          "exit_signal,oom_steps,mem_node_peak_bytes,mem_source,cpu_source,gpu_time_s,"
+          "gpu_mem_peak_bytes,elements,states,cpu_efficiency,mem_efficiency,gpu_efficiency,"
+          "time_limit_accuracy,cost_allocated,cost_wasted,cost_failed,cost_avoidable,notes"));
+}
+
+}  // namespace
+}  // namespace jobfit
