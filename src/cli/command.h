@@ -80,6 +80,7 @@ struct Command {
 
 Command advise_command();
 Command backtest_command();
+Command doctor_command();
 Command export_command();
 Command import_command();
 Command jobs_command();
@@ -89,5 +90,6 @@ Command show_command();
 Command site_command();
 Command sync_command();
 Command train_command();
+Command why_command();
 
 }  // namespace jobfit::cli

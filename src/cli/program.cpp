@@ -17,9 +17,11 @@ constexpr std::array kCommands = {
     show_command,      //
     advise_command,    //
     sbatch_command,    //
+    why_command,       //
     site_command,      //
     train_command,     //
     backtest_command,  //
+    doctor_command,    //
 };
 
 Result<int> run_command(std::span<const std::string> words, Console& console) {

@@ -1,0 +1,54 @@
+#include "service/doctor.h"
+
+#include <algorithm>
+#include <array>
+
+#include "service/doctor_rules.h"
+#include "service/json.h"
+
+namespace jobfit::service {
+namespace {
+
+Finding judge_settings(const Result<Settings>& settings) {
+  if (!settings.ok()) {
+    return {Verdict::kFailed, settings.error().message, "correct that setting, or remove it"};
+  }
+  if (!settings->server.empty()) {
+    return {Verdict::kFailed, "a server is set, but this version works only on a local store",
+            "unset JOBFIT_SERVER, or remove server from config.toml"};
+  }
+  return {Verdict::kOk, fmt::format("valid; the risk is {}", format_share(settings->risk))};
+}
+
+}  // namespace
+
+std::string_view name_of(Verdict verdict) {
+  constexpr auto kNames = std::to_array<std::string_view>({"ok", "warning", "failed", "skipped"});
+  return kNames[static_cast<size_t>(verdict)];
+}
+
+std::vector<Check> doctor(const Result<Settings>& settings) {
+  std::vector<Check> checks = {{"settings", judge_settings(settings)}};
+  const bool beside_slurm =
+      check_slurm(settings.ok() ? settings->slurm_timeout : Settings().slurm_timeout, checks);
+  check_store(settings.ok() ? &*settings : nullptr, beside_slurm, checks);
+  return checks;
+}
+
+int64_t count_checks(std::span<const Check> checks, Verdict verdict) {
+  return std::ranges::count(checks, verdict,
+                            [](const Check& check) { return check.finding.verdict; });
+}
+
+std::string to_json(std::span<const Check> checks) {
+  Json list = Json::array();
+  for (const auto& [id, finding] : checks) {
+    list.push_back({{"id", id},
+                    {"status", name_of(finding.verdict)},
+                    {"seen", finding.seen},
+                    {"mend", text(finding.mend)}});
+  }
+  return finish({{"ok", count_checks(checks, Verdict::kFailed) == 0}, {"checks", list}});
+}
+
+}  // namespace jobfit::service

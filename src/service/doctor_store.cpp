@@ -1,0 +1,262 @@
+#include <array>
+#include <filesystem>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "service/doctor_rules.h"
+#include "service/site.h"
+#include "service/train.h"
+#include "store/cursors.h"
+#include "store/health.h"
+#include "store/schema.h"
+
+namespace jobfit::service {
+namespace {
+
+using Text = std::string_view;
+using enum Verdict;
+
+constexpr Millis kPatience = Seconds(2);
+constexpr Text kRestore = "restore a copy, or move the file away and sync or import again";
+
+/// The first rule fills in what the others judge.
+struct Facts {
+  const Settings* settings = nullptr;
+  bool beside_slurm = false;
+  std::optional<store::FileHealth> file;
+  std::optional<store::DatabaseHealth> database;
+  /// Empty, and in memory, if there is no file.
+  std::optional<store::Store> store;
+
+  [[nodiscard]] Text how_to_fill() const {
+    return beside_slurm ? "run jobfit sync" : "run jobfit import FILE";
+  }
+};
+
+Finding unreadable(const Error& error) {
+  return {kFailed, error.message, std::string(kRestore)};
+}
+
+Text without_settings(const Facts& facts) {
+  return facts.settings == nullptr ? "needs the settings" : "";
+}
+
+Text without_file(const Facts& facts) {
+  return facts.file ? "" : "needs a store";
+}
+
+Text without_database(const Facts& facts) {
+  return facts.database ? "" : "needs a store";
+}
+
+Text without_history(const Facts& facts) {
+  return facts.file && facts.store ? "" : "needs a store of this version";
+}
+
+Finding opens(Facts& facts) {
+  const std::string& path = facts.settings->db;
+  const std::string mend = "name a usable store with --db, JOBFIT_DB or db in config.toml";
+  if (path.empty()) {
+    return {kFailed, "the store has no place, as there is no home folder", mend};
+  }
+  const int64_t latest = std::ssize(store::migrations());
+  if (std::error_code error; std::filesystem::is_regular_file(path, error)) {
+    auto database = store::inspect_database(path, kPatience);
+    const auto file = store::inspect_file(path);
+    if (!database.ok() || !file.ok()) {
+      return {kFailed, (file.ok() ? database.error() : file.error()).message, mend};
+    }
+    facts.file = *file;
+    facts.database = *std::move(database);
+    // Opening it would migrate it.
+    if (const auto version = facts.database->version; version >= 0 && version < latest) {
+      return {kWarning,
+              fmt::format("{} has schema version {} of {}", printable(path), *version, latest),
+              "any other jobfit command that opens it brings it up to date"};
+    }
+  }
+  auto opened = store::Store::open(path, store::Store::IfAbsent::kPretend, kPatience);
+  if (!opened.ok()) {
+    return {kFailed, opened.error().message, mend};
+  }
+  facts.store = *std::move(opened);
+  if (!facts.file) {
+    return {kWarning, "there is no store yet at " + printable(path),
+            std::string(facts.how_to_fill())};
+  }
+  if (!facts.file->writable) {
+    return {kWarning, printable(path) + " can be read but not written",
+            "to sync, import or train, " + mend};
+  }
+  return {kOk, fmt::format("{}, {}, schema version {}", printable(path),
+                           format_size(facts.file->size), latest)};
+}
+
+Finding is_private(Facts& facts) {
+  const std::string seen = fmt::format("mode {:04o}", facts.file->mode);
+  if ((facts.file->mode & 077) != 0) {
+    return {kWarning, seen + ", so it is open to others, with its jobs and scripts",
+            "chmod 600 " + printable(shell_word(facts.settings->db))};
+  }
+  return {kOk, seen};
+}
+
+Finding integrity(Facts& facts) {
+  if (!facts.database->damage.empty()) {
+    return unreadable({shorten(facts.database->damage, 200)});
+  }
+  return {kOk, "SQLite's quick check passes"};
+}
+
+Finding space(Facts& facts) {
+  const auto free = facts.file->free_space;
+  if (!free) {
+    return {kSkipped, "the file system does not say"};
+  }
+  const std::string seen = format_size(*free) + " free";
+  // A migration or a large import may write the whole file again.
+  if (*free < std::max(facts.file->size, Bytes(100 * kMiB))) {
+    return {*free < Bytes(kMiB) ? kFailed : kWarning, seen,
+            "free some space, or move the store and name it with db in config.toml"};
+  }
+  return {kOk, seen};
+}
+
+Finding journal(Facts& facts) {
+  const Text network = facts.file->network_file_system;
+  const std::string seen = fmt::format("journal mode {}{}{}", printable(facts.database->journal),
+                                       network.empty() ? "" : ", on ", network);
+  if (!network.empty() && facts.database->journal == "wal") {
+    return {kWarning, seen + ", where that is unsafe between machines",
+            "with no other jobfit running, a sync or an import changes it"};
+  }
+  return {kOk, seen};
+}
+
+Finding jobs(Facts& facts) {
+  const auto count = facts.store->job_count();
+  if (!count.ok()) {
+    return unreadable(count.error());
+  }
+  return *count == 0 ? Finding{kWarning, "no jobs", std::string(facts.how_to_fill())}
+                     : Finding{kOk, count_of(*count, "job")};
+}
+
+Finding peaks(Facts& facts) {
+  constexpr int64_t kLatest = 1000;
+  // A shorter job may end before Slurm's first sample of it.
+  constexpr int64_t kLeastSeconds = 60;
+  constexpr double kEnough = 0.8;
+  int64_t all = 0;
+  int64_t measured = 0;
+  const Status read = store::select_jobs(
+      facts.store->database(), "WHERE state = ? AND elapsed_s >= ? ORDER BY seq DESC LIMIT ?",
+      {static_cast<int64_t>(State::kCompleted), kLeastSeconds, kLatest},
+      [&](store::StoredJob&& stored) {
+        ++all;
+        measured += stored.job.usage.peak_memory ? 1 : 0;
+        return Status();
+      });
+  if (!read.ok()) {
+    return unreadable(read.error());
+  }
+  if (all == 0) {
+    return {kSkipped, "no job has completed after a minute or more"};
+  }
+  const std::string seen =
+      fmt::format("peak memory is known for {} of the latest {}",
+                  format_share(amount(measured) / amount(all)), count_of(all, "completed job"));
+  if (amount(measured) < kEnough * amount(all)) {
+    return {kWarning, seen,
+            "see slurm.memory_gathered; a dump must have the steps (no -X) and MaxRSS"};
+  }
+  return {kOk, seen};
+}
+
+/// "01:30:00 ago".
+std::string ago(Time then) {
+  return format_duration(std::max(current_time() - then, Seconds(0))) + " ago";
+}
+
+bool is_stale(Time then) {
+  return current_time() - then > std::chrono::days(7);
+}
+
+Finding last_sync(Facts& facts) {
+  const auto cursors = store::sync_cursors(facts.store->database());
+  if (!cursors.ok()) {
+    return unreadable(cursors.error());
+  }
+  std::optional<Time> last;
+  for (const auto& cursor : *cursors) {
+    last = std::max(last, std::optional(cursor.synced_at));
+  }
+  const std::string seen = last ? "last synced " + ago(*last) : "never synced";
+  if (last && !is_stale(*last)) {
+    return {kOk, seen};
+  }
+  return facts.beside_slurm ? Finding{kWarning, seen, "run jobfit sync, from cron or with --follow"}
+                            : Finding{kSkipped, seen + ", and no Slurm here"};
+}
+
+Finding site_limits(Facts& facts) {
+  const std::string& file = facts.settings->site;
+  const std::string mend = facts.beside_slurm && file.empty()
+                               ? "run jobfit sync"
+                               : "name a valid site file with --site or site in config.toml";
+  const auto loaded = load_site(*facts.store, *facts.settings, current_user());
+  if (!loaded.ok()) {
+    return {kFailed, loaded.error().message, mend};
+  }
+  if (!*loaded) {
+    return {kWarning, "none, so advice is not checked against what you may submit", mend};
+  }
+  const Site& site = **loaded;
+  const std::string seen =
+      fmt::format("{} and {} QoS, from {}{}", count_of(std::ssize(site.partitions), "partition"),
+                  site.qos.size(), file.empty() ? "the store" : printable(file),
+                  site.read_at ? ", read " + ago(*site.read_at) : "");
+  if (file.empty() && facts.beside_slurm && site.read_at && is_stale(*site.read_at)) {
+    return {kWarning, seen, mend};
+  }
+  return {kOk, seen};
+}
+
+Finding model(Facts& facts) {
+  const auto current = load_model(*facts.store);
+  if (!current.ok()) {
+    return unreadable(current.error());
+  }
+  if (!current->fault.empty()) {
+    return {kFailed, current->fault, "run jobfit train"};
+  }
+  const std::string seen = current->model ? fmt::format("version {}", current->stored->version)
+                                          : "none, so advice is from the history rule";
+  if (current->due) {
+    return {kWarning, seen + "; enough jobs have arrived to train", "run jobfit train"};
+  }
+  return {kOk, seen};
+}
+
+constexpr auto kRules = std::to_array<Rule<Facts>>({
+    {"store.open", without_settings, opens},
+    {"store.private", without_file, is_private},
+    {"store.integrity", without_database, integrity},
+    {"store.space", without_file, space},
+    {"store.journal", without_database, journal},
+    {"history.jobs", without_history, jobs},
+    {"history.peaks", without_history, peaks},
+    {"history.sync", without_history, last_sync},
+    {"site.limits",
+     [](const Facts& facts) { return facts.store ? Text() : without_history(facts); }, site_limits},
+    {"model", without_history, model},
+});
+
+}  // namespace
+
+void check_store(const Settings* settings, bool beside_slurm, std::vector<Check>& checks) {
+  Facts facts{settings, beside_slurm};
+  apply_rules(kRules, facts, checks);
+}
+
+}  // namespace jobfit::service
