@@ -60,7 +60,7 @@ class Phrases {
   }
 
   /// Adds `row` with the first phrase as its last cell, and a row for each further one.
-  void finish(std::vector<std::string> row, Rows& rows) const {
+  void finish(const std::vector<std::string>& row, Rows& rows) const {
     for (size_t i = 0; i == 0 || i < phrases_.size(); ++i) {
       rows.push_back(i == 0 ? row : std::vector<std::string>(row.size()));
       rows.back().push_back(phrases_.empty() ? "" : phrases_[i]);

@@ -357,13 +357,7 @@ Result<Site> read_root(const Table& root) {
   return site;
 }
 
-}  // namespace
-
-Result<Site> parse_site(std::string_view toml) {
-  std::string text = clean_text(toml);
-  if (text.find('\n') == std::string::npos) {
-    std::ranges::replace(text, '\r', '\n');
-  }
+Result<Site> read_text(std::string_view text) {
   std::string_view rest = text;
   for (int line = 1; !rest.empty(); ++line) {
     if (std::ranges::count(take_until(rest, '\n'), '.') > kMostDotsInALine) {
@@ -375,6 +369,21 @@ Result<Site> parse_site(std::string_view toml) {
   } catch (const toml::parse_error& error) {
     return fail("line {}: {}", error.source().begin.line, printable(error.description()));
   }
+}
+
+}  // namespace
+
+Result<Site> parse_site(std::string_view toml) {
+  if (Result<Site> site = read_text(toml); site.ok()) {
+    return site;
+  }
+  // Windows-1252 and bare carriage returns are mended only now, as composing the text could join
+  // an accent to the last digit of an escape.
+  std::string text = clean_text(toml);
+  if (text.find('\n') == std::string::npos) {
+    std::ranges::replace(text, '\r', '\n');
+  }
+  return read_text(text);
 }
 
 Result<Site> read_site_file(const std::string& path) {

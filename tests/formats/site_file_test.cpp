@@ -117,8 +117,8 @@ int64_t below(int64_t end) {
 }
 
 std::string any_text() {
-  const Names pieces = {"a",  "B",    "2g.10gb", " ", "\"", "\\",
-                        "\n", "\x1b", "\u009b",  "é", "#",  "'"};
+  const Names pieces = {"a",    "B",      "2g.10gb", " ", "\"",       "\\", "\n",
+                        "\x1b", "\u009b", "é",       "#", "\n\u0301", "'"};
   std::string text;
   for (int64_t left = below(4); left > 0; --left) {
     text += pieces[below(std::ssize(pieces))];
