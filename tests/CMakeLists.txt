@@ -50,7 +50,7 @@ set_tests_properties(lab.up PROPERTIES FIXTURES_SETUP lab)
 set_tests_properties(lab.down PROPERTIES FIXTURES_CLEANUP lab)
 set_tests_properties(lab.up lab.down PROPERTIES LABELS slurm TIMEOUT 300
                                                 ENVIRONMENT SLURM_LAB_DIR=${lab_folder})
-jobfit_tests(slurm slurm jobfit_script jobfit_store nlohmann_json::nlohmann_json)
+jobfit_tests(slurm slurm jobfit_script jobfit_slurm jobfit_store nlohmann_json::nlohmann_json)
 target_sources(slurm_test PRIVATE support/lab.cpp)
 add_dependencies(slurm_test jobfit)
 target_compile_definitions(slurm_test PRIVATE JOBFIT_PROGRAM="$<TARGET_FILE:jobfit>")

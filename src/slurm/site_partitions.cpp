@@ -132,6 +132,7 @@ std::map<std::string, int64_t> gpus_in(std::string_view gres) {
 
 struct Node {
   NodeShape shape;
+  int64_t core_cpus = 1;
   int64_t socket_cpus = 1;
 };
 
@@ -148,11 +149,18 @@ Result<Node> read_node(Record& record) {
       record.count("RealMemory").value_or(0) - record.count("MemSpecLimit").value_or(0);
   TRY(record.status());
   return Node{{.cpus = cpus,
-               .cpu_step = core_cpus,
                .memory = Bytes(std::max<int64_t>(memory, 0) * kMiB),
                .gpus = gpus_in(record.text("Gres")),
                .features = parse_names(record.text("AvailableFeatures"))},
+              core_cpus,
               std::max<int64_t>(all / sockets, 1)};
+}
+
+int64_t cpu_step(const Node& node, std::string_view select_parameters) {
+  const auto has = [&](std::string_view unit) {
+    return select_parameters.find(unit) != std::string_view::npos;
+  };
+  return has("CR_CPU") ? 1 : has("CR_SOCKET") ? node.socket_cpus : node.core_cpus;
 }
 
 void add_node(NodeShape shape, std::vector<NodeShape>& shapes) {
@@ -170,7 +178,8 @@ void add_node(NodeShape shape, std::vector<NodeShape>& shapes) {
 /// A partition while its nodes are counted.
 struct Draft {
   Partition partition;
-  bool gives_sockets = false;
+  /// SelectTypeParameters.
+  std::string_view unit;
   bool yields = false;
   /// The highest tier of the partitions that share a node with it.
   int64_t rival_tier = 0;
@@ -194,7 +203,7 @@ Status add_nodes(std::string_view text, std::vector<Draft>& drafts) {
     }
     for (Draft* owner : owners) {
       NodeShape shape = node.shape;
-      shape.cpu_step = owner->gives_sockets ? node.socket_cpus : shape.cpu_step;
+      shape.cpu_step = cpu_step(node, owner->unit);
       add_node(std::move(shape), owner->partition.nodes);
       owner->rival_tier = std::max(owner->rival_tier, top_tier);
     }
@@ -216,8 +225,7 @@ Result<std::vector<Partition>> parse_partitions(const Config& config, std::strin
     TRY(read_partition(record, draft.partition)
             .within("partition " + quote(record.text("PartitionName"))));
     const std::string_view own = record.text("SelectTypeParameters");
-    const std::string_view unit = is_unset(own) ? config.value("SelectTypeParameters") : own;
-    draft.gives_sockets = unit.find("CR_SOCKET") != std::string_view::npos;
+    draft.unit = is_unset(own) ? config.value("SelectTypeParameters") : own;
     draft.yields = config.value("PreemptType") == "preempt/partition_prio" &&
                    preempts(record.text("PreemptMode"));
     drafts.push_back(std::move(draft));
