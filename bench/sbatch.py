@@ -37,29 +37,37 @@ def seconds_of(command: list[str], must_say: str) -> float:
 
 
 def prepare() -> None:
-    """Fills and trains the store, in which the user has the history of the generated cluster's busiest."""
+    """Makes the user the busiest of a generated cluster, with 200 more runs of an over-sized job."""
     dump = subprocess.check_output(["make_dump", "100000"], text=True)
     rows = [row for row in csv.DictReader(io.StringIO(dump), delimiter="|") if row["User"]]
-    user, name = statistics.mode((row["User"], row["JobName"]) for row in rows)
+    user = statistics.mode(row["User"] for row in rows)
     output("jobfit", "import", "-", given=dump.replace(f"|{user}|", "|alice|"))
-    output("jobfit", "sync")
-    output("jobfit", "train")
-    Path("job.sh").write_text(f"#!/bin/sh\n#SBATCH -J {name} --mem=4G --time=2-0 --qos=long --hold\ntrue\n")
-    if '"model_version": 1' not in output("jobfit", "advise", "--json", "job.sh"):
+    runs = "JobID|User|JobName|State|Submit|Start|End|TimelimitRaw|ReqMem|AllocCPUS|NNodes|MaxRSS\n"
+    for run in range(1, 201):
+        start = int(rows[-1]["Submit"]) - 3600 * run
+        runs += f"{run}|alice|roomy|COMPLETED|{start}|{start}|{start + 600 + run}|2880|4G|1|1|{300 + run}M\n"
+    output("jobfit", "import", "--strict", "-", given=runs)
+    output("jobfit", "sync")  # This trains the model too.
+    Path("job.sh").write_text("#!/bin/sh\n#SBATCH -J roomy --mem=4G --time=2-0 --qos=long --hold\ntrue\n")
+    if '"method": "model"' not in output("jobfit", "advise", "--json", "job.sh"):
         sys.exit("the advice did not come from a model")
+    job = output(*COMMANDS["jobfit sbatch --apply"]).split()[-1]
+    if output("squeue", "-ho", "%m %l", "-j", job).strip() == "4G 2-00:00:00":
+        sys.exit("the advice was not applied")
+    output("scancel", job)
 
 
 def measure() -> dict[str, float]:
     prepare()
     rounds = [
-        {name: seconds_of(command, "" if name == "sbatch" else "--") for name, command in COMMANDS.items()}
+        {name: seconds_of(words, "" if name == "sbatch" else "--mem=") for name, words in COMMANDS.items()}
         for _ in range(ROUNDS)
     ]
     return {name: statistics.median(times[name] for times in rounds) for name in COMMANDS}
 
 
 def measure_filter() -> dict[str, float]:
-    working = [seconds_of(COMMANDS["sbatch"], "--") for _ in range(ROUNDS)]
+    working = [seconds_of(COMMANDS["sbatch"], "--mem=") for _ in range(ROUNDS)]
     Path("jobfit").write_text("#!/bin/sh\nsleep 60\n")
     Path("jobfit").chmod(0o755)
     os.environ["PATH"] = f"{Path.cwd()}:{os.environ['PATH']}"
