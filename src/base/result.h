@@ -9,15 +9,27 @@
 
 namespace jobfit {
 
+/// For the few callers that act on why something failed.
+enum class Cause : unsigned char {
+  kOther,
+  kNotFound,
+  kForbidden,
+  /// The same may well work a little later.
+  kBusy,
+  kTimeout,
+};
+
 /// What failed, where, and what to do about it, in words for the user.
 struct Error {  // NOLINT(clang-analyzer-core.uninitialized.Assign): misjudged within a variant
   std::string message;
   /// The caller asked wrongly, as opposed to the work failing.
   bool wrong_usage = false;
+  Cause cause = Cause::kOther;
 
   [[nodiscard]] Error within(std::string_view place) const {
-    return {fmt::format("{}: {}", place, message), wrong_usage};
+    return {fmt::format("{}: {}", place, message), wrong_usage, cause};
   }
+  [[nodiscard]] Error because(Cause why) const { return {message, wrong_usage, why}; }
 };
 
 template <class... Args>

@@ -12,6 +12,7 @@ constexpr auto kSourceNames = std::to_array<std::pair<Source, std::string_view>>
     {Source::kLargestTask, "largest_task"},
     {Source::kAccounting, "accounting"},
     {Source::kTrace, "trace"},
+    {Source::kAgent, "agent"},
 });
 
 template <class T>

@@ -40,6 +40,8 @@ enum class Source : uint8_t {
   kAccounting = 20,
   /// A jobs CSV or workload trace, taken at its word.
   kTrace = 30,
+  /// The series of jobfit-agent or `jobfit run`: need, apart from page cache.
+  kAgent = 40,
 };
 
 std::string_view name_of(Source source);
@@ -58,6 +60,8 @@ struct Usage {
   std::optional<Bytes> peak_gpu_memory;
   /// Steps that were killed for memory. The job itself may still have exited 0.
   std::optional<int64_t> oom_steps;
+  /// CPU use in the busiest stretch of its series, where 100 is one CPU.
+  std::optional<int64_t> peak_cpu_percent;
 
   bool operator==(const Usage&) const = default;
 };
@@ -148,6 +152,7 @@ constexpr void for_each_field(Visit&& visit, Jobs&... jobs) {
   visit("advised_time_limit_s", jobs.advised.time_limit...);
   visit("advised_cpus", jobs.advised.cpus...);
   visit("advice_applied", jobs.advised.applied...);
+  visit("cpu_peak_percent", jobs.usage.peak_cpu_percent...);
 }
 
 /// Brings a record as read into its one canonical form, so that equal jobs compare equal.

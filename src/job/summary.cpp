@@ -57,6 +57,10 @@ JobSummary summarise(const Job& job, std::string_view stem) {
 }
 
 bool JobFilter::admits(const JobSummary& job) const {
+  if (audience && (job.user.empty() || job.user != audience->user) &&
+      std::ranges::count(audience->accounts, job.account) == 0) {
+    return false;
+  }
   const auto named = [&](const std::string& name) {
     return name == job.stem || matches(name, job.name);
   };

@@ -38,8 +38,15 @@ struct JobSummary {
 /// `stem` is the name_stem() of the job's name. It and the job must outlive the summary.
 JobSummary summarise(const Job& job, std::string_view stem);
 
+/// The jobs that someone may see: their own, and those of these accounts.
+struct Audience {
+  std::string user;
+  std::vector<std::string> accounts;
+};
+
 /// Chooses jobs. An empty list lets all through.
 struct JobFilter {
+  std::optional<Audience> audience;
   std::vector<std::string> clusters;
   std::vector<std::string> users;
   std::vector<std::string> accounts;

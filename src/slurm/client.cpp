@@ -13,7 +13,7 @@ namespace jobfit::slurm {
 namespace {
 
 constexpr size_t kMostOutput = 256 * kMiB;
-constexpr std::string_view kTimedOut = "gave no answer within";
+
 
 /// Variables that change what the commands print, or which cluster they ask.
 constexpr auto kPreferences = std::to_array<std::string_view>(
@@ -50,7 +50,7 @@ Status Client::stream(const Words& words,
                return take(piece);
              }));
   if (captured.timed_out) {
-    return fail("{} {} {} s", words.front(), kTimedOut, deadline_.count());
+    return fail("{} gave no answer within {} s", words.front(), deadline_.count()).because(Cause::kTimeout);
   }
   if (captured.exit_code != 0) {
     const std::string said = last_line(captured.errors.empty() ? first_output : captured.errors);
@@ -72,7 +72,7 @@ Result<std::string> Client::run(const Words& words) const {
 }
 
 bool is_timeout(const Error& error) {
-  return error.message.find(kTimedOut) != std::string::npos;
+  return error.cause == Cause::kTimeout;
 }
 
 std::string fresh_separator() {

@@ -63,6 +63,7 @@ const std::vector<Migration>& migrations() {
           "ALTER TABLE jobs ADD COLUMN advised_time_limit_s BIGINT",
           "ALTER TABLE jobs ADD COLUMN advised_cpus BIGINT",
           "ALTER TABLE jobs ADD COLUMN advice_applied BIGINT",
+          "ALTER TABLE jobs ADD COLUMN cpu_peak_percent BIGINT",
           "CREATE INDEX jobs_advised ON jobs (seq) WHERE advice_applied IS NOT NULL",
           "CREATE INDEX jobs_active ON jobs (seq) WHERE ended IS NULL",
           // A site file's text: the part that all share has the user '', and each user's

@@ -1,0 +1,29 @@
+#include "service/call.h"
+
+#include "base/text.h"
+
+namespace jobfit::service {
+
+std::optional<std::string> Call::value(std::string_view name) const {
+  const auto values = list(name);
+  return values.empty() ? std::nullopt : std::optional(values.back());
+}
+
+std::vector<std::string> Call::list(std::string_view name) const {
+  std::vector<std::string> values;
+  for (auto [at, end] = request.query.equal_range(name); at != end; ++at) {
+    values.push_back(clean_text(at->second));
+  }
+  return values;
+}
+
+Result<int64_t> Call::number(std::string_view name, int64_t otherwise, int64_t most) const {
+  const auto given = value(name);
+  const auto parsed = given ? parse_integer(*given) : otherwise;
+  if (given && (parsed < 0 || parsed > most)) {
+    return misuse("{}: {} is not a whole number from 0 to {}", name, quote(*given), most);
+  }
+  return *parsed;
+}
+
+}  // namespace jobfit::service
