@@ -11,7 +11,7 @@ jobfit_folder(base fmt::fmt Threads::Threads date::date-tz PkgConfig::utf8proc)
 jobfit_folder(job jobfit_base)
 jobfit_folder(script jobfit_job)
 jobfit_folder(formats jobfit_job ZLIB::ZLIB nlohmann_json::nlohmann_json
-              tomlplusplus::tomlplusplus)
+              tomlplusplus::tomlplusplus PkgConfig::zstd)
 jobfit_folder(store jobfit_formats SQLite::SQLite3)
 jobfit_folder(slurm jobfit_formats)
 jobfit_folder(predict jobfit_job nlohmann_json::nlohmann_json PkgConfig::xgboost)

@@ -78,6 +78,21 @@ const std::vector<Migration>& migrations() {
                original_cpus BIGINT, advised_mem_bytes BIGINT, advised_time_limit_s BIGINT,
                advised_cpus BIGINT, applied BIGINT NOT NULL))",
           "CREATE INDEX submissions_by_job_id ON submissions (job_id, submit)",
+          // See store/series.h. `job` is the `seq` of the job that the stream has joined, and
+          // `due` counts the changes that wait for a join.
+          R"(CREATE TABLE series_streams (
+               seq {ROW_KEY}, observer BIGINT NOT NULL, cluster TEXT NOT NULL, node TEXT NOT NULL,
+               job_id TEXT NOT NULL, began_ms BIGINT NOT NULL, latest_ms BIGINT NOT NULL,
+               ended BIGINT NOT NULL, job BIGINT, due BIGINT NOT NULL))",
+          "CREATE INDEX series_by_job_id ON series_streams (job_id)",
+          "CREATE INDEX series_by_latest ON series_streams (latest_ms)",
+          "CREATE INDEX series_unjoined ON series_streams (seq) WHERE job IS NULL",
+          "CREATE INDEX series_due ON series_streams (seq) WHERE due > 0",
+          "CREATE TABLE series_recent (seq {ROW_KEY}, packed {BYTES} NOT NULL)",
+          R"(CREATE TABLE series_blocks (
+               stream BIGINT NOT NULL, first_ms BIGINT NOT NULL, last_ms BIGINT NOT NULL,
+               packed {BYTES} NOT NULL))",
+          "CREATE INDEX series_blocks_by_stream ON series_blocks (stream, first_ms)",
           // `seq` is the job's, and `script` the `seq` of its script.
           R"(CREATE TABLE job_texts (
                seq {ROW_KEY}, submit_line TEXT NOT NULL, work_dir TEXT NOT NULL, script BIGINT,
