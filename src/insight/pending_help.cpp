@@ -183,7 +183,7 @@ void offer_free_memory(const Waiting& waiting, Pending& pending) {
   const double free = best->free.at("mem");
   pending.details.push_back(fmt::format("Only memory is lacking: {} has {} free.", best->name,
                                         format_size(to_bytes(free))));
-  if (!(waiting.memory.advised && *waiting.memory.advised <= free) &&
+  if (waiting.memory.advised.value_or(INFINITY) > free &&
       is_worth_a_cut(waiting.memory, free, amount(request.memory))) {
     offer(lower_memory(waiting, free, "which is free now"), pending);
   }

@@ -34,9 +34,10 @@ TEST_F(Doctor, FindsNothingToMendOnASoundCluster) {
 TEST_F(Doctor, FindsEachLackInSlurmsSettings) {
   configure({"JobAcctGatherFrequency=task=0", "AccountingStoreFlags", "AccountingStorageTRES",
              "TaskPlugin=task/none"});
-  EXPECT_THAT(statuses(0), IsSupersetOf({Pair("slurm.memory_gathered", "warning"),
-                                         Pair("slurm.memory_enforced", "warning"),
-                                         Pair("slurm.scripts", "warning")}));
+  EXPECT_THAT(statuses(0),
+              IsSupersetOf({Pair("slurm.memory_gathered", "warning"),
+                            Pair("slurm.memory_enforced", "warning"), Pair("slurm.gpus", "warning"),
+                            Pair("slurm.scripts", "warning")}));
   configure({"JobAcctGatherType=jobacct_gather/none", "AccountingStorageEnforce=nosteps"});
   EXPECT_THAT(statuses(1), IsSupersetOf({Pair("slurm.memory_gathered", "failed"),
                                          Pair("slurm.accounting", "failed")}));
