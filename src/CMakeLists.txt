@@ -12,13 +12,14 @@ jobfit_folder(job jobfit_base)
 jobfit_folder(script jobfit_job)
 jobfit_folder(formats jobfit_job ZLIB::ZLIB nlohmann_json::nlohmann_json
               tomlplusplus::tomlplusplus PkgConfig::zstd)
+jobfit_folder(net jobfit_base Boost::headers OpenSSL::SSL)
 jobfit_folder(store jobfit_formats SQLite::SQLite3)
 jobfit_folder(slurm jobfit_formats)
 jobfit_folder(predict jobfit_job nlohmann_json::nlohmann_json PkgConfig::xgboost)
 jobfit_folder(policy jobfit_job)
 jobfit_folder(insight jobfit_job)
 jobfit_folder(service jobfit_formats jobfit_insight jobfit_policy jobfit_predict jobfit_script jobfit_slurm
-              jobfit_store tomlplusplus::tomlplusplus)
+              jobfit_net jobfit_store tomlplusplus::tomlplusplus)
 jobfit_folder(cli jobfit_service CLI11::CLI11)
 set_source_files_properties(cli/parse.cpp PROPERTIES COMPILE_DEFINITIONS
                                                      JOBFIT_VERSION="${PROJECT_VERSION}")

@@ -15,6 +15,8 @@ struct ClientOptions {
   std::string ca_file;
   /// For a whole exchange, connecting included; in `stream`, for each silence.
   Millis timeout{30'000};
+  /// Of a body that is kept whole.
+  size_t most_response_bytes = 512 * kMiB;
 };
 
 /// Talks to one server, and to nothing else: it follows no redirect and uses no proxy. It keeps its
@@ -27,7 +29,8 @@ class Client {
   Client& operator=(Client&&) noexcept;
   ~Client();
 
-  /// An answer of any status is a success. An error names the server and the cause.
+  /// An answer of any status is a success. An error names the server and the cause: it is kBusy
+  /// if the connection was refused or lost, and kTimeout at the timeout.
   Result<Response> send(const Request& request);
   /// The same, but the body of a 200 answer goes to `take` as it comes.
   Result<Response> stream(const Request& request,

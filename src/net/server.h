@@ -24,8 +24,12 @@ struct ServerOptions {
   std::string key_file;
   bool plain_anywhere = false;
   size_t most_body_bytes = 4 * kMiB;
+  /// Of all bodies that are arriving, waiting or being handled. Beyond it, requests get 503.
+  size_t most_waiting_bytes = 256 * kMiB;
+  /// Fewer if the hard limit on descriptors is lower.
   size_t most_connections = 10'000;
-  /// For a handshake, a request or a response to pass, and between a connection's requests.
+  /// For a handshake, a request or each 4 MiB of a response to pass, and between a connection's
+  /// requests.
   Seconds transfer_timeout{30};
   Seconds idle_timeout{150};
   std::vector<Lane> lanes = {{}};
@@ -42,7 +46,7 @@ struct Handlers {
 struct ServerCounts {
   int64_t open_connections = 0;
   int64_t refused_connections = 0;
-  /// Requests that were answered 503 for a full lane.
+  /// Requests that were answered 503 for a full lane, or for `most_waiting_bytes`.
   int64_t shed_requests = 0;
 };
 
