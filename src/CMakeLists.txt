@@ -14,6 +14,9 @@ jobfit_folder(formats jobfit_job ZLIB::ZLIB nlohmann_json::nlohmann_json
               tomlplusplus::tomlplusplus PkgConfig::zstd)
 jobfit_folder(net jobfit_base Boost::headers OpenSSL::SSL)
 jobfit_folder(store jobfit_formats SQLite::SQLite3)
+# libpq is loaded only when a store needs it.
+target_include_directories(jobfit_store SYSTEM PRIVATE ${libpq_INCLUDE_DIRS})
+target_link_libraries(jobfit_store PRIVATE ${CMAKE_DL_LIBS})
 jobfit_folder(slurm jobfit_formats)
 jobfit_folder(predict jobfit_job nlohmann_json::nlohmann_json PkgConfig::xgboost)
 jobfit_folder(policy jobfit_job)

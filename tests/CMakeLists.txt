@@ -20,7 +20,7 @@ function(jobfit_tests folder label)
   else()
     set(properties ENVIRONMENT "RC_PARAMS=seed=1 max_success=300")
   endif()
-  gtest_discover_tests(${folder}_test DISCOVERY_MODE PRE_TEST
+  gtest_discover_tests(${folder}_test DISCOVERY_MODE PRE_TEST TEST_FILTER -Postgres*
                        PROPERTIES LABELS ${label} TIMEOUT 600 ${properties})
 endfunction()
 
@@ -55,6 +55,25 @@ jobfit_tests(slurm slurm jobfit_script jobfit_slurm jobfit_store nlohmann_json::
 target_sources(slurm_test PRIVATE support/lab.cpp)
 add_dependencies(slurm_test jobfit)
 target_compile_definitions(slurm_test PRIVATE JOBFIT_PROGRAM="$<TARGET_FILE:jobfit>")
+
+# The same goes for one PostgreSQL server.
+set(postgres ${CMAKE_CURRENT_SOURCE_DIR}/lab/postgres-lab)
+set(postgres_folder POSTGRES_LAB_DIR=${lab_folder}-postgres)
+add_test(NAME postgres.up COMMAND sh -c [[! "$0" check || ("$0" down && "$0" up)]] ${postgres})
+add_test(NAME postgres.down COMMAND sh -c [[! "$0" check || "$0" down]] ${postgres})
+set_tests_properties(postgres.up PROPERTIES FIXTURES_SETUP postgres)
+set_tests_properties(postgres.down PROPERTIES FIXTURES_CLEANUP postgres)
+set_tests_properties(postgres.up postgres.down PROPERTIES LABELS postgres TIMEOUT 300
+                                                          ENVIRONMENT ${postgres_folder})
+# Runs the tests that the filter chooses again, with each TestStore in PostgreSQL.
+function(jobfit_tests_on_postgres folder filter)
+  gtest_discover_tests(${folder}_test DISCOVERY_MODE PRE_TEST TEST_PREFIX postgres.
+                       TEST_FILTER ${filter}
+                       PROPERTIES LABELS postgres TIMEOUT 600 FIXTURES_REQUIRED postgres
+                                  ENVIRONMENT ${postgres_folder})
+endfunction()
+jobfit_tests_on_postgres(store -Sqlite*)
+jobfit_tests_on_postgres(cli Postgres*:History*)
 
 add_test(NAME project.install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/project/install ${CMAKE_COMMAND}
                                       ${PROJECT_BINARY_DIR})

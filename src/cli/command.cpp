@@ -1,6 +1,7 @@
 #include "cli/command.h"
 
 #include "base/text.h"
+#include "store/location.h"
 
 namespace jobfit::cli {
 
@@ -78,7 +79,7 @@ Result<store::Store> Invocation::open_history() const {
   if (jobs == 0) {
     console.warn(
         fmt::format("there is no history in {} yet: run jobfit sync, or jobfit import FILE",
-                    printable(settings.db)));
+                    store::shown(settings.db)));
   }
   return store;
 }

@@ -39,7 +39,9 @@ std::vector<Flag> operator+(std::vector<Flag> first, const std::vector<Flag>& se
 }
 
 std::vector<Flag> global_flags() {
-  return {{"db", "PATH", "The store (JOBFIT_DB; default ~/.local/share/jobfit/jobfit.db)"},
+  return {{"db", "PATH",
+           "The store: a file or a postgresql:// URL (JOBFIT_DB; default "
+           "~/.local/share/jobfit/jobfit.db)"},
           {"server", "URL", "Kept for a site's server (JOBFIT_SERVER); this version has none"},
           {"json", "", "Print JSON"}};
 }

@@ -8,6 +8,7 @@
 #include "service/train.h"
 #include "store/cursors.h"
 #include "store/health.h"
+#include "store/location.h"
 #include "store/schema.h"
 
 namespace jobfit::service {
@@ -42,15 +43,14 @@ Text without_settings(const Facts& facts) {
 }
 
 Text without_file(const Facts& facts) {
-  return facts.file ? "" : "needs a store";
-}
-
-Text without_database(const Facts& facts) {
-  return facts.database ? "" : "needs a store";
+  if (facts.file) {
+    return "";
+  }
+  return facts.database ? "is the PostgreSQL server's own care" : "needs a store";
 }
 
 Text without_history(const Facts& facts) {
-  return facts.file && facts.store ? "" : "needs a store of this version";
+  return facts.database && facts.store ? "" : "needs a store of this version";
 }
 
 Finding opens(Facts& facts) {
@@ -61,17 +61,26 @@ Finding opens(Facts& facts) {
   }
   const int64_t latest = std::ssize(store::migrations());
   if (std::error_code error; std::filesystem::is_regular_file(path, error)) {
-    auto database = store::inspect_database(path, kPatience);
     const auto file = store::inspect_file(path);
-    if (!database.ok() || !file.ok()) {
-      return {kFailed, (file.ok() ? database.error() : file.error()).message, mend};
+    if (!file.ok()) {
+      return {kFailed, file.error().message, mend};
     }
     facts.file = *file;
-    facts.database = *std::move(database);
+  }
+  if (facts.file || store::is_url(path)) {
+    auto database = store::inspect_database(path, kPatience);
+    if (!database.ok()) {
+      facts.file.reset();
+      return {kFailed, database.error().message, mend};
+    }
+    if (facts.file || database->version != 0) {
+      facts.database = *database;
+    }
     // Opening it would migrate it.
-    if (const auto version = facts.database->version; version >= 0 && version < latest) {
+    if (const auto version = database->version;
+        facts.database && version >= 0 && version < latest) {
       return {kWarning,
-              fmt::format("{} has schema version {} of {}", printable(path), *version, latest),
+              fmt::format("{} has schema version {} of {}", store::shown(path), *version, latest),
               "any other jobfit command that opens it brings it up to date"};
     }
   }
@@ -80,15 +89,18 @@ Finding opens(Facts& facts) {
     return {kFailed, opened.error().message, mend};
   }
   facts.store = *std::move(opened);
-  if (!facts.file) {
-    return {kWarning, "there is no store yet at " + printable(path),
+  if (!facts.database) {
+    return {kWarning, "there is no store yet at " + store::shown(path),
             std::string(facts.how_to_fill())};
   }
+  if (!facts.file) {
+    return {kOk, fmt::format("{}, schema version {}", store::shown(path), latest)};
+  }
   if (!facts.file->writable) {
-    return {kWarning, printable(path) + " can be read but not written",
+    return {kWarning, store::shown(path) + " can be read but not written",
             "to sync, import or train, " + mend};
   }
-  return {kOk, fmt::format("{}, {}, schema version {}", printable(path),
+  return {kOk, fmt::format("{}, {}, schema version {}", store::shown(path),
                            format_size(facts.file->size), latest)};
 }
 
@@ -241,9 +253,9 @@ Finding model(Facts& facts) {
 constexpr auto kRules = std::to_array<Rule<Facts>>({
     {"store.open", without_settings, opens},
     {"store.private", without_file, is_private},
-    {"store.integrity", without_database, integrity},
+    {"store.integrity", without_file, integrity},
     {"store.space", without_file, space},
-    {"store.journal", without_database, journal},
+    {"store.journal", without_file, journal},
     {"history.jobs", without_history, jobs},
     {"history.peaks", without_history, peaks},
     {"history.sync", without_history, last_sync},

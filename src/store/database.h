@@ -11,7 +11,8 @@
 #include "base/units.h"
 
 // The seam between the store and a database engine. Above it, all SQL is what SQLite and
-// PostgreSQL share, with `?` for parameters.
+// PostgreSQL share, with `?` for parameters. They differ in where NULL sorts and in the order of
+// ties, so state both; and after an error, PostgreSQL lets a transaction only be rolled back.
 namespace jobfit::store {
 
 struct Blob {
@@ -35,7 +36,9 @@ enum class Access {
   kLoad,
 };
 
-/// One connection, for one thread at a time.
+/// One connection, for one thread at a time. Its loss is an error of Cause::kBusy. The next use
+/// makes it again, but not before a transaction that was open has been rolled back and each lock
+/// that was held has been unlocked: until then, every call fails.
 class Database {
  public:
   virtual ~Database() = default;

@@ -9,7 +9,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "store/sqlite.h"
+#include "store/location.h"
 
 namespace jobfit::store {
 namespace {
@@ -50,8 +50,8 @@ Result<FileHealth> inspect_file(const std::string& path) {
   return health;
 }
 
-Result<DatabaseHealth> inspect_database(const std::string& path, Millis patience) {
-  TRY_ASSIGN(const auto database, open_sqlite(path, patience));
+Result<DatabaseHealth> inspect_database(const std::string& location, Millis patience) {
+  TRY_ASSIGN(const auto database, open_database(location, patience));
   DatabaseHealth health;
   TRY_ASSIGN(const bool blank, database->is_blank());
   TRY_ASSIGN(const bool is_store, database->has_table("jobfit_schema"));
@@ -59,6 +59,9 @@ Result<DatabaseHealth> inspect_database(const std::string& path, Millis patience
     TRY_ASSIGN(health.version, database->integer("SELECT version FROM jobfit_schema"));
   } else if (blank) {
     health.version = 0;
+  }
+  if (is_url(location)) {
+    return health;
   }
   TRY_ASSIGN(health.journal, pragma(*database, "PRAGMA journal_mode"));
   const auto verdict = pragma(*database, "PRAGMA quick_check(1)");

@@ -23,13 +23,13 @@ Result<FileHealth> inspect_file(const std::string& path);
 struct DatabaseHealth {
   /// Nullopt if the database is not a store. A blank one has version 0.
   std::optional<int64_t> version;
-  /// "wal" or "delete".
+  /// "wal" or "delete"; empty for PostgreSQL.
   std::string journal;
   /// The first fault that SQLite's quick check finds; empty if none.
   std::string damage;
 };
 
 /// Reads all of a file that exists. Unlike Store::open, it migrates nothing.
-Result<DatabaseHealth> inspect_database(const std::string& path, Millis patience);
+Result<DatabaseHealth> inspect_database(const std::string& location, Millis patience);
 
 }  // namespace jobfit::store

@@ -63,18 +63,22 @@ Result<std::optional<StoredJob>> JobWriter::find(const Job& job) {
   };
   const auto look_up = [&](std::string_view id) {
     if (!job.submit) {
-      return select_jobs(database_, "WHERE id = ? ORDER BY submit DESC", {id}, consider);
+      return select_jobs(database_, "WHERE id = ? ORDER BY submit DESC NULLS LAST, seq DESC", {id},
+                         consider);
     }
     const int64_t submit = job.submit->time_since_epoch().count();
-    return select_jobs(database_, "WHERE id = ? AND (submit = ? OR submit IS NULL)", {id, submit},
-                       consider);
+    return select_jobs(
+        database_,
+        "WHERE id = ? AND (submit = ? OR submit IS NULL) ORDER BY submit NULLS FIRST, seq",
+        {id, submit}, consider);
   };
   TRY(look_up(job.id));
   // A dump with only JobIDRaw knows an array element by another id.
   if (!found && !job.raw_id.empty()) {
     TRY(look_up(job.raw_id));
   } else if (!found) {
-    TRY(select_jobs(database_, "WHERE raw_id = ?", {std::string_view(job.id)}, consider));
+    TRY(select_jobs(database_, "WHERE raw_id = ? ORDER BY seq", {std::string_view(job.id)},
+                    consider));
   }
   return found;
 }

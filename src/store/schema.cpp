@@ -4,13 +4,14 @@ namespace jobfit::store {
 namespace {
 
 Result<int64_t> version_of(Database& database, int64_t latest) {
+  // In this order, the answers hold even if another process makes the tables between them.
+  TRY_ASSIGN(const bool blank, database.is_blank());
+  if (blank) {
+    return 0;
+  }
   TRY_ASSIGN(const bool is_store, database.has_table("jobfit_schema"));
   if (!is_store) {
-    TRY_ASSIGN(const bool blank, database.is_blank());
-    if (!blank) {
-      return fail("the database belongs to another program; name a new file with --db");
-    }
-    return 0;
+    return fail("the database belongs to another program; name a new one with --db");
   }
   TRY_ASSIGN(const auto version, database.integer("SELECT version FROM jobfit_schema"));
   if (!version || *version < 0) {

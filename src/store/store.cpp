@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "base/text.h"
+#include "store/location.h"
 #include "store/schema.h"
-#include "store/sqlite.h"
 
 namespace jobfit::store {
 namespace {
@@ -24,15 +23,17 @@ JobVisitor admitting(const JobFilter& filter, const JobVisitor& visit) {
 }  // namespace
 
 Result<Store> Store::open(const std::string& location, IfAbsent if_absent, Millis patience) {
-  if (const size_t scheme = location.find("://"); scheme != std::string::npos) {
-    // The rest of a URL may hold a password.
-    return misuse("this version keeps its store in a SQLite file, and cannot use a {} URL",
-                  quote(location.substr(0, scheme)));
-  }
   std::error_code error;
-  const bool pretend =
-      if_absent == IfAbsent::kPretend && !std::filesystem::exists(location, error) && !error;
-  TRY_ASSIGN(auto database, open_sqlite(pretend ? ":memory:" : location, patience));
+  const bool may_pretend = if_absent == IfAbsent::kPretend;
+  const bool no_file = !is_url(location) && !std::filesystem::exists(location, error) && !error;
+  TRY_ASSIGN(auto database,
+             open_database(may_pretend && no_file ? ":memory:" : location, patience));
+  if (may_pretend && is_url(location)) {
+    TRY_ASSIGN(const bool blank, database->is_blank());
+    if (blank) {
+      TRY_ASSIGN(database, open_database(":memory:", patience));
+    }
+  }
   TRY(migrate(*database, migrations()));
   return Store(std::move(database));
 }
@@ -67,8 +68,8 @@ Status Store::unfinished(std::string_view cluster, std::string_view user, const 
 
 Status Store::ended_after(Time time, int64_t most, const JobVisitor& visit) {
   return select_jobs(*database_,
-                     "WHERE seq IN (SELECT seq FROM jobs WHERE ended > ? ORDER BY ended DESC "
-                     "LIMIT ?) ORDER BY ended, seq",
+                     "WHERE seq IN (SELECT seq FROM jobs WHERE ended > ? ORDER BY ended DESC, "
+                     "seq DESC LIMIT ?) ORDER BY ended, seq",
                      {time.time_since_epoch().count(), most}, visit);
 }
 
@@ -93,7 +94,7 @@ Result<std::vector<StoredJob>> Store::find(std::string_view id) {
       }));
   std::ranges::sort(jobs, {}, [](const StoredJob& stored) {
     const Job& job = stored.job;
-    return std::tuple(job.submit, job.id.size(), std::string_view(job.id), job.start);
+    return std::tuple(job.submit, job.id.size(), std::string_view(job.id), job.start, stored.row);
   });
   return jobs;
 }
@@ -117,7 +118,7 @@ Status Store::active(Circle circle, uint64_t key, Time at, size_t most, const Jo
   };
   TRY(select_jobs(*database_, clauses("ended IS NULL ORDER BY seq"), {key_value, seconds, limit},
                   visit));
-  return select_jobs(*database_, clauses("ended >= ? ORDER BY ended"),
+  return select_jobs(*database_, clauses("ended >= ? ORDER BY ended, seq"),
                      {key_value, seconds, seconds, limit}, visit);
 }
 

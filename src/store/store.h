@@ -16,11 +16,11 @@ class Store {
  public:
   enum class IfAbsent {
     kCreate,
-    /// Gives an empty store and leaves no file behind.
+    /// Gives an empty store and leaves no file or table behind.
     kPretend,
   };
 
-  /// `location` is the path of a SQLite file. An older store is migrated.
+  /// `location` is the path of a SQLite file, or a PostgreSQL URL. An older store is migrated.
   static Result<Store> open(const std::string& location, IfAbsent if_absent,
                             Millis patience = Seconds(30));
 

@@ -67,7 +67,7 @@ Status join_submission(Database& database, Job& job) {
   // A requeue gives the job a later submit time. The name tells it from one that reuses its id.
   TRY(select_one(database,
                  R"(WHERE job_id = ? AND "user" = ? AND submit <= ? AND (submit >= ? OR name = ?)
-                    ORDER BY submit DESC)",
+                    ORDER BY submit DESC, seq DESC)",
                  {id, request.user, stored(*job.submit + kClockSkew),
                   stored(*job.submit - kClockSkew - kLatest), request.name},
                  job.advised, key));
@@ -77,7 +77,7 @@ Status join_submission(Database& database, Job& job) {
   TRY(select_one(database,
                  R"(WHERE job_id = '' AND "user" = ? AND name = ? AND submit BETWEEN ? AND ?
                     AND coalesce(CASE applied WHEN 1 THEN advised_time_limit_s
-                                 ELSE original_time_limit_s END, ?) = ? ORDER BY submit)",
+                                 ELSE original_time_limit_s END, ?) = ? ORDER BY submit, seq)",
                  {request.user, request.name, stored(*job.submit - kLatest),
                   stored(*job.submit + kEarliest), request.time_limit.value_or(Seconds()).count(),
                   request.time_limit.value_or(Seconds()).count()},

@@ -35,7 +35,7 @@ Result<Traffic> recent_traffic(Database& database, const std::string& user, Time
            [](Lane& lane, int64_t jobs) { lane.own_active = jobs; }));
   TRY(each(R"(SELECT DISTINCT "partition", qos, 1 FROM
                 (SELECT "partition", qos, start FROM jobs WHERE user_key = ? AND ended IS NOT NULL
-                 ORDER BY ended DESC LIMIT 200) AS latest WHERE start IS NOT NULL)",
+                 ORDER BY ended DESC, seq DESC LIMIT 200) AS latest WHERE start IS NOT NULL)",
            {key}, [](Lane& lane, int64_t) { lane.own_used = true; }));
   return traffic;
 }

@@ -6,10 +6,10 @@
 #include <csignal>
 
 #include "base/file.h"
+#include "store/location.h"
 #include "store/schema.h"
-#include "store/sqlite.h"
 #include "support/expect.h"
-#include "support/scratch.h"
+#include "support/test_store.h"
 
 namespace jobfit::store {
 namespace {
@@ -109,11 +109,12 @@ std::string first_column(Database& database, std::string_view sql) {
 class StoreTest : public testing::Test {
  protected:
   Store open() { return must(Store::open(path, Store::IfAbsent::kCreate, Millis(10))); }
-  std::unique_ptr<Database> open_database() { return must(open_sqlite(path, Millis(10))); }
 
-  Scratch scratch;
-  std::string path = scratch.path("new/jobs.db");
+  TestStore place;
+  std::string path = place.location();
 };
+
+using SqliteStoreTest = StoreTest;
 
 TEST_F(StoreTest, KeepsEveryField) {
   Job job;
@@ -218,7 +219,9 @@ TEST_F(StoreTest, GivesACirclesHistoryAsItStoodAtATime) {
 TEST_F(StoreTest, AFirstLoadLeavesTheSchemaAsItWas) {
   Store store = open();
   const auto schema = [&] {
-    return first_column(store.database(), "SELECT sql FROM sqlite_master ORDER BY name");
+    return first_column(store.database(), on_postgres()
+                                              ? "SELECT indexdef FROM pg_indexes ORDER BY 1"
+                                              : "SELECT sql FROM sqlite_master ORDER BY name");
   };
   const std::string before = schema();
   writer_with(store, many(finished, 0, 600));
@@ -237,7 +240,9 @@ TEST_F(StoreTest, AKilledWriterLeavesTheStoreWhole) {
     if (child == 0) {
       Store store = open();
       JobWriter writer = must(store.write_jobs());
-      must(store.database().run("PRAGMA cache_size = 8"));  // So that pages reach the disk.
+      if (!on_postgres()) {
+        must(store.database().run("PRAGMA cache_size = 8"));  // So that pages reach the disk.
+      }
       for (Job& job : many(finished, 0, 3 * kJobsABlock)) {
         must(writer.add(std::move(job)));
       }
@@ -246,9 +251,10 @@ TEST_F(StoreTest, AKilledWriterLeavesTheStoreWhole) {
     int status = 0;
     ASSERT_EQ(waitpid(child, &status, 0), child);
     ASSERT_EQ(WTERMSIG(status), SIGKILL);
-    EXPECT_TRUE(fs::exists(path + "-journal") || fs::file_size(path + "-wal") > 0);
-    Store store = open();
-    EXPECT_EQ(first_column(store.database(), "PRAGMA integrity_check"), "ok");
+    EXPECT_TRUE(on_postgres() || fs::exists(path + "-journal") || fs::file_size(path + "-wal") > 0);
+    // A server takes a moment to see that its client has gone.
+    Store store = must(Store::open(path, Store::IfAbsent::kCreate));
+    EXPECT_TRUE(on_postgres() || first_column(store.database(), "PRAGMA integrity_check") == "ok");
     expect_holds(store, committed);
     write(store, committed = many(running, 0, size));
   }
@@ -263,7 +269,7 @@ TEST_F(StoreTest, ASecondWriterIsToldOfTheFirst) {
   expect_holds(second, {finished(1)});
 }
 
-TEST_F(StoreTest, IsPrivateToItsOwner) {
+TEST_F(SqliteStoreTest, IsPrivateToItsOwner) {
   Store store = open();
   write(store, {finished(1)});
   write(store, {finished(2)});
@@ -290,7 +296,7 @@ TEST_F(StoreTest, MigratesAllAtOnceOrNotAtAll) {
   expect_holds(store, {finished(1)});
 }
 
-TEST_F(StoreTest, RefusesUntouchedWhatIsNotItsOwn) {
+TEST_F(SqliteStoreTest, RefusesUntouchedWhatIsNotItsOwn) {
   const auto expect_refused = [&](const char* reason) {
     const std::string before = must(read_file(path, kGiB));
     EXPECT_THAT(error_of(Store::open(path, Store::IfAbsent::kCreate)), HasSubstr(reason));
@@ -298,8 +304,9 @@ TEST_F(StoreTest, RefusesUntouchedWhatIsNotItsOwn) {
   };
   must(open().database().run("UPDATE jobfit_schema SET version = version + 1"));
   expect_refused("upgrade jobfit");
+  const Scratch scratch;
   path = scratch.path("other.db");
-  must(open_database()->run("CREATE TABLE recipes (name)"));
+  must(must(open_database(path, Millis(10)))->run("CREATE TABLE recipes (name)"));
   expect_refused("another program");
   path = scratch.write("sacct.txt", "JobID|State|Elapsed\n");
   expect_refused("not a jobfit store");

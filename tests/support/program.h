@@ -10,16 +10,24 @@
 
 #include "support/command.h"
 #include "support/scratch.h"
+#include "support/test_store.h"
 
 namespace jobfit {
 
 /// Runs the real jobfit in a scratch folder, which is its home too and so holds its store.
+/// In a run on PostgreSQL, JOBFIT_DB names a fresh database.
 class Program : public Scratch {
  public:
   using Words = jobfit::Words;
 
   /// All that the program inherits.
   std::map<std::string, std::string> environment = {{"HOME", path("")}, {"TZ", "UTC"}};
+
+  Program() {
+    if (on_postgres()) {
+      environment["JOBFIT_DB"] = database_.emplace().location();
+    }
+  }
 
   Outcome run(const Words& words, std::string_view input = "") const {
     return run_command(command(words), input);
@@ -68,6 +76,8 @@ class Program : public Scratch {
     all.insert(all.end(), words.begin(), words.end());
     return all;
   }
+
+  std::optional<TestStore> database_;
 };
 
 }  // namespace jobfit

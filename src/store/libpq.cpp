@@ -1,0 +1,42 @@
+#include "store/libpq.h"
+
+#include <dlfcn.h>
+
+#include "base/text.h"
+
+namespace jobfit::store {
+namespace {
+
+Error unusable() {
+  return fail(
+      "a PostgreSQL store needs libpq, which cannot be loaded: {}; install libpq5 (Debian) or "
+      "libpq (RHEL)",
+      printable(dlerror()));
+}
+
+template <class Function>
+Status find(void* library, const char* name, Function& function) {
+  function = reinterpret_cast<Function>(dlsym(library, name));
+  return function != nullptr ? Status() : unusable();
+}
+
+Result<Libpq> load() {
+  void* library = dlopen("libpq.so.5", RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) {
+    return unusable();
+  }
+  Libpq functions;
+#define JOBFIT_FIND(name) TRY(find(library, #name, functions.name));
+  JOBFIT_LIBPQ_FUNCTIONS(JOBFIT_FIND)
+#undef JOBFIT_FIND
+  return functions;
+}
+
+}  // namespace
+
+const Result<Libpq>& libpq() {
+  static const Result<Libpq> kLoaded = load();
+  return kLoaded;
+}
+
+}  // namespace jobfit::store
