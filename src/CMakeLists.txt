@@ -10,6 +10,7 @@ endfunction()
 jobfit_folder(base fmt::fmt Threads::Threads date::date-tz PkgConfig::utf8proc)
 jobfit_folder(job jobfit_base)
 jobfit_folder(script jobfit_job)
+jobfit_folder(host jobfit_job)
 jobfit_folder(formats jobfit_job ZLIB::ZLIB nlohmann_json::nlohmann_json
               tomlplusplus::tomlplusplus PkgConfig::zstd)
 jobfit_folder(net jobfit_base Boost::headers OpenSSL::SSL)
