@@ -84,7 +84,7 @@ const std::vector<Migration>& migrations() {
           R"(CREATE TABLE series_streams (
                seq {ROW_KEY}, observer BIGINT NOT NULL, cluster TEXT NOT NULL, node TEXT NOT NULL,
                job_id TEXT NOT NULL, began_ms BIGINT NOT NULL, latest_ms BIGINT NOT NULL,
-               ended BIGINT NOT NULL, job BIGINT, due BIGINT NOT NULL))",
+               ended BIGINT NOT NULL, job BIGINT, due BIGINT NOT NULL, steps {BYTES}))",
           "CREATE INDEX series_by_job_id ON series_streams (job_id)",
           "CREATE INDEX series_by_latest ON series_streams (latest_ms)",
           "CREATE INDEX series_unjoined ON series_streams (seq) WHERE job IS NULL",
