@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "cli/shared_flags.h"
 #include "service/documents.h"
+#include "service/series.h"
 
 namespace jobfit::cli {
 namespace {
@@ -42,6 +43,9 @@ Status run(Invocation& call) {
     call.console.print(service::to_json(files));
   }
   // The jobs are safely in, whatever becomes of this.
+  if (const Status status = service::join_waiting_series(store); !status.ok()) {
+    call.console.warn(status.error().within("some series have not joined their jobs").message);
+  }
   if (const auto due = service::learn_from_new_jobs(store); !due.ok()) {
     call.console.warn(due.error().within("the model has not learned from these jobs").message);
   } else if (*due && !call.json()) {

@@ -15,6 +15,8 @@ std::vector<std::string> notes_on(const Job& job) {
        "It was stopped at its time limit, so its run time is a lower bound."},
       {peak_is_probably_cache(job),
        "The peak is at the limit and the job completed, so it is probably page cache, not need."},
+      {usage.memory_source == Source::kAgent,
+       "The peak is from the job's timeline, and leaves out page cache, so sacct's may differ."},
       {usage.memory_source == Source::kLargestTask,
        "The peak is that of the largest task only: the record lacks NTasks."},
       {usage.memory_source == Source::kAccounting && job.elapsed < Seconds(60),

@@ -1,5 +1,6 @@
 #include "job/merge.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace jobfit {
@@ -37,6 +38,16 @@ std::pair<int, Seconds> progress(const Job& job) {
   return {3, Seconds()};
 }
 
+/// What series showed of an ended job survives any later record of it.
+void keep_watched(const Usage& other, Usage& merged) {
+  // Neither series nor accounting count too much CPU time, and each misses some.
+  if (other.cpu_source == Source::kAgent || merged.cpu_source == Source::kAgent) {
+    merged.cpu_time = std::max(merged.cpu_time, other.cpu_time);
+    merged.cpu_source = Source::kAgent;
+  }
+  merged.oom_steps = std::max(merged.oom_steps, other.oom_steps);
+}
+
 }  // namespace
 
 bool same_attempt(const Job& a, const Job& b) {
@@ -69,6 +80,7 @@ Job merge(const Job& stored, const Job& incoming) {
     merged.usage.peak_node_memory.reset();
     merged.usage.memory_source = Source::kUnknown;
   }
+  keep_watched(other.usage, merged.usage);
   if (other.raw_id == merged.id) {
     merged.id = other.id;
   }

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "service/json.h"
 #include "service/pull.h"
+#include "service/series.h"
 #include "service/site.h"
 #include "service/train.h"
 #include "slurm/site.h"
@@ -105,6 +106,10 @@ Result<Synced> sync(store::Store& store, const Settings& settings, const SyncOpt
   }
   TRY(pull_jobs(store, client, config, options, progress, synced));
   // The jobs are safely in, whatever becomes of the rest.
+  if (const Status status = join_waiting_series(store); !status.ok()) {
+    synced.warnings.push_back(
+        status.error().within("some series have not joined their jobs").message);
+  }
   if (const Status status = refresh_site(store, client, config, options, synced); !status.ok()) {
     synced.warnings.push_back(status.error().within("the site's limits were not read").message);
   }

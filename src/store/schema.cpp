@@ -93,7 +93,7 @@ const std::vector<Migration>& migrations() {
           R"(CREATE TABLE series_blocks (
                stream BIGINT NOT NULL, first_ms BIGINT NOT NULL, last_ms BIGINT NOT NULL,
                packed {BYTES} NOT NULL))",
-          "CREATE INDEX series_blocks_by_stream ON series_blocks (stream, first_ms)",
+          "CREATE INDEX series_blocks_by_stream ON series_blocks (stream, last_ms)",
           // `seq` is the job's, and `script` the `seq` of its script.
           R"(CREATE TABLE job_texts (
                seq {ROW_KEY}, submit_line TEXT NOT NULL, work_dir TEXT NOT NULL, script BIGINT,

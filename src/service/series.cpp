@@ -1,0 +1,96 @@
+#include "service/series.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "store/series.h"
+
+namespace jobfit::service {
+namespace {
+
+constexpr size_t kLongestName = 255;
+constexpr size_t kMostPrograms = 32;
+constexpr size_t kMostSteps = 100'000;
+constexpr size_t kMostChunks = 20'000;
+
+bool is_time(Instant at) {
+  return at > Instant() && at < Instant(Seconds(kMaxSeconds));
+}
+
+bool is_figure(std::optional<int64_t> value) {
+  return !value || (*value >= 0 && *value <= kMaxBytes);
+}
+
+/// These go into columns of text, which PostgreSQL holds to UTF-8.
+bool is_name(const std::string& text) {
+  return text.size() <= kLongestName && clean_text(text) == text;
+}
+
+bool is_sound(const Sample& sample) {
+  return std::ranges::all_of(sample.values, is_figure) &&
+         std::ranges::all_of(sample.programs, [](const ProgramUse& use) {
+           return use.name.size() <= kLongestName && is_figure(use.cpu.count()) &&
+                  is_figure(use.memory.count());
+         });
+}
+
+bool is_sound(const StepUse& step) {
+  return step.name.size() <= kLongestName && is_figure(step.oom_kills) &&
+         is_figure(step.cpu.value_or(Millis()).count()) &&
+         is_figure(step.peak_memory.value_or(Bytes()).count());
+}
+
+Status check(const Chunk& chunk) {
+  const Stream& stream = chunk.stream;
+  const std::vector<Sample>& samples = chunk.samples;
+  const auto sound = [](const auto& part) { return is_sound(part); };
+  const std::pair<bool, std::string_view> rules[] = {
+      {!stream.node.empty() && !stream.job_id.empty(), "it names no node or no job"},
+      {is_name(stream.cluster) && is_name(stream.node) && is_name(stream.job_id),
+       "its cluster, node or job is not UTF-8 of at most 255 bytes"},
+      {is_time(stream.began) && std::ranges::all_of(samples, is_time, &Sample::at),
+       "a time is out of range"},
+      {std::ranges::adjacent_find(samples, std::greater_equal(), &Sample::at) == samples.end(),
+       "its times do not rise"},
+      {std::ranges::all_of(samples, sound) && std::ranges::all_of(chunk.steps, sound),
+       "a figure is negative or out of range, or a name is over 255 bytes"},
+      {std::ranges::all_of(samples,
+                           [](auto& each) { return each.programs.size() <= kMostPrograms; }),
+       "a sample has over 32 programs"},
+  };
+  for (const auto& [holds, fault] : rules) {
+    if (!holds) {
+      return misuse("the series of job {} on {}: {}", quote(stream.job_id), quote(stream.node),
+                    fault);
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Status ingest(store::Store& store, const Batch& batch) {
+  size_t steps = 0;
+  for (const Chunk& chunk : batch) {
+    TRY(check(chunk));
+    steps += chunk.steps.size();
+  }
+  if (steps > kMostSteps || batch.size() > kMostChunks) {
+    return misuse("a batch of series has at most {} chunks and {} steps", kMostChunks, kMostSteps);
+  }
+  return store::add_series(store.database(), batch);
+}
+
+Status expire_series(store::Store& store, Time before) {
+  // Few at a time, so that other writers never wait long.
+  constexpr int64_t kAtOnce = 50;
+  for (int64_t looked_at = kAtOnce; looked_at == kAtOnce;) {
+    TRY_ASSIGN(auto transaction,
+               store::Transaction::begin(store.database(), store::Access::kWrite));
+    TRY_ASSIGN(looked_at, store::drop_streams(store.database(), before, kAtOnce));
+    TRY(transaction.commit());
+  }
+  return {};
+}
+
+}  // namespace jobfit::service

@@ -1,0 +1,184 @@
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.h"
+#include "service/json.h"
+#include "service/series.h"
+#include "service/series_match.h"
+#include "service/series_view.h"
+
+namespace jobfit::service {
+namespace {
+
+using Observer = Stream::Observer;
+
+constexpr int64_t kUsualPoints = 500;
+constexpr int64_t kMostPoints = 10'000;
+constexpr size_t kMostEntries = 16;
+constexpr size_t kMostPrograms = 10;
+
+struct Window {
+  Instant from;
+  Instant until;
+  size_t points;
+};
+
+Result<Window> window_of(const Call& call) {
+  TRY_ASSIGN(const int64_t from, call.number("from", 0, kMaxSeconds));
+  TRY_ASSIGN(const int64_t until, call.number("until", kMaxSeconds, kMaxSeconds));
+  TRY_ASSIGN(const int64_t points, call.number("points", kUsualPoints, kMostPoints));
+  if (points == 0 || until < from) {
+    return misuse("points must be at least 1, and until no earlier than from");
+  }
+  return Window{Instant(Seconds(from)), Instant(Seconds(until)), static_cast<size_t>(points)};
+}
+
+Result<store::StoredJob> find_attempt(const Call& call) {
+  const JobFilter filter{.audience = call.caller.audience(), .clusters = call.list("cluster")};
+  TRY_ASSIGN(const auto attempts, call.store.find(call.id));
+  const auto rank = [&](const Job& job) { return std::pair(job.id == call.id, job.start); };
+  const store::StoredJob* best = nullptr;
+  for (const store::StoredJob& each : attempts) {
+    const Job& job = each.job;
+    if ((job.id == call.id || job.raw_id == call.id) && filter.admits(summarise(job, "")) &&
+        (best == nullptr || rank(job) >= rank(best->job))) {
+      best = &each;
+    }
+  }
+  if (best == nullptr) {
+    return fail("the store has no job {}; jobfit jobs lists those that it has", quote(call.id))
+        .because(Cause::kNotFound);
+  }
+  return *best;
+}
+
+/// One view, and another for each command that ran beside those before it.
+Result<std::vector<NodeView>> views_of(store::Store& store,
+                                       std::span<const store::StoredStream> streams,
+                                       Observer observer, const Window& window) {
+  std::vector<NodeView> views;
+  for (const store::StoredStream& each : streams) {
+    if (each.stream.observer != observer) {
+      continue;
+    }
+    TRY_ASSIGN(const Chunk stream,
+               store::read_stream(store.database(), each, window.from, window.until));
+    if (!stream.samples.empty()) {
+      const auto free = std::ranges::find_if(views, [&](const NodeView& view) {
+        return view.points.back().at < stream.samples.front().at;
+      });
+      (free == views.end() ? views.emplace_back() : *free).add(stream);
+    }
+  }
+  return views;
+}
+
+Json time_figure(Instant at) {
+  return figure(amount(at.time_since_epoch()));
+}
+
+/// A rate is not known to more than a few digits.
+Json rate_figure(double rate) {
+  return rate >= 1000 ? whole(rate) : figure(std::round(rate * 1000) / 1000);
+}
+
+Json programs_json(const NodeView& view) {
+  std::vector<ProgramUse> programs;
+  for (const auto& [name, use] : view.programs) {
+    programs.push_back(use);
+  }
+  std::ranges::stable_sort(programs, std::greater(), &ProgramUse::cpu);
+  programs.resize(std::min(programs.size(), kMostPrograms));
+  Json list = Json::array();
+  for (const ProgramUse& use : programs) {
+    list.push_back({{"name", use.name},
+                    {"cpu_time_s", figure(amount(use.cpu))},
+                    {"mem_peak_bytes", use.memory.count()}});
+  }
+  return list;
+}
+
+Json node_json(const std::string& node, Observer observer, const NodeView& view) {
+  const auto rise = [&](Metric metric) { return view.rises[static_cast<size_t>(metric)]; };
+  Json entry = {{"node", node},
+                {"observer", observer == Observer::kAgent ? "agent" : "run"},
+                {"ended", view.ended},
+                {"samples", view.samples},
+                {"cpu_time_s", figure(rise(Metric::kCpu).value_or(NAN) / 1000)},
+                {"read_bytes", figure(rise(Metric::kReadBytes))},
+                {"write_bytes", figure(rise(Metric::kWriteBytes))},
+                {"programs", programs_json(view)},
+                {"steps", Json::array()},
+                {"gaps", Json::array()},
+                {"time", Json::array()}};
+  for (const StepUse& step : view.steps) {
+    entry["steps"].push_back({{"name", step.name},
+                              {"cpu_time_s", figure(step.cpu)},
+                              {"mem_peak_bytes", figure(step.peak_memory)},
+                              {"oom_kills", figure(step.oom_kills)}});
+  }
+  for (const auto& [from, until] : view.gaps) {
+    entry["gaps"].push_back({{"from", time_figure(from)}, {"until", time_figure(until)}});
+  }
+  for (const NodeView::Point& point : view.points) {
+    entry["time"].push_back(time_figure(point.at));
+  }
+  for (size_t place = 0; const ViewColumn& column : view_columns()) {
+    Json values = Json::array();
+    for (const NodeView::Point& point : view.points) {
+      values.push_back(rate_figure(point.values[place]));
+    }
+    entry[std::string(column.key)] = std::move(values);
+    ++place;
+  }
+  return entry;
+}
+
+Status add_node(store::Store& store, const NodeStreams::value_type& node, const Window& window,
+                Json& entries) {
+  TRY_ASSIGN(auto by_agent, views_of(store, node.second, Observer::kAgent, window));
+  TRY_ASSIGN(auto by_run, views_of(store, node.second, Observer::kRun, window));
+  // The agent sees all of the job, so it gives way only if it has missed much of the run.
+  const bool run = !by_run.empty() &&
+                   (by_agent.empty() || by_run.front().watched > by_agent.front().watched * 2);
+  for (NodeView& view : run ? by_run : by_agent) {
+    if (entries.size() < kMostEntries) {
+      view.thin(window.points);
+      entries.push_back(node_json(node.first, run ? Observer::kRun : Observer::kAgent, view));
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<net::Response> series_route(const Call& call) {
+  TRY_ASSIGN(const Window window, window_of(call));
+  TRY_ASSIGN(const auto snapshot, call.store.snapshot());
+  TRY_ASSIGN(const store::StoredJob attempt, find_attempt(call));
+  TRY_ASSIGN(const NodeStreams nodes, streams_of(call.store, attempt));
+  const std::vector<std::string> wanted = call.list("node");
+  Json names = Json::array();
+  Json entries = Json::array();
+  for (const auto& node : nodes) {
+    names.push_back(node.first);
+    if (entries.size() < kMostEntries &&
+        (wanted.empty() || std::ranges::count(wanted, node.first) > 0)) {
+      TRY(add_node(call.store, node, window, entries));
+    }
+  }
+  const Job& job = attempt.job;
+  Json document = {{"version", kJsonVersion},
+                   {"id", job.id},
+                   {"cluster", text(job.cluster)},
+                   {"start", figure(job.start)},
+                   {"end", figure(job.end)},
+                   {"cpus", figure(job.request.cpus)},
+                   {"mem_request_bytes", figure(job.request.memory)},
+                   {"node_count", figure(job.request.nodes)},
+                   {"node_names", std::move(names)}};
+  document["nodes"] = std::move(entries);
+  return json_response(compact(document) + '\n');
+}
+
+}  // namespace jobfit::service

@@ -1,0 +1,118 @@
+#include "service/series_view.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "service/series_figures.h"
+
+namespace jobfit::service {
+namespace {
+
+constexpr double kOfMillis = 0.001;
+constexpr std::array<ViewColumn, kMetrics> kColumns = {{
+    {Metric::kMemory, "memory_bytes"},
+    {Metric::kCache, "cache_bytes"},
+    {Metric::kKernelPeak, "kernel_peak_bytes"},
+    {Metric::kOomKills, "oom_kills"},
+    {Metric::kCpu, "cpus", kOfMillis},
+    {Metric::kThrottled, "throttled_cpus", kOfMillis},
+    {Metric::kRunQueue, "waiting_threads", kOfMillis},
+    {Metric::kThreads, "threads"},
+    {Metric::kReadBytes, "read_bytes_per_s", 1},
+    {Metric::kWriteBytes, "write_bytes_per_s", 1},
+    {Metric::kReadOps, "reads_per_s", 1},
+    {Metric::kWriteOps, "writes_per_s", 1},
+    {Metric::kCpuPressure, "cpu_pressure", kOfMillis},
+    {Metric::kMemoryPressure, "memory_pressure", kOfMillis},
+    {Metric::kIoPressure, "io_pressure", kOfMillis},
+    {Metric::kNodeCpuPressure, "node_cpu_pressure", kOfMillis},
+    {Metric::kNodeMemoryPressure, "node_memory_pressure", kOfMillis},
+    {Metric::kNodeIoPressure, "node_io_pressure", kOfMillis},
+}};
+static_assert(!kColumns.back().key.empty(), "each metric needs a column");
+
+NodeView::Point unknown_at(Instant at) {
+  NodeView::Point point{at};
+  point.values.fill(NAN);
+  return point;
+}
+
+}  // namespace
+
+std::span<const ViewColumn> view_columns() {
+  return kColumns;
+}
+
+void NodeView::add_gap(Instant from, Instant until) {
+  gaps.emplace_back(from, until);
+  if (until - from > Millis(1)) {
+    points.push_back(unknown_at(from + (until - from) / 2));
+  }
+}
+
+void NodeView::add_point(const Sample& sample, const Sample* before) {
+  Point& point = points.emplace_back(unknown_at(sample.at));
+  for (size_t place = 0; place < kMetrics; ++place) {
+    const auto& [metric, key, rate] = kColumns[place];
+    const double value = amount(sample[metric]).value_or(NAN);
+    const double rise = before == nullptr ? NAN : value - amount((*before)[metric]).value_or(NAN);
+    if (rate == 0) {
+      point.values[place] = value;
+    } else if (before != nullptr && rise >= 0) {
+      point.values[place] = rate * rise / amount(sample.at - before->at);
+    }
+  }
+}
+
+void NodeView::add(const Chunk& stream) {
+  std::vector<Instant> times;
+  std::ranges::transform(stream.samples, std::back_inserter(times), &Sample::at);
+  std::array<std::optional<int64_t>, kMetrics> latest;
+  for (size_t place = 0; place < times.size(); ++place) {
+    const Sample& sample = stream.samples[place];
+    const bool joined = place > 0 && !follows_gap(times, place);
+    if (joined) {
+      watched += sample.at - times[place - 1];
+    } else if (!points.empty()) {
+      add_gap(points.back().at, sample.at);
+    }
+    add_point(sample, joined ? &stream.samples[place - 1] : nullptr);
+    for (size_t metric = 0; metric < kMetrics; ++metric) {
+      if (const auto& value = sample.values[metric]) {
+        const int64_t rise = *value - std::exchange(latest[metric], value).value_or(*value);
+        rises[metric] = rises[metric].value_or(0) + amount(std::max<int64_t>(rise, 0));
+      }
+    }
+    for (const ProgramUse& use : sample.programs) {
+      ProgramUse& sum = programs[use.name];
+      sum = {use.name, std::min(sum.cpu + use.cpu, Millis(kMaxBytes)),
+             std::max(sum.memory, use.memory)};
+    }
+  }
+  steps.insert(steps.end(), stream.steps.begin(), stream.steps.end());
+  samples += std::ssize(times);
+  ended = stream.last;
+}
+
+void NodeView::thin(size_t most) {
+  if (points.size() <= most) {
+    return;
+  }
+  const Instant first = points.front().at;
+  const Millis width = (points.back().at - first) / static_cast<int64_t>(most) + Millis(1);
+  std::vector<Point> kept;
+  for (const Point& point : points) {
+    if (kept.empty() || (point.at - first) / width != (kept.back().at - first) / width) {
+      kept.push_back(point);
+    } else if (!std::ranges::all_of(point.values, [](double value) { return std::isnan(value); })) {
+      Point& highest = kept.back();
+      highest.at = point.at;
+      std::ranges::transform(highest.values, point.values, highest.values.begin(),
+                             [](double a, double b) { return std::fmax(a, b); });
+    }
+  }
+  points = std::move(kept);
+}
+
+}  // namespace jobfit::service

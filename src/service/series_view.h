@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+#include <span>
+
+#include "job/series.h"
+
+// A node's series as people and charts want them: rates in place of counters, and few enough.
+namespace jobfit::service {
+
+struct ViewColumn {
+  Metric metric;
+  std::string_view key;
+  /// For a counter that is shown as a rate, what turns its rise a second into the key's unit.
+  double rate = 0;
+};
+std::span<const ViewColumn> view_columns();
+
+class NodeView {
+ public:
+  struct Point {
+    Instant at;
+    /// In the order of view_columns(). NaN is unknown.
+    std::array<double, kMetrics> values;
+  };
+
+  /// Streams must come in the order of time, and not overlap.
+  void add(const Chunk& stream);
+  /// Leaves at most `most` points, each with the highest values of an equal stretch of time.
+  void thin(size_t most);
+
+  std::vector<Point> points;
+  std::vector<std::pair<Instant, Instant>> gaps;
+  /// Over all the samples: the sum of CPU time, and the peak of memory.
+  std::map<std::string, ProgramUse> programs;
+  std::vector<StepUse> steps;
+  /// How much each counter rose.
+  std::array<std::optional<double>, kMetrics> rises;
+  int64_t samples = 0;
+  Millis watched{0};
+  bool ended = false;
+
+ private:
+  void add_gap(Instant from, Instant until);
+  void add_point(const Sample& sample, const Sample* before);
+};
+
+}  // namespace jobfit::service
