@@ -94,6 +94,18 @@ const std::vector<Migration>& migrations() {
                stream BIGINT NOT NULL, first_ms BIGINT NOT NULL, last_ms BIGINT NOT NULL,
                packed {BYTES} NOT NULL))",
           "CREATE INDEX series_blocks_by_stream ON series_blocks (stream, last_ms)",
+          // See store/events.h. `feed` and `feed_snapshot` have one row.
+          R"(CREATE TABLE feed (
+               cluster TEXT, polls BIGINT NOT NULL, last_seq BIGINT NOT NULL,
+               expired_seq BIGINT NOT NULL, next_row BIGINT NOT NULL, horizon BIGINT NOT NULL))",
+          "CREATE TABLE feed_snapshot (packed {BYTES} NOT NULL)",
+          R"(CREATE TABLE events (
+               seq {ROW_KEY}, recorded BIGINT NOT NULL, kind TEXT NOT NULL, body TEXT NOT NULL))",
+          R"(CREATE TABLE event_marks (
+               job_key TEXT PRIMARY KEY, "user" TEXT, name TEXT, submit BIGINT NOT NULL,
+               restarts BIGINT NOT NULL, stage BIGINT NOT NULL, preempted BIGINT NOT NULL,
+               unexplained BIGINT, missing_since BIGINT, need TEXT, changed BIGINT NOT NULL))",
+          "CREATE INDEX event_marks_open ON event_marks (job_key) WHERE stage < 4",
           // `seq` is the job's, and `script` the `seq` of its script.
           R"(CREATE TABLE job_texts (
                seq {ROW_KEY}, submit_line TEXT NOT NULL, work_dir TEXT NOT NULL, script BIGINT,
