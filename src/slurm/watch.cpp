@@ -1,0 +1,211 @@
+#include "slurm/watch.h"
+
+#include <sys/wait.h>
+
+#include <array>
+
+#include "base/text.h"
+#include "formats/tres.h"
+#include "slurm/queue.h"
+
+namespace jobfit::slurm {
+namespace {
+
+using Text = std::string_view;
+
+std::string text_of(Text cell) {
+  return cell == "(null)" || cell == "N/A" ? "" : clean_text(cell);
+}
+
+std::optional<Time> time_of(Text cell) {
+  const auto seconds = parse_integer(cell);
+  return seconds > 0 && seconds < kMaxSeconds ? std::optional(Time(Seconds(*seconds)))
+                                              : std::nullopt;
+}
+
+void read_id(Text cell, WatchedJob& seen) {
+  if (const size_t mark = cell.find("_["); mark != Text::npos) {
+    Text tasks = cell.substr(mark + 2);
+    seen.array_tasks = take_until(tasks, ']');
+    cell = cell.substr(0, mark);
+  }
+  seen.job.id = cell;
+}
+
+void read_state(Text cell, WatchedJob& seen) {
+  const State state = parse_state(cell).value_or(State::kUnknown);
+  seen.completing = cell == "COMPLETING" || cell == "STAGE_OUT";
+  seen.job.state = state == State::kRequeued   ? State::kPending
+                   : state == State::kResizing ? State::kRunning
+                                               : state;
+}
+
+void read_resources(Text cell, WatchedJob& seen) {
+  formats::Cells cells;
+  if (formats::Tres tres; formats::parse_tres(cell, cells, tres).ok()) {
+    formats::apply_tres(tres, tres, seen.job);
+  }
+}
+
+/// "3:0" in 24.11, and a status as wait() gives it in 22.05.
+void read_exit(Text cell, WatchedJob& seen) {
+  if (const auto status = parse_integer(cell)) {
+    seen.job.exit_code = WIFEXITED(*status) ? WEXITSTATUS(*status) : 0;
+    seen.job.exit_signal = WTERMSIG(*status);
+  } else {
+    seen.job.exit_code = parse_integer(take_until(cell, ':'));
+    seen.job.exit_signal = parse_integer(cell);
+  }
+}
+
+template <std::string WatchedJob::*field>
+void read_text(Text cell, WatchedJob& seen) {
+  seen.*field = text_of(cell);
+}
+
+template <std::string Request::*field>
+void read_request(Text cell, WatchedJob& seen) {
+  seen.job.request.*field = text_of(cell);
+}
+
+template <std::optional<Time> Job::*field>
+void read_time(Text cell, WatchedJob& seen) {
+  seen.job.*field = time_of(cell);
+}
+
+struct Field {
+  Text name;
+  void (*read)(Text cell, WatchedJob& seen);
+};
+
+constexpr auto kFields = std::to_array<Field>({
+    {"JobArrayID", read_id},
+    {"JobID", [](Text cell, WatchedJob& seen) { seen.job.raw_id = cell; }},
+    {"State", read_state},
+    {"Reason", read_text<&WatchedJob::reason>},
+    {"UserName", read_request<&Request::user>},
+    {"Account", read_request<&Request::account>},
+    {"QOS", read_request<&Request::qos>},
+    {"Partition", read_request<&Request::partition>},
+    {"Name", read_request<&Request::name>},
+    {"Feature", read_request<&Request::features>},
+    {"PriorityLong",
+     [](Text cell, WatchedJob& seen) { seen.priority = parse_integer(cell).value_or(0); }},
+    {"RestartCnt",
+     [](Text cell, WatchedJob& seen) { seen.restarts = parse_integer(cell).value_or(0); }},
+    {"SubmitTime", read_time<&Job::submit>},
+    {"StartTime", read_time<&Job::start>},
+    {"EndTime", read_time<&Job::end>},
+    {"PreemptTime", [](Text cell, WatchedJob& seen) { seen.preempted = time_of(cell); }},
+    {"TimeLimit",
+     [](Text cell, WatchedJob& seen) {
+       const auto limit = parse_time_option(cell);
+       seen.job.request.time_limit = limit.ok() ? *limit : std::nullopt;
+     }},
+    {"tres-alloc", read_resources},
+    {"NodeList", [](Text cell, WatchedJob& seen) { seen.job.node_list = text_of(cell); }},
+    {"exit_code", read_exit},
+    {"Dependency", read_text<&WatchedJob::dependency>},
+    {"Reservation", read_text<&WatchedJob::reservation>},
+    {"Licenses", read_text<&WatchedJob::licenses>},
+    {"ReqNodes", read_text<&WatchedJob::required_nodes>},
+});
+
+/// squeue fills the times of what has not happened with forecasts.
+void keep_what_happened(WatchedJob& seen) {
+  Job& job = seen.job;
+  if (job.state == State::kPending) {
+    seen.expected_start = job.start;
+    job.node_list.clear();
+  }
+  if (job.node_list.empty()) {
+    job.start.reset();
+    job.exit_code.reset();
+    job.exit_signal.reset();
+  }
+  if (is_active(job.state)) {
+    job.exit_code.reset();
+    job.exit_signal.reset();
+  }
+  normalise(job);
+}
+
+/// --Format has no field for them in 22.05, and --format lacks others that we need.
+Status add_excluded_nodes(const Client& client, std::vector<WatchedJob>& jobs) {
+  std::map<Text, WatchedJob*> pending;
+  for (WatchedJob& seen : jobs) {
+    if (seen.job.state == State::kPending) {
+      pending[seen.job.raw_id.empty() ? seen.job.id : seen.job.raw_id] = &seen;
+    }
+  }
+  if (pending.empty()) {
+    return {};
+  }
+  // In any state, since one may have started meanwhile.
+  TRY_ASSIGN(const std::string output,
+             client.run({"squeue", "--all", "--noheader", "--states=all", "--format=%A|%x"}));
+  for (Text line : split(output, '\n')) {
+    if (const auto found = pending.find(take_until(line, '|')); found != pending.end()) {
+      found->second->excluded_nodes = text_of(line);
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<std::vector<WatchedJob>> read_watched_jobs(const Client& client) {
+  const std::string separator = fresh_separator();
+  std::vector<std::string> format;
+  format.reserve(kFields.size());
+  for (const Field& field : kFields) {
+    format.push_back(fmt::format("{}:{}", field.name, separator));
+  }
+  std::vector<WatchedJob> jobs;
+  RowSplitter splitter(separator, kFields.size(), [&](Row row) {
+    WatchedJob& seen = jobs.emplace_back();
+    for (size_t place = 0; place < row.size(); ++place) {
+      kFields[place].read(trim(row[place]), seen);
+    }
+    keep_what_happened(seen);
+    return Status();
+  });
+  TRY(client.stream({"squeue", "--all", "--noheader", "--noconvert", "--states=all",
+                     "--Format=" + join(format, ",")},
+                    [&](Text piece) { return splitter.take(piece).within("squeue"); }));
+  TRY(splitter.finish().within("squeue"));
+  TRY(add_excluded_nodes(client, jobs));
+  return jobs;
+}
+
+Result<std::vector<WatchedNode>> read_watched_nodes(const Client& client) {
+  TRY_ASSIGN(const auto loads, read_node_loads(client));
+  std::map<Text, WatchedNode> by_name;
+  for (const NodeLoad& load : loads) {
+    by_name.try_emplace(load.name, WatchedNode{load})
+        .first->second.partitions.push_back(load.partition);
+  }
+  TRY_ASSIGN(const std::string output, client.run({"sinfo", "--all", "--Node", "--exact",
+                                                   "--noheader", "--format=%N|%c|%m|%f"}));
+  for (Text line : split(output, '\n')) {
+    if (const auto found = by_name.find(take_until(line, '|')); found != by_name.end()) {
+      WatchedNode& node = found->second;
+      node.cpus = parse_integer(take_until(line, '|'));
+      const auto memory = parse_memory_option(take_until(line, '|'));
+      node.memory = memory.ok() ? std::optional(*memory) : std::nullopt;
+      node.features.clear();
+      const std::string features = text_of(line);
+      for (Text rest = features; !rest.empty();) {
+        node.features.emplace_back(take_until(rest, ','));
+      }
+    }
+  }
+  std::vector<WatchedNode> nodes;
+  nodes.reserve(by_name.size());
+  for (auto& [name, node] : by_name) {
+    nodes.push_back(std::move(node));
+  }
+  return nodes;
+}
+
+}  // namespace jobfit::slurm
