@@ -61,10 +61,12 @@ std::string evidence_for(Target target, const Request& request, const Outlook& o
            "so the limit is yours to choose";
   }
   if (target == Target::kCpus) {
-    return outlook.cut ? fmt::format("none of the last {} used more than {} on average",
-                                     count_of(outlook.cut->runs, "run"),
-                                     format_amount(target, outlook.cut->most_used))
-                       : runs + (has_runs ? "; a mean does not show that fewer would do" : "");
+    return outlook.cut
+               ? fmt::format(
+                     "none of the last {} used more than {} {}", count_of(outlook.cut->runs, "run"),
+                     format_amount(target, outlook.cut->most_used),
+                     outlook.cut->by_timelines ? "in any stretch of its timeline" : "on average")
+               : runs + (has_runs ? "; a mean does not show that fewer would do" : "");
   }
   if (forecast.method == Method::kNone) {
     return runs + "; that is too little evidence, so keep the request";

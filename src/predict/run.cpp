@@ -67,6 +67,7 @@ Run run_of(const Job& job) {
           .peak = figure(job.usage.peak_memory),
           .node_peak = figure(job.usage.peak_node_memory),
           .cpu_time = figure(job.usage.cpu_time),
+          .peak_cpus = figure(job.usage.peak_cpu_percent) / 100,
           .state = job.state,
           .memory_source = job.usage.memory_source,
           .out_of_memory = ran_out_of_memory(job),

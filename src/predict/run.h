@@ -78,6 +78,8 @@ struct Run {
   /// The fullest node's peak, for a job on several.
   double node_peak = kUnknown;
   double cpu_time = kUnknown;
+  /// The CPUs in use in the busiest stretch of its timeline.
+  double peak_cpus = kUnknown;
   State state = State::kUnknown;
   Source memory_source = Source::kUnknown;
   bool out_of_memory = false;

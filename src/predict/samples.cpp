@@ -12,6 +12,8 @@ constexpr double kSampleInterval = 30;
 constexpr double kStartUpBytes = 10 * kMiB;
 /// Kernel memory and shared pages that a limit counts and a sampled RSS does not.
 constexpr double kUnseenBytes = 32 * kMiB;
+/// Series leave out all page cache, and a job needs some: its own code is there.
+constexpr double kCacheShare = 0.05;
 
 /// Memory is limited on each node, so more nodes need more in all, and fewer no less.
 double node_factor(const Run& run, const Ask& ask) {
@@ -85,9 +87,11 @@ double with_unseen_memory(double grant, std::span<const Sample> samples) {
   double margin = 0;
   double sampled = 0;
   for (const Sample& sample : samples) {
-    if (sample.kind == Sample::Kind::kMeasured &&
-        sample.run->memory_source <= Source::kAccounting) {
-      margin += 0.5 * kSampleInterval / (kSampleInterval + std::fmax(sample.run->elapsed, 0));
+    const Source source = sample.run->memory_source;
+    if (sample.kind == Sample::Kind::kMeasured && source != Source::kTrace) {
+      margin += source == Source::kAgent
+                    ? kCacheShare
+                    : 0.5 * kSampleInterval / (kSampleInterval + std::fmax(sample.run->elapsed, 0));
       ++sampled;
     }
   }

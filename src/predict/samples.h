@@ -34,7 +34,7 @@ std::optional<Sample> sample_of(const Run& run, Target target, const Ask& ask, b
 std::vector<Sample> samples_of(const Runs& runs, Target target, const Ask& ask, bool to_limit);
 
 /// Widens a grant for what accounting may have missed in these runs: the fewer its samples of a
-/// run, the likelier a burst between them.
+/// run, the likelier a burst between them. Runs with series get only room for some page cache.
 double with_unseen_memory(double grant, std::span<const Sample> samples);
 
 /// The finished jobs that are the same job as this one, run again: those of its kind, or, where

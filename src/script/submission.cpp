@@ -9,6 +9,7 @@
 #include "script/directives.h"
 #include "script/lists.h"
 #include "script/option_table.h"
+#include "script/threads.h"
 #include "script/totals.h"
 #include "script/values.h"
 
@@ -175,6 +176,17 @@ Result<ScriptOptions> read_script(std::string_view text, const Options& outside)
   return script;
 }
 
+/// A count may also come by the script's arguments, by --export, or from the caller's environment.
+bool has_fixed_threads(const Submission& job, const CommandLine& command_line,
+                       std::string_view text, const Environment& environment) {
+  const auto value = [&](std::string_view name) {
+    return job.find(name) == nullptr ? "" : job.find(name)->value.value_or("");
+  };
+  return fixes_threads(command_line.wraps() ? value("wrap") : std::string(text)) ||
+         fixes_threads(join(command_line.script_arguments, " ")) ||
+         fixes_threads(value("export")) || environment("OMP_NUM_THREADS").value_or("1") != "1";
+}
+
 }  // namespace
 
 const Option* Submission::find(std::string_view name) const {
@@ -220,6 +232,9 @@ Result<std::vector<Submission>> resolve(const CommandLine& command_line, std::st
       return fail("{}: a heterogeneous job cannot be an array", describe(*array));
     }
     TRY_ASSIGN(Submission submission, make_submission(std::move(options), command_line));
+    // A component of a heterogeneous job shares its script with the others.
+    submission.fixes_threads =
+        count > 1 || has_fixed_threads(submission, command_line, text, environment);
     options = carried(submission.options);
     submissions.push_back(std::move(submission));
   }

@@ -76,6 +76,8 @@ struct Submission {
   /// Options that are not sbatch's own and were passed over, once each, as "--container-image". A
   /// site's SPANK plugins may add them. A near miss of a real option is an error instead.
   std::vector<std::string> unknown_options;
+  /// The job may run as many threads on fewer CPUs: see script/threads.h.
+  bool fixes_threads = true;
 
   /// The option of that name that is in force, or null.
   [[nodiscard]] const Option* find(std::string_view name) const;

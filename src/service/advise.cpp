@@ -102,6 +102,7 @@ Result<JobAdvice> Adviser::advise(script::Submission submission) {
       outlook.cut ? predict::decide(uncut, risk, current_.get()) : result.advice;
   round_for_asking(submission, result.advice);
   round_for_asking(submission, result.in_place.advice);
+  const predict::Advice with_cut = result.advice;
   result.oom = outlook.oom;
   result.timeout = outlook.to_limit ? 0 : outlook.timeout;
   result.other_failure = outlook.other_failure;
@@ -116,6 +117,11 @@ Result<JobAdvice> Adviser::advise(script::Submission submission) {
     for (const std::string& gap : site->gaps) {
       result.evidence.push_back("limits: " + printable(gap));
     }
+  }
+  // Fewer tasks would be another job. The fit to the site may have taken the cut back.
+  if (outlook.cut && outlook.cut->by_timelines && !submission.fixes_threads &&
+      submission.tasks == 1 && result.advice.of(Target::kCpus).changes()) {
+    result.in_place.advice = with_cut;
   }
   write_options(submission, result);
   write_options(submission, result.in_place);

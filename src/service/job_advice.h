@@ -51,7 +51,8 @@ struct JobAdvice : Plan {
   /// The risk that was asked for.
   double risk = 0;
   std::optional<int64_t> model_version;
-  /// What --apply does: memory and time alone, within the limits of where the job is sent now.
+  /// What --apply does: memory, time, and a cut of CPUs that timelines prove, within the limits of
+  /// where the job is sent now.
   Plan in_place;
   std::optional<SiteFit> site;
   /// The chances that the request as written ends in each way. NaN is unknown.
