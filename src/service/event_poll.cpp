@@ -131,7 +131,8 @@ class Poll {
     const int64_t from = feed_.next_row;
     feed_.next_row = std::clamp(look_.stored_jobs, from, from + kMostNewRows);
     return store::select_jobs(
-        database_, "WHERE seq >= ? AND seq < ? AND cluster = ? AND coalesce(ended, start, submit) >= ?",
+        database_,
+        "WHERE seq >= ? AND seq < ? AND cluster = ? AND coalesce(ended, start, submit) >= ?",
         {from, feed_.next_row, store::stored(feed_.cluster), store::stored(feed_.horizon)},
         [&](store::StoredJob&& stored) -> Status {
           TRY_ASSIGN(Subject* const subject, subject_for(stored.job.id));
@@ -217,7 +218,7 @@ class Poll {
         TRY_ASSIGN(about, announce_array(event));
       }
       // The first poll only learns how things stand. Jobs with a mark have nothing old to tell.
-      const bool known = subject.before && event.kind > EventKind::kStarted;
+      const bool known = about == &subject && subject.before;
       if (about != nullptr && feed_.polls > 0 && (event.at >= feed_.horizon || known)) {
         told_.push_back({std::move(event), about, order});
       }
