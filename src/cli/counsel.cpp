@@ -81,7 +81,7 @@ std::string advice_lines(std::span<const service::JobAdvice> components, const A
     lines.emplace_back("a heterogeneous job is submitted as written");
   } else if (components.size() == 1 && changes && !applied) {
     lines.front() += "; jobfit sbatch --apply takes it";
-  } else if (lines.empty() && !arguments.has("no-submit")) {
+  } else if (lines.empty() && first.warnings == first.asides && !arguments.has("no-submit")) {
     const bool judged = predict::known(first.in_place.advice.of(predict::Target::kTime).risk);
     const std::string name = quote(first.request.name);
     lines.push_back(judged ? "the request fits " + name : "too few runs to advise on " + name);

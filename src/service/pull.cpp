@@ -17,6 +17,8 @@ constexpr Seconds kShortestWindow(900);
 constexpr Seconds kLongestWindow = days(7);
 constexpr int64_t kJobsAWindow = 20'000;
 constexpr int kMostRetries = 2;
+/// How long after a job's end the record of its last step may still arrive.
+constexpr Seconds kLatestStep(120);
 
 constexpr size_t kJobsATransaction = 5000;
 constexpr size_t kIdsAQuery = 200;
@@ -42,23 +44,36 @@ std::string_view script_owner(const store::ScriptWanted& job) {
 
 }  // namespace
 
-Status Pull::write(std::vector<slurm::Accounted> jobs) {
+Status Pull::write(std::vector<slurm::Accounted> jobs, Time until) {
   if (jobs.empty()) {
     return {};
   }
+  std::vector<int64_t> partial_rows;
   TRY_ASSIGN(store::JobWriter writer, store_.write_jobs());
-  for (auto& [job, submit_line, work_dir] : jobs) {
+  for (auto& [job, submit_line, work_dir, partial] : jobs) {
     if (is_active(job.state)) {
       seen_active_.insert(job.id);
     }
+    // One that ends later comes again in a later window.
+    const bool ask_again = partial && job.end <= until;
     TRY_ASSIGN(const int64_t row, writer.add(std::move(job)));
     TRY(store::add_texts(store_.database(), row, storable(submit_line), clean_text(work_dir),
                          scripts_stored_));
+    if (ask_again) {
+      partial_rows.push_back(row);
+    }
   }
   TRY_ASSIGN(const store::WriteCounts counts, writer.commit());
   synced_.written.added += counts.added;
   synced_.written.updated += counts.updated;
   synced_.written.unchanged += counts.unchanged;
+  for (const int64_t row : partial_rows) {
+    TRY_ASSIGN(const Job job, store_.job_at(row));
+    const bool known = job.usage.oom_steps && job.end < known_until_;
+    if (!known && job.start) {
+      incomplete_.emplace(*job.start, job.id);
+    }
+  }
   return {};
 }
 
@@ -68,9 +83,9 @@ Result<int64_t> Pull::read(Time from, Time until, std::span<const std::string> i
   TRY_ASSIGN(const formats::ReadSummary summary,
              accounting_.jobs(from, until, ids, [&](slurm::Accounted&& job) {
                batch.push_back(std::move(job));
-               return batch.size() < kJobsATransaction ? Status() : write(std::exchange(batch, {}));
+               return batch.size() < kJobsATransaction ? Status() : write(std::exchange(batch, {}), until);
              }));
-  TRY(write(std::move(batch)));
+  TRY(write(std::move(batch), until));
   if (summary.bad_row_count > 0 && synced_.bad_rows == 0) {
     synced_.warnings.push_back("left out a row of sacct's: " + summary.bad_rows.front().reason);
   }
@@ -78,7 +93,24 @@ Result<int64_t> Pull::read(Time from, Time until, std::span<const std::string> i
   return summary.jobs;
 }
 
+Status Pull::ask_again(Time until) {
+  // In the order of their starts, so that each query spans no more than it must.
+  const auto jobs = std::exchange(incomplete_, {});
+  for (auto next = jobs.begin(); next != jobs.end();) {
+    const Time earliest = next->first;
+    std::vector<std::string> ids;
+    for (; next != jobs.end() && ids.size() < kIdsAQuery; ++next) {
+      ids.push_back(next->second);
+    }
+    TRY(read(earliest - Seconds(1), until, ids));
+  }
+  // Those are earlier attempts at the same ids, which have had their turn.
+  incomplete_.clear();
+  return {};
+}
+
 Status Pull::history(store::SyncCursor cursor, Time settled, const Progress& progress) {
+  known_until_ = cursor.read_until - kLatestStep;
   Seconds span = kFirstWindow;
   Seconds longest = kLongestWindow;
   int retries = 0;
@@ -94,6 +126,7 @@ Status Pull::history(store::SyncCursor cursor, Time settled, const Progress& pro
       longest = span = std::max((until - from) / 4, kShortestWindow);
       continue;
     }
+    TRY(ask_again(until));
     ++synced_.windows;
     retries = 0;
     cursor.read_until = std::max(cursor.read_until, std::min(until, settled));
@@ -107,21 +140,14 @@ Status Pull::history(store::SyncCursor cursor, Time settled, const Progress& pro
 }
 
 Status Pull::stragglers() {
-  std::vector<std::string> ids;
-  Time earliest = synced_.until;
   TRY(store_.unfinished(synced_.cluster, synced_.user, [&](store::StoredJob&& stored) {
     const Job& job = stored.job;
-    if (job.submit && !seen_active_.contains(job.id) && std::ssize(ids) < kMostStragglers) {
-      ids.push_back(job.id);
-      earliest = std::min(earliest, *job.submit);
+    if (job.submit && !seen_active_.contains(job.id) && std::ssize(incomplete_) < kMostStragglers) {
+      incomplete_.emplace(*job.submit, job.id);
     }
     return Status();
   }));
-  for (size_t at = 0; at < ids.size(); at += kIdsAQuery) {
-    TRY(read(earliest, synced_.until,
-             std::span(ids).subspan(at, std::min(kIdsAQuery, ids.size() - at))));
-  }
-  return {};
+  return ask_again(synced_.until);
 }
 
 Status Pull::scripts() {

@@ -26,13 +26,19 @@ class Pull {
  private:
   /// Returns the number of jobs.
   Result<int64_t> read(Time from, Time until, std::span<const std::string> ids);
-  Status write(std::vector<slurm::Accounted> jobs);
+  Status write(std::vector<slurm::Accounted> jobs, Time until);
+  /// Reads the whole life of each job in `incomplete_`.
+  Status ask_again(Time until);
 
   store::Store& store_;
   const slurm::Accounting& accounting_;
   bool scripts_stored_;
   Synced& synced_;
   std::set<std::string> seen_active_;
+  /// Jobs whose records are not complete: when each began, and its id.
+  std::set<std::pair<Time, std::string>> incomplete_;
+  /// An earlier sync has all the steps of jobs that ended before this.
+  Time known_until_;
 };
 
 }  // namespace jobfit::service

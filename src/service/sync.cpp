@@ -22,6 +22,10 @@ constexpr Seconds kOverlap(600);
 /// How long a submission waits for its job's record.
 constexpr days kSubmissionsKept(180);
 
+bool keeps_accounts(const slurm::Config& config) {
+  return config.value("AccountingStorageType").ends_with("slurmdbd");
+}
+
 /// The time before which slurmdbd has everything. While it is away the controller queues its
 /// records, and hands them over only some time after it is back.
 Time settled_time(const slurm::Client& client, std::optional<Time> cursor, Time now) {
@@ -58,7 +62,7 @@ Status refresh_model(store::Store& store, const SyncOptions& options, Synced& sy
 
 Status pull_jobs(store::Store& store, const slurm::Client& client, const slurm::Config& config,
                  const SyncOptions& options, const Progress& progress, Synced& synced) {
-  if (!config.value("AccountingStorageType").ends_with("slurmdbd")) {
+  if (!keeps_accounts(config)) {
     return fail(
         "the cluster keeps no accounting, so there is no history to read: jobfit doctor says how "
         "an admin turns it on");
@@ -104,7 +108,11 @@ Result<Synced> sync(store::Store& store, const Settings& settings, const SyncOpt
     synced.warnings.emplace_back(
         "others could read the store, which now holds scripts, so it has been made private");
   }
-  TRY(pull_jobs(store, client, config, options, progress, synced));
+  const Status pulled = pull_jobs(store, client, config, options, progress, synced);
+  // A cluster with no accounting still has partitions. If slurmdbd is away, one wait is enough.
+  if (!pulled.ok() && keeps_accounts(config)) {
+    return pulled.error();
+  }
   // The jobs are safely in, whatever becomes of the rest.
   if (const Status status = join_waiting_series(store); !status.ok()) {
     synced.warnings.push_back(
@@ -113,6 +121,7 @@ Result<Synced> sync(store::Store& store, const Settings& settings, const SyncOpt
   if (const Status status = refresh_site(store, client, config, options, synced); !status.ok()) {
     synced.warnings.push_back(status.error().within("the site's limits were not read").message);
   }
+  TRY(pulled);
   if (const Status status = refresh_model(store, options, synced); !status.ok()) {
     synced.warnings.push_back(status.error().within("the model has not learned").message);
   }

@@ -82,6 +82,8 @@ Result<formats::ReadSummary> Accounting::jobs(Time from, Time until,
   formats::SacctRows rows(columns_, [&](Job&& job) {
     Accounted accounted = std::move(waiting[job.id]);
     waiting.erase(job.id);
+    accounted.partial = job.start && job.end && (job.start < from || job.end > until);
+    job.usage = accounted.partial ? Usage() : job.usage;
     accounted.job = std::move(job);
     return visit(std::move(accounted));
   });

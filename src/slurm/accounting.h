@@ -13,6 +13,8 @@ struct Accounted {
   Job job;
   std::string submit_line;
   std::string work_dir;
+  /// It ran outside the window too. sacct leaves out the steps of that time, so its usage is unknown.
+  bool partial = false;
 };
 
 using AccountedVisitor = std::function<Status(Accounted&&)>;
@@ -23,8 +25,8 @@ class Accounting {
   /// An empty `user` is everyone. `client` must outlive the result.
   static Result<Accounting> open(const Client& client, std::string user);
 
-  /// Every attempt that was waiting to start, or running, at some time in the window, each whole
-  /// and in its present state. With `ids`, only attempts of those jobs.
+  /// Every attempt that was waiting to start, or running, at some time in the window, in its
+  /// present state. With `ids`, only attempts of those jobs.
   Result<formats::ReadSummary> jobs(Time from, Time until, std::span<const std::string> ids,
                                     const AccountedVisitor& visit) const;
 

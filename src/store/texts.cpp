@@ -7,7 +7,10 @@ namespace jobfit::store {
 
 Status add_texts(Database& database, int64_t row, std::string_view submit_line,
                  std::string_view work_dir, bool script_due) {
-  return database.run("INSERT INTO job_texts VALUES (?, ?, ?, NULL, ?) ON CONFLICT DO NOTHING",
+  return database.run(R"(INSERT INTO job_texts VALUES (?, ?, ?, NULL, ?) ON CONFLICT (seq) DO UPDATE
+         SET submit_line = excluded.submit_line, work_dir = excluded.work_dir,
+             script_due = excluded.script_due
+         WHERE job_texts.work_dir = '' AND excluded.work_dir <> '')",
                       {row, submit_line, work_dir, int64_t{script_due ? 1 : 0}});
 }
 
