@@ -137,15 +137,16 @@ std::optional<std::string> environment_value(const char* name) {
   return value != nullptr && *value != '\0' ? std::optional<std::string>(value) : std::nullopt;
 }
 
-std::string current_user() {
+std::optional<std::string> user_name(unsigned uid) {
   passwd entry{};
   passwd* found = nullptr;
   std::array<char, 16384> buffer{};
-  getpwuid_r(getuid(), &entry, buffer.data(), buffer.size(), &found);
-  if (found != nullptr) {
-    return found->pw_name;
-  }
-  return environment_value("USER").value_or(std::to_string(getuid()));
+  getpwuid_r(uid, &entry, buffer.data(), buffer.size(), &found);
+  return found == nullptr ? std::nullopt : std::optional<std::string>(found->pw_name);
+}
+
+std::string current_user() {
+  return user_name(getuid()).value_or(environment_value("USER").value_or(std::to_string(getuid())));
 }
 
 }  // namespace jobfit

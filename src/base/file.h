@@ -50,6 +50,8 @@ std::string system_error_text();
 /// The value of an environment variable; an empty one counts as unset.
 std::optional<std::string> environment_value(const char* name);
 
+std::optional<std::string> user_name(unsigned uid);
+
 /// The login name of the user who runs this process.
 std::string current_user();
 

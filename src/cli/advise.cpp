@@ -5,7 +5,8 @@
 #include "cli/advice_text.h"
 #include "cli/shared_flags.h"
 #include "script/rewrite.h"
-#include "service/documents.h"
+#include "service/json.h"
+#include "service/submit.h"
 
 namespace jobfit::cli {
 namespace {
@@ -73,16 +74,20 @@ Status run(Invocation& call) {
   TRY_ASSIGN(const Script job, read_script(call));
   const bool rewrites = call.arguments.has("diff") || call.arguments.has("write");
   TRY(rewrites ? check_rewritable(job, call.arguments.has("write")) : Status());
-  TRY_ASSIGN(store::Store store, call.open_store(store::Store::IfAbsent::kPretend));
-  const auto user = call.arguments.value("user");
-  TRY_ASSIGN(auto components, service::advise(store, call.settings, job.components,
-                                              clean_text(user ? *user : current_user())));
+  TRY_ASSIGN(service::Api api, call.api());
+  TRY_ASSIGN(service::AdviceAnswer answer,
+             service::ask_advice(api, call.settings, job.components, call.arguments.value("user")));
+  std::vector<service::JobAdvice>& components = answer.components;
   std::optional<std::string> diff;
   if (rewrites) {
     TRY_ASSIGN(diff, rewrite_script(call, job, components.front()));
   }
   if (call.json()) {
-    call.console.print(service::to_json(components, diff));
+    TRY_ASSIGN(service::Json document, service::parse_document(answer.document));
+    if (diff) {
+      document.update({{"warnings", components.front().warnings}, {"diff", *diff}});
+    }
+    call.console.print(service::finish(document));
     return {};
   }
   for (int number = 0; const service::JobAdvice& component : components) {

@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "cli/remote_history.h"
 #include "cli/shared_flags.h"
 #include "cli/table.h"
 #include "service/documents.h"
@@ -71,7 +72,11 @@ std::string backtest_text(const service::Backtest& backtest, const Style& style)
 }
 
 /// The files in a store of their own, or else the user's store.
-Result<store::Store> history_of(Invocation& call) {
+Result<store::Store> history_of(Invocation& call, const JobFilter& filter) {
+  if (call.arguments.operands.empty() && !call.settings.server.empty()) {
+    TRY_ASSIGN(service::Api api, call.api());
+    return copy_history(api, filter);
+  }
   if (call.arguments.operands.empty()) {
     return call.open_store(store::Store::IfAbsent::kPretend);
   }
@@ -86,7 +91,7 @@ Result<store::Store> history_of(Invocation& call) {
 
 Status run(Invocation& call) {
   TRY_ASSIGN(const JobFilter filter, read_filter(call));
-  TRY_ASSIGN(store::Store store, history_of(call));
+  TRY_ASSIGN(store::Store store, history_of(call, filter));
   const auto path = call.arguments.value("advice");
   File file;
   std::function<Status(std::string_view)> write_advice;

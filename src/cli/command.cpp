@@ -37,13 +37,7 @@ Result<size_t> Arguments::count(std::string_view flag, size_t otherwise) const {
 Result<size_t> Arguments::choice(std::string_view flag,
                                  std::span<const std::string_view> choices) const {
   const auto given = value(flag);
-  for (size_t place = 0; place < choices.size(); ++place) {
-    if (!given || same_letters(*given, choices[place])) {
-      return place;
-    }
-  }
-  return misuse("--{}: {} is not one of {}", flag, quote(*given),
-                join(std::vector<std::string>(choices.begin(), choices.end()), ", "));
+  return given ? service::choose(*given, choices).within(fmt::format("--{}", flag)) : 0;
 }
 
 Result<service::Settings> settings_for(const Arguments& arguments) {
@@ -54,34 +48,31 @@ Result<service::Settings> settings_for(const Arguments& arguments) {
   return service::load_settings(flags);
 }
 
-Result<store::Store> open_store(const service::Settings& settings, store::Store::IfAbsent if_absent,
-                                Millis patience) {
+Result<store::Store> Invocation::open_store(store::Store::IfAbsent if_absent) const {
   if (!settings.server.empty()) {
     return fail(
-        "a server is configured, but this version works only on a local store: unset it, or pass "
-        "--server ''");
+        "a server is set, but this command works on a store itself: name that with --db, "
+        "or pass --server '' for your own");
   }
-  if (settings.db.empty()) {
-    return misuse(
-        "the store has no place, as when there is no home folder: name a file with --db or "
-        "JOBFIT_DB");
-  }
-  return store::Store::open(settings.db, if_absent, patience);
+  return service::open_store(settings, if_absent);
 }
 
-Result<store::Store> Invocation::open_store(store::Store::IfAbsent if_absent) const {
-  return cli::open_store(settings, if_absent);
+Result<service::Api> Invocation::api(store::Store::IfAbsent if_absent) const {
+  // Training, or a large report, keeps a server silent for a while.
+  return service::Api::open(settings, if_absent, Seconds(settings.server.empty() ? 30 : 300));
 }
 
-Result<store::Store> Invocation::open_history() const {
-  TRY_ASSIGN(store::Store store, open_store(store::Store::IfAbsent::kPretend));
-  TRY_ASSIGN(const int64_t jobs, store.job_count());
-  if (jobs == 0) {
-    console.warn(
-        fmt::format("there is no history in {} yet: run jobfit sync, or jobfit import FILE",
-                    store::shown(settings.db)));
+Result<service::Api> Invocation::history() const {
+  TRY_ASSIGN(service::Api opened, api());
+  if (store::Store* store = opened.local_store()) {
+    TRY_ASSIGN(const int64_t jobs, store->job_count());
+    if (jobs == 0) {
+      console.warn(
+          fmt::format("there is no history in {} yet: run jobfit sync, or jobfit import FILE",
+                      store::shown(settings.db)));
+    }
   }
-  return store;
+  return opened;
 }
 
 }  // namespace jobfit::cli

@@ -7,8 +7,7 @@
 #include <vector>
 
 #include "cli/console.h"
-#include "service/settings.h"
-#include "store/store.h"
+#include "service/api_client.h"
 
 namespace jobfit::cli {
 
@@ -40,8 +39,6 @@ struct Arguments {
 };
 
 Result<service::Settings> settings_for(const Arguments& arguments);
-Result<store::Store> open_store(const service::Settings& settings, store::Store::IfAbsent if_absent,
-                                Millis patience = Seconds(30));
 
 struct Invocation {
   Arguments arguments;
@@ -52,9 +49,12 @@ struct Invocation {
 
   [[nodiscard]] bool json() const { return arguments.has("json"); }
   [[nodiscard]] bool csv() const { return arguments.has("csv"); }
+  /// For a command that works on the store itself, and so is refused with a server.
   [[nodiscard]] Result<store::Store> open_store(store::Store::IfAbsent if_absent) const;
-  /// The store for reading, with a warning if it has no jobs.
-  [[nodiscard]] Result<store::Store> open_history() const;
+  [[nodiscard]] Result<service::Api> api(
+      store::Store::IfAbsent if_absent = store::Store::IfAbsent::kPretend) const;
+  /// The same, with a warning if a local store has no jobs.
+  [[nodiscard]] Result<service::Api> history() const;
 };
 
 struct Command {
@@ -79,6 +79,7 @@ struct Command {
 };
 
 Command advise_command();
+Command audit_command();
 Command backtest_command();
 Command doctor_command();
 Command export_command();
@@ -86,9 +87,11 @@ Command import_command();
 Command jobs_command();
 Command report_command();
 Command sbatch_command();
+Command serve_command();
 Command show_command();
 Command site_command();
 Command sync_command();
+Command token_command();
 Command train_command();
 Command why_command();
 

@@ -8,7 +8,7 @@
 #include "base/pack.h"
 #include "base/text.h"
 #include "cli/advice_text.h"
-#include "service/documents.h"
+
 #include "service/submit.h"
 
 namespace jobfit::cli {
@@ -107,15 +107,17 @@ Status advise_and_record(const Arguments& arguments, const script::CommandLine& 
                          const std::optional<std::string>& piped, const Link& parent) {
   TRY_ASSIGN(const service::Settings settings, settings_for(arguments));
   TRY_ASSIGN(const auto job, read_job(command_line, piped));
-  TRY_ASSIGN(store::Store store, open_store(settings, store::Store::IfAbsent::kPretend, kPatience));
-  TRY_ASSIGN(const auto advice, service::advise(store, settings, job, clean_text(current_user())));
+  TRY_ASSIGN(service::Api api, service::Api::open(settings, store::Store::IfAbsent::kPretend,
+                                                  settings.server.empty() ? kPatience : kDeadline));
+  TRY_ASSIGN(const auto answer, service::ask_advice(api, settings, job, std::nullopt));
+  const std::vector<service::JobAdvice>& advice = answer.components;
   const bool submits = !arguments.has("no-submit") && job.front().find("test-only") == nullptr;
   const bool applies = arguments.has("apply") && !arguments.has("no-submit") && job.size() == 1 &&
                        !advice.front().in_place.sbatch_flags().empty();
   service::SubmissionRecord record(advice, applies);
   // Advice that left no trace would be mistaken for its owner's own request.
-  TRY(applies && submits ? record.save(store, "") : Status());
-  parent.send(reply(arguments.has("json") ? service::to_json(advice, std::nullopt)
+  TRY(applies && submits ? record.announce(api) : Status());
+  parent.send(reply(arguments.has("json") ? answer.document
                                           : advice_lines(advice, arguments, applies,
                                                          job.front().find("quiet") != nullptr),
                     applies ? advice.front().in_place.sbatch_flags() : std::vector<std::string>()));
@@ -129,14 +131,17 @@ Status advise_and_record(const Arguments& arguments, const script::CommandLine& 
   // No one is left to tell of a failure, and a store that hangs must not keep this process.
   alarm(60);
   if (applies && fate != kAsAdvised) {
-    TRY(record.discard(store));
+    TRY(record.discard(api));
     record = service::SubmissionRecord(advice, false);
   }
   constexpr int kTries = 20;
   for (int tried = 0; fate != kNotSubmitted && tried < kTries; ++tried) {
-    if (record.save(store, job_id).ok()) {
+    const Status status = record.confirm(api, job_id);
+    if (status.ok() ||
+        (status.error().cause != Cause::kBusy && status.error().cause != Cause::kTimeout)) {
       break;
     }
+    sleep(1);
   }
   // Closing the store takes longer than the record did, and need not be waited for.
   parent.send("done");

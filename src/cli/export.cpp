@@ -1,5 +1,6 @@
 #include "base/file.h"
 #include "base/text.h"
+#include "cli/remote_history.h"
 #include "cli/shared_flags.h"
 #include "service/documents.h"
 
@@ -14,17 +15,24 @@ Status run(Invocation& call) {
         "jobs --json");
   }
   TRY_ASSIGN(const JobFilter filter, read_filter(call));
-  TRY_ASSIGN(store::Store store, call.open_history());
+  TRY_ASSIGN(service::Api api, call.history());
   TRY_ASSIGN(const File file, create_output(call, path));
-  TRY_ASSIGN(const int64_t jobs,
-             service::export_jobs(
-                 store, filter,
-                 [&](std::string_view text) { return file.write(text).within(printable(path)); },
-                 [&](std::optional<double> share) {
-                   if (path != "-" || !call.console.style().terminal) {
-                     call.console.progress("export", share);
-                   }
-                 }));
+  const auto write = [&](std::string_view text) {
+    return file.write(text).within(printable(path));
+  };
+  const auto progress = [&](std::optional<double> share) {
+    if (path != "-" || !call.console.style().terminal) {
+      call.console.progress("export", share);
+    }
+  };
+  bool has_header = false;
+  const auto write_page = [&](std::string_view page) {
+    return write(std::exchange(has_header, true) ? page.substr(page.find('\n') + 1) : page);
+  };
+  store::Store* store = api.local_store();
+  TRY_ASSIGN(const int64_t jobs, store != nullptr
+                                     ? service::export_jobs(*store, filter, write, progress)
+                                     : fetch_history(api, filter, write_page));
   if (path != "-") {
     call.console.print(call.json()
                            ? service::export_json(path, jobs)

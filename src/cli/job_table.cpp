@@ -2,16 +2,17 @@
 
 #include "base/text.h"
 #include "cli/table.h"
+#include "service/documents.h"
 
 namespace jobfit::cli {
 namespace {
 
-std::string states_cell(const service::JobLine& line) {
-  std::vector<std::string> states;
-  states.reserve(line.states.size());
-  for (const auto& [state, count] : line.states) {
-    states.push_back((line.states.size() > 1 ? fmt::format("{} ", count) : "") +
-                     text_cell(name_of(state)));
+std::string states_cell(const service::Json& entry) {
+  std::vector<std::string> states = service::texts_at(entry, "states");
+  for (std::string& state : states) {
+    std::string_view count = state;
+    const std::string name = text_cell(take_until(count, '='));
+    state = states.size() > 1 ? fmt::format("{} {}", printable(count), name) : name;
   }
   return join(states, ", ");
 }
@@ -31,23 +32,23 @@ std::string duration_cell(std::optional<Seconds> span) {
   return span ? format_duration(*span) : "-";
 }
 
-std::string job_table(std::span<const service::JobLine> lines, const Timezone& zone,
-                      const Style& style) {
+std::string job_table(const service::Json& entries, const Timezone& zone, const Style& style) {
   std::vector<std::vector<std::string>> rows = {{"JOB", "USER", "NAME", "SUBMITTED", "ELAPSED>",
                                                  "OF LIMIT>", "CPUS>", "USED>", "", "MEMORY>",
                                                  "USED>", "", "GPUS>", "STATE"}};
-  for (const service::JobLine& line : lines) {
-    const Job& job = line.job;
+  for (const service::Json& entry : entries) {
+    const Job job = service::job_in(entry);
     const Request& request = job.request;
-    const insight::Tally& tally = line.tally;
-    rows.push_back({text_cell(job.id) + (line.is_array ? fmt::format("_* ({})", tally.jobs) : ""),
+    const int64_t elements = service::count_at(entry, "elements");
+    const auto cpu = service::number_at(entry, "cpu_efficiency");
+    const auto memory = service::number_at(entry, "mem_efficiency");
+    rows.push_back({text_cell(job.id) + (elements > 1 ? fmt::format("_* ({})", elements) : ""),
                     text_cell(request.user, 12), text_cell(request.name, 20),
                     job.submit ? zone.format(*job.submit).substr(0, 16) : "-",
                     duration_cell(job.elapsed), share_cell(limit_share(job)),
-                    number_cell(amount(request.cpus)), share_cell(tally.cpu.efficiency()),
-                    style.bar(tally.cpu.efficiency(), 5), size_cell(request.memory),
-                    share_cell(tally.memory.efficiency()), style.bar(tally.memory.efficiency(), 5),
-                    number_cell(amount(request.gpus)), states_cell(line)});
+                    number_cell(amount(request.cpus)), share_cell(cpu), style.bar(cpu, 5),
+                    size_cell(request.memory), share_cell(memory), style.bar(memory, 5),
+                    number_cell(amount(request.gpus)), states_cell(entry)});
   }
   return render_table(std::move(rows), style);
 }

@@ -1,17 +1,16 @@
 #pragma once
 
-#include <span>
 #include <string>
 
 #include "base/calendar.h"
 #include "cli/console.h"
-#include "service/jobs.h"
+#include "job/job.h"
+#include "service/json.h"
 
 namespace jobfit::cli {
 
-/// A line a job, with its efficiencies.
-std::string job_table(std::span<const service::JobLine> lines, const Timezone& zone,
-                      const Style& style);
+/// A line for each entry of the API's list of jobs, with its efficiencies.
+std::string job_table(const service::Json& entries, const Timezone& zone, const Style& style);
 
 /// Run time over time limit.
 std::optional<double> limit_share(const Job& job);

@@ -1,9 +1,46 @@
 #include "cli/job_table.h"
 #include "cli/shared_flags.h"
 #include "service/documents.h"
+#include "service/parameters.h"
+#include "service/routes.h"
 
 namespace jobfit::cli {
 namespace {
+
+using service::Json;
+
+/// Visits the entries in order, and returns how many there would be with no limit.
+Result<int64_t> list_entries(Invocation& call, service::Api& api, const service::JobsQuery& query,
+                             const std::function<void(Json&&)>& visit) {
+  // The route's pages would each scan the store again.
+  if (store::Store* store = api.local_store()) {
+    return service::list_jobs(*store, query, [&](service::JobLine&& line) {
+      visit(service::job_json(line, query.prices));
+    });
+  }
+  std::string cursor;
+  size_t left = query.limit == 0 ? SIZE_MAX : query.limit;
+  while (true) {
+    net::Query parameters = service::query_of(query.filter);
+    service::add_overrides(call.settings, service::kPriceParameters, parameters);
+    parameters.insert({{"sort", query.by_waste ? "waste" : "submit"},
+                       {"fold", query.fold_arrays ? "true" : "false"},
+                       {"limit", std::to_string(std::min<size_t>(left, service::kLargestPage))}});
+    if (!cursor.empty()) {
+      parameters.emplace("cursor", cursor);
+    }
+    TRY_ASSIGN(const std::string document, api.get("/api/v1/jobs", std::move(parameters)));
+    TRY_ASSIGN(Json page, service::parse_document(document));
+    left -= std::min(left, page["jobs"].size());
+    for (Json& entry : page["jobs"]) {
+      visit(std::move(entry));
+    }
+    cursor = service::text_at(page, "next_cursor");
+    if (cursor.empty() || left == 0) {
+      return service::count_at(page, "total");
+    }
+  }
+}
 
 Status run(Invocation& call) {
   const bool for_programs = call.json() || call.csv();
@@ -14,21 +51,22 @@ Status run(Invocation& call) {
   TRY_ASSIGN(const size_t order,
              call.arguments.choice("sort", std::array<std::string_view, 2>{"submit", "waste"}));
   query.by_waste = order == 1;
-  TRY_ASSIGN(store::Store store, call.open_history());
+  TRY_ASSIGN(service::Api api, call.history());
   Console& console = call.console;
   if (for_programs) {
     using Form = service::JobsDocument::Form;
-    service::JobsDocument document(call.json() ? Form::kJson : Form::kCsv, query.prices);
-    console.print(document.head());
-    TRY_ASSIGN(const int64_t total, service::list_jobs(store, query, [&](service::JobLine&& line) {
-                 console.print(document.line(line));
+    service::JobsDocument document(call.json() ? Form::kJson : Form::kCsv);
+    // Held back until there is an answer, so that a refusal prints no half of a document.
+    std::string head = document.head();
+    TRY_ASSIGN(const int64_t total, list_entries(call, api, query, [&](Json&& entry) {
+                 console.print(std::exchange(head, "") + document.line(std::move(entry)));
                }));
-    console.print(document.tail(total));
+    console.print(head + document.tail(total));
     return {};
   }
-  std::vector<service::JobLine> lines;
-  TRY_ASSIGN(const int64_t total, service::list_jobs(store, query, [&](service::JobLine&& line) {
-               lines.push_back(std::move(line));
+  Json lines = Json::array();
+  TRY_ASSIGN(const int64_t total, list_entries(call, api, query, [&](Json&& entry) {
+               lines.push_back(std::move(entry));
              }));
   console.print(lines.empty() ? "No jobs match.\n"
                               : job_table(lines, call.settings.timezone, console.style()));

@@ -21,6 +21,9 @@ constexpr std::array kCommands = {
     site_command,      //
     train_command,     //
     backtest_command,  //
+    serve_command,     //
+    token_command,     //
+    audit_command,     //
     doctor_command,    //
 };
 

@@ -4,189 +4,222 @@
 #include "cli/shared_flags.h"
 #include "cli/table.h"
 #include "service/documents.h"
+#include "service/parameters.h"
 
 namespace jobfit::cli {
 namespace {
 
-using insight::ResourceTally;
-using insight::Tally;
+using service::count_at;
+using service::Json;
+using service::member;
+using service::number_at;
+using service::text_at;
+using Figure = std::optional<double>;
 
-constexpr double kHour = 3600;
-
-std::string hours(double seconds, bool is_known, double unit = 1) {
-  return number_cell(is_known ? std::optional(seconds / kHour / unit) : std::nullopt);
+Figure figure_at(const Json& tally, const std::string& part, const std::string& key) {
+  return number_at(member(tally, part), key);
 }
 
-std::string money(double cost, bool is_known) {
-  if (is_known && cost > 0 && cost < 0.01) {
-    return cost < 0.0001 ? "<0.0001" : fmt::format("{:.4f}", cost);
+std::string count_cell(const Json& object, const std::string& key) {
+  return number_cell(number_at(object, key));
+}
+
+std::string hours(Figure seconds, double unit = 1) {
+  return number_cell(seconds ? Figure(*seconds / 3600 / unit) : std::nullopt);
+}
+
+std::string money(Figure cost) {
+  if (cost > 0 && cost < 0.01) {
+    return cost < 0.0001 ? "<0.0001" : fmt::format("{:.4f}", *cost);
   }
-  return !is_known ? "-" : cost < 100 ? fmt::format("{:.2f}", cost) : format_number(cost);
+  return !cost ? "-" : cost < 100 ? fmt::format("{:.2f}", *cost) : format_number(*cost);
 }
 
-std::string title_text(const service::Report& report, const Timezone& zone) {
-  std::string text = count_of(report.total.jobs, "job");
-  if (report.first_date) {
-    const std::string first = zone.format_date(*report.first_date);
-    const std::string last = zone.format_date(*report.last_date);
+insight::Prices prices_in(const Json& report) {
+  const auto price = [&](const char* key) { return figure_at(report, "prices", key).value_or(0); };
+  return {printable(text_at(member(report, "prices"), "currency")), price("cpu_hour"),
+          price("memory_gb_hour"), price("gpu_hour")};
+}
+
+std::string priced(const Json& report, Figure cost) {
+  return fmt::format("{} {}", money(cost), prices_in(report).currency);
+}
+
+std::string title_text(const Json& report, const Timezone& zone) {
+  std::string text = count_of(count_at(member(report, "total"), "jobs"), "job");
+  if (number_at(report, "first_submit")) {
+    const std::string first = zone.format_date(Time(Seconds(count_at(report, "first_submit"))));
+    const std::string last = zone.format_date(Time(Seconds(count_at(report, "last_submit"))));
     text += first == last ? ", submitted on " + first
                           : fmt::format(", submitted from {} to {}", first, last);
   }
   return text + "\n\n";
 }
 
-std::string fixes_text(const service::Report& report, const Style& style) {
-  std::string text = report.fixes.empty() ? "" : style.bold("Fix these first") + '\n';
-  const auto priced = [&](double cost) {
-    return fmt::format("{} {}", money(cost, true), printable(report.prices.currency));
-  };
-  for (int rank = 0; const service::Fix& fix : report.fixes) {
-    const Tally& tally = fix.kind.tally;
-    std::vector<std::string> facts = {count_of(tally.jobs, "job")};
-    for (const auto& [name, share] :
-         {std::pair("memory", tally.memory.efficiency()), std::pair("CPU", tally.cpu.efficiency()),
-          std::pair("GPU", tally.gpu.efficiency())}) {
-      if (share) {
+std::string fixes_text(const Json& report, const Style& style) {
+  std::string text = member(report, "top").empty() ? "" : style.bold("Fix these first") + '\n';
+  for (int rank = 0; const Json& fix : member(report, "top")) {
+    std::vector<std::string> facts = {count_of(count_at(fix, "jobs"), "job")};
+    for (const auto& [name, part] :
+         {std::pair("memory", "memory"), std::pair("CPU", "cpu"), std::pair("GPU", "gpu")}) {
+      if (const Figure share = figure_at(fix, part, "efficiency")) {
         facts.push_back(fmt::format("{} {} used", name, format_share(*share)));
       }
     }
-    if (tally.failed > 0) {
-      facts.push_back(fmt::format("{} failed", format_number(amount(tally.failed))));
+    if (count_at(fix, "failed_jobs") > 0) {
+      facts.push_back(count_cell(fix, "failed_jobs") + " failed");
     }
-    text += fmt::format("{:>2}. {}{}: {} unused or lost ({})\n", ++rank, text_cell(fix.kind.user),
-                        fix.kind.stem.empty() ? "" : ", " + shorten(fix.kind.stem, 40),
-                        priced(tally.cost(report.prices, &ResourceTally::avoidable)),
-                        join(facts, ", "));
-    if (!fix.sbatch_flags.empty()) {
-      text += fmt::format("    {}  (for jobs like {}{})\n", style.bold(join(fix.sbatch_flags, " ")),
-                          printable(fix.latest_job),
-                          fix.saving > 0 ? "; saves about " + priced(fix.saving) : "");
+    const std::string stem = text_at(fix, "name");
+    text +=
+        fmt::format("{:>2}. {}{}: {} unused or lost ({})\n", ++rank,
+                    text_cell(text_at(fix, "user")), stem.empty() ? "" : ", " + shorten(stem, 40),
+                    priced(report, figure_at(fix, "cost", "avoidable")), join(facts, ", "));
+    if (const auto flags = service::texts_at(fix, "sbatch_flags"); !flags.empty()) {
+      const Figure saving = number_at(fix, "saving");
+      text += fmt::format("    {}  (for jobs like {}{})\n", style.bold(printable(join(flags, " "))),
+                          printable(text_at(fix, "latest_job")),
+                          saving > 0 ? "; saves about " + priced(report, saving) : "");
     }
-    for (const std::string& note : fix.notes) {
-      text += fmt::format("    {}\n", note);
+    for (const std::string& note : service::texts_at(fix, "notes")) {
+      text += fmt::format("    {}\n", printable(note));
     }
   }
   return text + (text.empty() ? "" : "\n");
 }
 
-std::string totals_text(const service::Report& report, const Style& style) {
-  const Tally& total = report.total;
-  const insight::Prices& prices = report.prices;
-  const auto row = [&](std::string name, const ResourceTally& tally, double unit) {
-    const bool held = tally.allocated_jobs > 0;
-    const bool measured = tally.measured_jobs > 0;
+std::string totals_table(const Json& total, const insight::Prices& prices, const Style& style) {
+  const auto row = [&](std::string name, const char* part, const std::string& suffix, double unit) {
+    const auto held = [&](const char* key) {
+      return hours(figure_at(total, part, key + suffix), unit);
+    };
+    const Figure efficiency = figure_at(total, part, "efficiency");
     return std::vector<std::string>{std::move(name),
-                                    hours(tally.allocated, held, unit),
-                                    hours(tally.used, measured, unit),
-                                    hours(tally.wasted, measured, unit),
-                                    share_cell(tally.efficiency()),
-                                    style.bar(tally.efficiency()),
-                                    share_cell(tally.unmeasured_share()),
-                                    hours(tally.failed, held, unit)};
+                                    held("allocated"),
+                                    held("used"),
+                                    held("wasted"),
+                                    share_cell(efficiency),
+                                    style.bar(efficiency),
+                                    share_cell(figure_at(total, part, "unmeasured_share")),
+                                    held("failed")};
   };
-  const auto cost = [&](auto figure, bool is_known) {
-    return money(total.cost(prices, figure), is_known);
-  };
-  std::string text = render_table(
+  const auto cost = [&](const char* key) { return money(figure_at(total, "cost", key)); };
+  const double used = prices.cost(figure_at(total, "cpu", "used_s").value_or(0),
+                                  figure_at(total, "memory", "used_byte_s").value_or(0),
+                                  figure_at(total, "gpu", "used_s").value_or(0));
+  return render_table(
       {{"", "ALLOCATED>", "USED>", "WASTED>", "EFFICIENCY>", "", "UNMEASURED>", "IN FAILED JOBS>"},
-       row("core-hours", total.cpu, 1),
-       row("memory GB-hours", total.memory, kGiB),
-       row("GPU-hours", total.gpu, 1),
-       {"cost, " + shorten(prices.currency, 10),
-        cost(&ResourceTally::allocated, total.any_allocated()),
-        cost(&ResourceTally::used, total.any_measured()),
-        cost(&ResourceTally::wasted, total.any_measured()), "", "", "",
-        cost(&ResourceTally::failed, total.any_allocated())}},
+       row("core-hours", "cpu", "_s", 1),
+       row("memory GB-hours", "memory", "_byte_s", kGiB),
+       row("GPU-hours", "gpu", "_s", 1),
+       {"cost, " + shorten(prices.currency, 10), cost("allocated"),
+        figure_at(total, "cost", "wasted") ? money(used) : "-", cost("wasted"), "", "", "",
+        cost("failed")}},
       style);
+}
+
+std::string totals_text(const Json& report, const Style& style) {
+  const Json& total = member(report, "total");
+  const insight::Prices prices = prices_in(report);
+  std::string text = totals_table(total, prices, style);
   text += fmt::format(
       "\nUsed and wasted cover measured jobs only: of {} that ran, {} for CPU and {} for memory.\n",
-      format_number(amount(total.ran)), format_number(amount(total.cpu.measured_jobs)),
-      format_number(amount(total.memory.measured_jobs)));
-  if (total.running > 0) {
+      count_cell(total, "ran_jobs"), count_cell(member(total, "cpu"), "measured_jobs"),
+      count_cell(member(total, "memory"), "measured_jobs"));
+  if (const int64_t running = count_at(total, "running_jobs"); running > 0) {
     text += fmt::format(
         "{} had not ended when recorded: a later sync or import will measure the use.\n",
-        count_of(total.running, "job"));
+        count_of(running, "job"));
   }
-  if (const auto accuracy = total.limit_accuracy()) {
+  if (const Figure accuracy = number_at(total, "time_limit_accuracy")) {
     text += fmt::format("Completed jobs used {} of their time limits.\n", format_share(*accuracy));
   }
-  text += total.failed == 0
+  const int64_t failed = count_at(total, "failed_jobs");
+  text += failed == 0
               ? "No job failed.\n"
-              : fmt::format("{} failed, after {} hours of running.\n",
-                            count_of(total.failed, "job"), hours(total.failed_seconds, true));
+              : fmt::format("{} failed, after {} hours of running.\n", count_of(failed, "job"),
+                            hours(number_at(total, "failed_elapsed_s")));
   return text + fmt::format("Prices{}: {:g} a core-hour, {:g} a GB-hour, {:g} a GPU-hour.\n\n",
                             prices == insight::Prices() ? " (defaults; see --cpu-price)" : "",
                             prices.cpu_hour, prices.memory_gb_hour, prices.gpu_hour);
 }
 
-std::string savings_text(const service::Report& report, const Style& style) {
-  const insight::Savings& savings = report.savings;
-  if (savings.advised == 0) {
+std::string savings_text(const Json& report, const Style& style) {
+  const Json& savings = member(report, "advice");
+  if (count_at(savings, "advised_jobs") == 0) {
     return "";
   }
-  const insight::Prices& prices = report.prices;
-  std::string text = fmt::format("{}\nOf {} submitted through jobfit sbatch, {} took the advice.\n",
-                                 style.bold("Advice taken"), count_of(savings.advised, "job"),
-                                 format_number(amount(savings.applied)));
-  if (savings.ended > 0) {
-    const double cost = prices.cost(savings.cpu_seconds, savings.byte_seconds, 0);
+  std::string text =
+      fmt::format("{}\nOf {} submitted through jobfit sbatch, {} took the advice.\n",
+                  style.bold("Advice taken"), count_of(count_at(savings, "advised_jobs"), "job"),
+                  count_cell(savings, "applied_jobs"));
+  if (count_at(savings, "ended_jobs") > 0) {
     text += fmt::format(
         "Saved in the {} that ended: {} GB-hours, {} core-hours and {} hours of time limit, worth "
-        "{} {}.\nKills caused: {} for memory and {} for time, which held {} {}. Kills averted: "
-        "{}.\n",
-        format_number(amount(savings.ended)), hours(savings.byte_seconds, true, kGiB),
-        hours(savings.cpu_seconds, true), hours(savings.limit_seconds, true), money(cost, true),
-        printable(prices.currency), savings.memory_kills, savings.time_kills,
-        money(savings.lost.cost(prices, &ResourceTally::allocated), true),
-        printable(prices.currency), savings.kills_averted);
+        "{}.\nKills caused: {} for memory and {} for time, which held {}. Kills averted: {}.\n",
+        count_cell(savings, "ended_jobs"), hours(number_at(savings, "saved_memory_byte_s"), kGiB),
+        hours(number_at(savings, "saved_cpu_s")), hours(number_at(savings, "saved_time_limit_s")),
+        priced(report, number_at(savings, "saved_cost")), count_cell(savings, "memory_kills"),
+        count_cell(savings, "time_kills"), priced(report, number_at(savings, "kill_cost")),
+        count_cell(savings, "kills_averted"));
   }
   return text + '\n';
 }
 
-std::string groups_text(const service::Report& report, size_t limit, const Style& style) {
-  std::string heading(insight::kGroupNames[static_cast<size_t>(report.group_by)]);
+std::string groups_text(const Json& report, const Style& style) {
+  std::string heading = printable(text_at(report, "group_by"));
   std::ranges::transform(heading, heading.begin(), to_upper);
   std::vector<std::vector<std::string>> rows = {{heading, "JOBS>", "FAILED>", "CORE-H>", "USED>",
                                                  "", "GB-H>", "USED>", "", "GPU-H>", "LIMIT USED>",
                                                  "WASTE COST>", "FAILURE COST>"}};
-  const size_t shown = limit == 0 ? report.groups.size() : std::min(limit, report.groups.size());
-  for (const auto& [key, tally] : std::span(report.groups).first(shown)) {
-    rows.push_back(
-        {text_cell(key), number_cell(amount(tally.jobs)), number_cell(amount(tally.failed)),
-         hours(tally.cpu.allocated, tally.cpu.allocated_jobs > 0),
-         share_cell(tally.cpu.efficiency()), style.bar(tally.cpu.efficiency(), 6),
-         hours(tally.memory.allocated, tally.memory.allocated_jobs > 0, kGiB),
-         share_cell(tally.memory.efficiency()), style.bar(tally.memory.efficiency(), 6),
-         hours(tally.gpu.allocated, tally.gpu.allocated_jobs > 0),
-         share_cell(tally.limit_accuracy()),
-         money(tally.cost(report.prices, &ResourceTally::wasted), tally.any_measured()),
-         money(tally.cost(report.prices, &ResourceTally::failed), tally.any_allocated())});
+  for (const Json& group : member(report, "groups")) {
+    const Figure cpu = figure_at(group, "cpu", "efficiency");
+    const Figure memory = figure_at(group, "memory", "efficiency");
+    rows.push_back({text_cell(text_at(group, "key")), count_cell(group, "jobs"),
+                    count_cell(group, "failed_jobs"), hours(figure_at(group, "cpu", "allocated_s")),
+                    share_cell(cpu), style.bar(cpu, 6),
+                    hours(figure_at(group, "memory", "allocated_byte_s"), kGiB), share_cell(memory),
+                    style.bar(memory, 6), hours(figure_at(group, "gpu", "allocated_s")),
+                    share_cell(number_at(group, "time_limit_accuracy")),
+                    money(figure_at(group, "cost", "wasted")),
+                    money(figure_at(group, "cost", "failed"))});
   }
-  const size_t hidden = report.groups.size() - shown;
+  const int64_t hidden = count_at(report, "group_count") - (std::ssize(rows) - 1);
   return render_table(rows, style) +
          (hidden > 0 ? fmt::format("... and {} more; --limit 0 shows all\n", hidden) : "");
 }
 
-Status run(Invocation& call) {
-  service::ReportQuery query;
-  TRY_ASSIGN(query.filter, read_filter(call));
-  TRY_ASSIGN(const size_t group_by, call.arguments.choice("by", insight::kGroupNames));
-  query.group_by = static_cast<insight::GroupBy>(group_by);
-  TRY_ASSIGN(query.top, call.arguments.count("top", query.top));
-  const bool shows_all = call.json() || call.csv() || query.group_by == insight::GroupBy::kWeek;
+Result<net::Query> read_query(const Invocation& call) {
+  TRY_ASSIGN(const JobFilter filter, read_filter(call));
+  TRY_ASSIGN(const size_t place, call.arguments.choice("by", insight::kGroupNames));
+  const std::string by(insight::kGroupNames[place]);
+  TRY_ASSIGN(const size_t top, call.arguments.count("top", service::ReportQuery().top));
+  const bool shows_all = call.json() || call.csv() || by == "week";
   TRY_ASSIGN(const size_t limit, call.arguments.count("limit", shows_all ? 0 : 20));
-  TRY_ASSIGN(store::Store store, call.open_history());
-  TRY_ASSIGN(service::Report report, service::report(store, query, call.settings));
+  net::Query query = service::query_of(filter);
+  query.insert({{"by", by}, {"top", std::to_string(top)}, {"limit", std::to_string(limit)}});
+  service::add_overrides(call.settings, service::kPriceParameters, query);
+  service::add_overrides(call.settings, "risk timezone", query);
+  return query;
+}
+
+Status run(Invocation& call) {
+  TRY_ASSIGN(net::Query query, read_query(call));
+  TRY_ASSIGN(service::Api api, call.history());
+  TRY_ASSIGN(const std::string document, api.get("/api/v1/report", std::move(query)));
+  if (call.json()) {
+    call.console.print(document);
+    return {};
+  }
+  TRY_ASSIGN(const Json report, service::parse_document(document));
   const Style& style = call.console.style();
-  if (call.json() || call.csv()) {
-    report.groups.resize(limit == 0 ? report.groups.size() : std::min(limit, report.groups.size()));
-    call.console.print(call.json() ? service::to_json(report) : service::to_csv(report));
-  } else if (report.total.jobs == 0) {
+  if (call.csv()) {
+    call.console.print(service::report_csv(report));
+  } else if (count_at(member(report, "total"), "jobs") == 0) {
     call.console.print("No jobs match.\n");
   } else {
     call.console.print(title_text(report, call.settings.timezone) + fixes_text(report, style) +
                        totals_text(report, style) + savings_text(report, style) +
-                       groups_text(report, limit, style));
+                       groups_text(report, style));
   }
   return {};
 }

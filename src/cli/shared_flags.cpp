@@ -7,18 +7,24 @@
 
 namespace jobfit::cli {
 
+std::optional<Seconds> parse_span(std::string_view text) {
+  const std::string_view count = text.substr(0, text.size() - 1);
+  const size_t unit =
+      text.empty() ? std::string_view::npos : std::string_view("hdw").find(text.back());
+  if (unit == std::string_view::npos || !all_digits(count) || count.size() >= 6) {
+    return std::nullopt;
+  }
+  return std::chrono::hours(*parse_integer(count) * std::array{1, 24, 168}[unit]);
+}
+
 Result<std::optional<Time>> read_date(const Invocation& call, std::string_view flag, bool closes) {
   const auto given = call.arguments.value(flag);
   if (!given) {
     return std::nullopt;
   }
   const std::string_view text = *given;
-  const std::string_view count = text.substr(0, text.size() - 1);
-  const size_t unit =
-      text.empty() ? std::string_view::npos : std::string_view("hdw").find(text.back());
-  if (unit != std::string_view::npos && all_digits(count) && count.size() < 6) {
-    return current_time() -
-           std::chrono::hours(*parse_integer(count) * std::array{1, 24, 168}[unit]);
+  if (const auto span = parse_span(text)) {
+    return current_time() - *span;
   }
   const Timezone& zone = call.settings.timezone;
   formats::Habit<formats::DateOrder> order;
@@ -42,7 +48,7 @@ std::vector<Flag> global_flags() {
   return {{"db", "PATH",
            "The store: a file or a postgresql:// URL (JOBFIT_DB; default "
            "~/.local/share/jobfit/jobfit.db)"},
-          {"server", "URL", "Kept for a site's server (JOBFIT_SERVER); this version has none"},
+          {"server", "URL", "Ask a site's server, not a store of your own (JOBFIT_SERVER)"},
           {"json", "", "Print JSON"}};
 }
 

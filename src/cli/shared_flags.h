@@ -26,6 +26,8 @@ constexpr Flag kSiteFlag = {"site", "FILE",
 constexpr Flag kTimeoutFlag = {"timeout", "SECONDS",
                                "The deadline of each of Slurm's commands (default 60)"};
 
+/// "12h", "30d" or "4w".
+std::optional<Seconds> parse_span(std::string_view text);
 /// A flag's date, or a span back from now such as "30d". A date that `closes` a range includes its
 /// whole day.
 Result<std::optional<Time>> read_date(const Invocation& call, std::string_view flag, bool closes);

@@ -2,11 +2,16 @@
 #include "cli/job_table.h"
 #include "cli/shared_flags.h"
 #include "cli/table.h"
-#include "insight/notes.h"
+#include "cli/timeline.h"
 #include "service/documents.h"
+#include "service/parameters.h"
 
 namespace jobfit::cli {
 namespace {
+
+using service::Json;
+using service::number_at;
+using service::text_at;
 
 std::string advice_fact(const Advised& advised) {
   if (!advised.applied) {
@@ -18,8 +23,8 @@ std::string advice_fact(const Advised& advised) {
                      advised.applied == 1 ? "applied" : "not applied");
 }
 
-std::string facts_text(const service::JobLine& line, const Timezone& zone, const Style& style) {
-  const Job& job = line.job;
+std::string facts_text(const Json& entry, const Timezone& zone, const Style& style) {
+  const Job job = service::job_in(entry);
   const Request& request = job.request;
   const auto time = [&](std::optional<Time> when) { return when ? zone.format(*when) : ""; };
   const std::string exit =
@@ -40,8 +45,8 @@ std::string facts_text(const service::JobLine& line, const Timezone& zone, const
       {"Submitted", time(job.submit)},
       {"Started", time(job.start)},
       {"Ended", time(job.end)},
-      {"Command", line.texts ? line.texts->submit_line : ""},
-      {"Folder", line.texts ? line.texts->work_dir : ""},
+      {"Command", text_at(entry, "submit_line")},
+      {"Folder", text_at(entry, "work_dir")},
       {"Advice", advice_fact(job.advised)}};
   for (const auto& [label, value] : facts) {
     if (!value.empty()) {
@@ -51,8 +56,8 @@ std::string facts_text(const service::JobLine& line, const Timezone& zone, const
   return render_table(std::move(rows), style);
 }
 
-std::string usage_text(const service::JobLine& line, const Style& style) {
-  const Job& job = line.job;
+std::string usage_text(const Json& entry, const Style& style) {
+  const Job job = service::job_in(entry);
   const auto mean_of = [&](std::optional<Millis> busy) {
     return number_cell(busy && job.elapsed > Seconds(0)
                            ? std::optional(amount(*busy) / amount(*job.elapsed))
@@ -66,59 +71,79 @@ std::string usage_text(const service::JobLine& line, const Style& style) {
   std::vector<std::vector<std::string>> rows = {
       {"", "ALLOCATED>", "USED>", "EFFICIENCY>", ""},
       row("Memory (peak)", size_cell(job.request.memory), size_cell(job.usage.peak_memory),
-          line.tally.memory.efficiency()),
+          number_at(entry, "mem_efficiency")),
       row("CPUs (mean)", number_cell(amount(job.request.cpus)), mean_of(job.usage.cpu_time),
-          line.tally.cpu.efficiency()),
+          number_at(entry, "cpu_efficiency")),
       row("Time", duration_cell(job.request.time_limit), duration_cell(job.elapsed),
           limit_share(job))};
   if (job.request.gpus > 0) {
     rows.push_back(row("GPUs (mean)", number_cell(amount(job.request.gpus)),
-                       mean_of(job.usage.gpu_time), line.tally.gpu.efficiency()));
+                       mean_of(job.usage.gpu_time), number_at(entry, "gpu_efficiency")));
   }
   std::string text = render_table(std::move(rows), style);
-  for (const std::string& note : insight::notes_on(job)) {
-    text += fmt::format("Note: {}\n", note);
+  for (const std::string& note : service::texts_at(entry, "notes")) {
+    text += fmt::format("Note: {}\n", printable(note));
   }
   return text;
+}
+
+Result<Json> fetch(service::Api& api, const std::string& path, const net::Query& query) {
+  TRY_ASSIGN(const std::string document, api.get(path, query));
+  return service::parse_document(document);
 }
 
 Status run(Invocation& call) {
   std::string_view id = call.arguments.operands.front();
   id.remove_suffix(id.ends_with("_*") ? 2 : 0);  // An array, as `jobs` lists it.
-  TRY_ASSIGN(store::Store store, call.open_history());
-  TRY_ASSIGN(const auto lines,
-             service::show_job(store, id, {.clusters = call.arguments.list("cluster")}));
+  const std::string path = fmt::format("/api/v1/jobs/{}", id);
+  const net::Query place = service::query_of({.clusters = call.arguments.list("cluster")});
+  net::Query query = place;
+  service::add_overrides(call.settings, service::kPriceParameters, query);
+  TRY_ASSIGN(service::Api api, call.history());
+  TRY_ASSIGN(Json document, fetch(api, path, query));
+  Json& entries = document["jobs"];
+  if (!entries.is_array() || entries.empty()) {
+    return fail("the answer has no job {}", quote(id));
+  }
+  Json& last = entries.back();
   Console& console = call.console;
-  const Timezone& zone = call.settings.timezone;
   if (call.arguments.has("script") && !call.json()) {
-    const auto& texts = lines.back().texts;
-    if (!texts || !texts->script) {
+    if (text_at(last, "script").empty()) {
       return fail(
           "the store has no script of job {}: jobfit sync reads them where the site "
           "keeps them, which jobfit doctor checks",
           quote(id));
     }
-    console.print_file(*texts->script);
+    console.print_file(text_at(last, "script"));
     return {};
+  }
+  // Of a job that was requeued, the last attempt is shown in full.
+  const bool is_one_job = text_at(last, "id") == text_at(entries.front(), "id");
+  std::string series;
+  if (is_one_job && !call.csv()) {
+    TRY_ASSIGN(series, api.get(fmt::format("/api/v1/jobs/{}/series", text_at(last, "id")), place));
+    TRY_ASSIGN(last["series"], service::parse_document(series));
   }
   if (call.json() || call.csv()) {
     using Form = service::JobsDocument::Form;
-    service::JobsDocument document(call.json() ? Form::kJson : Form::kCsv, call.settings.prices);
-    console.print(document.head());
-    for (const service::JobLine& line : lines) {
-      console.print(document.line(line));
+    service::JobsDocument printed(call.json() ? Form::kJson : Form::kCsv);
+    console.print(printed.head());
+    for (Json& entry : entries) {
+      console.print(printed.line(std::move(entry)));
     }
-    console.print(document.tail(std::ssize(lines)));
+    console.print(printed.tail(std::ssize(entries)));
     return {};
   }
-  if (lines.size() > 1) {
-    console.print(job_table(lines, zone, console.style()));
+  const Timezone& zone = call.settings.timezone;
+  if (entries.size() > 1) {
+    console.print(job_table(entries, zone, console.style()));
   }
-  // Of a job that was requeued, the last attempt is shown in full.
-  if (const service::JobLine& last = lines.back(); last.job.id == lines.front().job.id) {
-    console.print(fmt::format("{}{}\n{}", lines.size() > 1 ? "\n" : "",
+  if (is_one_job) {
+    console.print(fmt::format("{}{}\n{}", entries.size() > 1 ? "\n" : "",
                               facts_text(last, zone, console.style()),
                               usage_text(last, console.style())));
+    const std::string timeline = timeline_text(series, console.style());
+    console.print(timeline.empty() ? "" : '\n' + timeline);
   }
   return {};
 }

@@ -1,4 +1,5 @@
 #include "service/site.h"
+#include "service/json.h"
 
 #include <algorithm>
 
@@ -204,12 +205,17 @@ Status run(Invocation& call) {
   if (toml && call.json()) {
     return misuse("give --toml or --json, not both");
   }
-  const std::string user = call.arguments.value("user").value_or(toml ? "" : current_user());
-  TRY_ASSIGN(store::Store store, call.open_store(store::Store::IfAbsent::kPretend));
-  TRY_ASSIGN(const auto site, service::load_site(store, call.settings, user));
-  if (!site) {
-    return fail("the site's limits are not known: run jobfit sync, or name a file with --site");
+  TRY_ASSIGN(service::Api api, call.api());
+  std::string user = call.arguments.value("user").value_or("");
+  if (!call.arguments.has("user")) {
+    TRY_ASSIGN(const std::string document, api.get("/api/v1/me"));
+    TRY_ASSIGN(const service::Json caller, service::parse_document(document));
+    const bool everyone = toml && service::text_at(caller, "role") == "admin";
+    user = everyone ? "" : service::text_at(caller, "name");
   }
+  TRY_ASSIGN(const std::string text, api.get("/api/v1/site", {{"user", user}, {"format", "toml"}}));
+  const auto site = formats::parse_site(text);
+  TRY(site);
   for (const std::string& gap : site->gaps) {
     call.console.warn(printable(gap));
   }

@@ -52,4 +52,8 @@ std::string number_cell(std::optional<double> value) {
   return *value > 0 && *value < 0.005 ? "<0.01" : format_number(*value);
 }
 
+std::string time_cell(std::optional<double> unix_seconds, const Timezone& zone) {
+  return unix_seconds ? zone.format(Time(to_seconds(*unix_seconds))) : "-";
+}
+
 }  // namespace jobfit::cli

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/calendar.h"
 #include "cli/console.h"
 
 namespace jobfit::cli {
@@ -17,5 +18,7 @@ std::string render_table(std::vector<std::vector<std::string>> rows, const Style
 std::string text_cell(std::string_view text, size_t width = 28);
 std::string share_cell(std::optional<double> share);
 std::string number_cell(std::optional<double> value);
+
+std::string time_cell(std::optional<double> unix_seconds, const Timezone& zone);
 
 }  // namespace jobfit::cli

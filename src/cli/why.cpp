@@ -21,11 +21,11 @@ std::string states_text(const service::Why& why) {
 
 Status run(Invocation& call) {
   Console& console = call.console;
-  auto store = call.open_store(store::Store::IfAbsent::kPretend);
+  auto history = service::Api::open(call.settings, store::Store::IfAbsent::kPretend, Seconds(10));
   TRY_ASSIGN(service::Why why, service::why(call.arguments.operands.front(),
-                                            store.ok() ? &*store : nullptr, call.settings));
-  if (!store.ok() && why.pending) {
-    why.warnings.push_back(store.error().within("cannot use the history").message);
+                                            history.ok() ? &*history : nullptr, call.settings));
+  if (!history.ok() && why.pending) {
+    why.warnings.push_back(history.error().within("cannot use the history").message);
   }
   for (const std::string& warning : why.warnings) {
     console.warn(warning);

@@ -23,6 +23,19 @@ Json sizing_json(const Sizing& sizing, const std::string& unit) {
           {"method", method_json(sizing.method)}};
 }
 
+Json apply_json(const predict::Advice& advice) {
+  const auto brief = [](const Sizing& sizing, const std::string& unit) {
+    return Json{{"requested" + unit, whole(sizing.requested)},
+                {"recommended" + unit, whole(sizing.recommended)},
+                {"risk", figure(sizing.risk)}};
+  };
+  const auto& [memory, time, cpus] = advice.sizings;
+  return {
+      {"memory", brief(memory, "_bytes")},
+      {"time", brief(time, "_s")},
+      {"cpus", {{"requested", whole(cpus.requested)}, {"recommended", whole(cpus.recommended)}}}};
+}
+
 Json site_fit_json(const SiteFit& fit) {
   return {{"requested_partition", text(fit.requested_partition)},
           {"requested_qos", text(fit.requested_qos)},
@@ -63,10 +76,12 @@ Json advice_json(const JobAdvice& job) {
                  {"timeout", figure(job.timeout)},
                  {"other", figure(job.other_failure)}}},
                {"sbatch_flags", job.sbatch_flags()},
+               {"apply", apply_json(job.in_place.advice)},
                {"apply_flags", job.in_place.sbatch_flags()},
                {"site", job.site ? site_fit_json(*job.site) : Json()},
                {"evidence", job.evidence},
-               {"warnings", job.warnings}};
+               {"warnings", job.warnings},
+               {"setup_warnings", job.asides}};
   json["time"]["runs_to_limit"] = job.runs_to_limit;
   return json;
 }
@@ -103,11 +118,9 @@ Json scorecard_json(const predict::Scorecard& card, const std::string& waste_key
 
 }  // namespace
 
-std::string to_json(std::span<const JobAdvice> components, const std::optional<std::string>& diff) {
+std::string to_json(std::span<const JobAdvice> components) {
   Json json = advice_json(components.front());
-  if (diff) {
-    json["diff"] = *diff;
-  }
+
   for (const JobAdvice& component : components.size() > 1 ? components : components.first(0)) {
     json["components"].push_back(advice_json(component));
   }
@@ -120,6 +133,7 @@ std::string to_json(const Trained& trained) {
   return finish({{"outcome", kOutcomes[static_cast<size_t>(trained.outcome)]},
                  {"model_version", figure(trained.version)},
                  {"previous_model_version", figure(trained.previous_version)},
+                 {"finished_jobs", training.finished_jobs},
                  {"fitted_jobs", training.fitted_jobs},
                  {"validation_jobs", training.validation_jobs},
                  {"loss", figure(training.loss)},

@@ -58,8 +58,10 @@ Result<std::optional<Site>> site_for(store::Store& store, const Settings& settin
 
 }  // namespace
 
-Result<Adviser> Adviser::open(store::Store& store, const Settings& settings) {
+Result<Adviser> Adviser::open(store::Store& store, const Settings& settings,
+                              std::optional<Audience> audience) {
   Adviser adviser(store, settings);
+  adviser.audience_ = std::move(audience);
   TRY_ASSIGN(adviser.current_, load_model(store));
   return adviser;
 }
@@ -74,7 +76,7 @@ Result<JobAdvice> Adviser::advise(script::Submission submission) {
   result.request = submission.request;
   result.array_elements = submission.array_elements;
   result.risk = risk;
-  StoredHistory history(store_);
+  StoredHistory history(store_, {.audience = audience_});
   predict::Ask ask;
   predict::Neighbours neighbours;
   // A dump with no User column is most often the caller's own.
@@ -149,6 +151,10 @@ Result<JobAdvice> Adviser::advise(script::Submission submission) {
 }
 
 Result<JobAdvice> Adviser::advise_again(const Job& job) {
+  return advise(submission_of(job));
+}
+
+script::Submission submission_of(const Job& job) {
   script::Submission submission{.request = as_submitted(job)};
   submission.request.nodes = job.request.nodes.value_or(1);
   submission.array_elements = array_of(job.id).empty() ? 0 : 1;
@@ -159,19 +165,7 @@ Result<JobAdvice> Adviser::advise_again(const Job& job) {
   for (const char* name : {"mem", "time", "cpus-per-task"}) {
     submission.options.push_back({.name = name});
   }
-  return advise(std::move(submission));
-}
-
-Result<std::vector<JobAdvice>> advise(store::Store& store, const Settings& settings,
-                                      std::span<const script::Submission> components,
-                                      const std::string& user) {
-  TRY_ASSIGN(Adviser adviser, Adviser::open(store, settings));
-  std::vector<JobAdvice> advice;
-  for (script::Submission component : components) {
-    component.request.user = user;
-    TRY_ASSIGN(advice.emplace_back(), adviser.advise(std::move(component)));
-  }
-  return advice;
+  return submission;
 }
 
 }  // namespace jobfit::service

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <span>
-
 #include "script/submission.h"
 #include "service/job_advice.h"
 #include "service/settings.h"
@@ -12,8 +10,9 @@ namespace jobfit::service {
 /// Advises from one store. Keep one for several jobs.
 class Adviser {
  public:
-  /// `store` and `settings` must outlive it.
-  static Result<Adviser> open(store::Store& store, const Settings& settings);
+  /// `store` and `settings` must outlive it. With an audience, no other job is evidence.
+  static Result<Adviser> open(store::Store& store, const Settings& settings,
+                              std::optional<Audience> audience = std::nullopt);
 
   /// `submission.request.user` says whose history and limits to go by.
   Result<JobAdvice> advise(script::Submission submission);
@@ -25,12 +24,11 @@ class Adviser {
 
   store::Store& store_;
   const Settings& settings_;
+  std::optional<Audience> audience_;
   CurrentModel current_;
 };
 
-/// Advice for each component of a job of `user`'s.
-Result<std::vector<JobAdvice>> advise(store::Store& store, const Settings& settings,
-                                      std::span<const script::Submission> components,
-                                      const std::string& user);
+/// What a job that accounting or the queue shows must have asked for.
+script::Submission submission_of(const Job& job);
 
 }  // namespace jobfit::service

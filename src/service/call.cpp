@@ -26,4 +26,15 @@ Result<int64_t> Call::number(std::string_view name, int64_t otherwise, int64_t m
   return *parsed;
 }
 
+Result<size_t> Call::choice(std::string_view name,
+                            std::span<const std::string_view> choices) const {
+  const auto given = value(name);
+  return given ? choose(*given, choices).within(name) : 0;
+}
+
+Result<bool> Call::flag(std::string_view name, bool otherwise) const {
+  TRY_ASSIGN(const size_t place, choice(name, std::array<std::string_view, 2>{"false", "true"}));
+  return value(name) ? place == 1 : otherwise;
+}
+
 }  // namespace jobfit::service

@@ -40,6 +40,11 @@ struct Call {
   /// The last value given.
   [[nodiscard]] std::optional<std::string> value(std::string_view name) const;
   [[nodiscard]] std::vector<std::string> list(std::string_view name) const;
+  /// "true" or "false".
+  [[nodiscard]] Result<bool> flag(std::string_view name, bool otherwise) const;
+  /// The place of the value among `choices`; 0 if it is not given.
+  [[nodiscard]] Result<size_t> choice(std::string_view name,
+                                      std::span<const std::string_view> choices) const;
   /// A whole number from 0 to `most`.
   [[nodiscard]] Result<int64_t> number(std::string_view name, int64_t otherwise,
                                        int64_t most = INT64_MAX) const;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.h"
+#include "service/api_client.h"
 #include "service/doctor_rules.h"
 #include "service/json.h"
 
@@ -13,11 +15,23 @@ Finding judge_settings(const Result<Settings>& settings) {
   if (!settings.ok()) {
     return {Verdict::kFailed, settings.error().message, "correct that setting, or remove it"};
   }
-  if (!settings->server.empty()) {
-    return {Verdict::kFailed, "a server is set, but this version works only on a local store",
-            "unset JOBFIT_SERVER, or remove server from config.toml"};
-  }
   return {Verdict::kOk, fmt::format("valid; the risk is {}", format_share(settings->risk))};
+}
+
+Finding judge_server(const Result<Settings>& settings) {
+  if (!settings.ok() || settings->server.empty()) {
+    return {Verdict::kSkipped, settings.ok() ? "none is set" : "needs valid settings"};
+  }
+  auto api = Api::open(*settings, store::Store::IfAbsent::kPretend, Seconds(10));
+  const auto answer = api.ok() ? api->get("/api/v1/me") : api.error();
+  const auto caller = answer.ok() ? parse_document(*answer) : answer.error();
+  if (!caller.ok()) {
+    return {Verdict::kFailed, caller.error().message,
+            "check server, ca_file and token in the settings, or pass --server '' to do without"};
+  }
+  return {Verdict::kOk,
+          printable(fmt::format("{} knows you as {}, in the role {}", settings->server,
+                                text_at(*caller, "name"), text_at(*caller, "role")))};
 }
 
 }  // namespace
@@ -32,6 +46,7 @@ std::vector<Check> doctor(const Result<Settings>& settings) {
   const bool beside_slurm =
       check_slurm(settings.ok() ? settings->slurm_timeout : Settings().slurm_timeout, checks);
   check_store(settings.ok() ? &*settings : nullptr, beside_slurm, checks);
+  checks.push_back({"server", judge_server(settings)});
   return checks;
 }
 

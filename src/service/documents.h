@@ -7,6 +7,7 @@
 #include "service/backtest.h"
 #include "service/import.h"
 #include "service/jobs.h"
+#include "service/json.h"
 #include "service/report.h"
 
 // Results as programs get them. docs/json.md lists the keys, which are a promise: add, never
@@ -16,28 +17,35 @@ namespace jobfit::service {
 std::string to_json(std::span<const Imported> files);
 std::string export_json(const std::string& file, int64_t jobs);
 /// The first component at the top level, and all of them under "components" if there are several.
-std::string to_json(std::span<const JobAdvice> components, const std::optional<std::string>& diff);
+std::string to_json(std::span<const JobAdvice> components);
+/// Of that document, what a client shows and submits with.
+Result<std::vector<JobAdvice>> advice_in(std::string_view document);
 std::string to_json(const Trained& trained);
 std::string to_json(const Backtest& backtest);
 std::string to_csv(const Backtest& backtest);
-std::string to_json(const Report& report);
-/// A row a group.
-std::string to_csv(const Report& report);
+/// 0 for `most_groups` is all.
+std::string to_json(const Report& report, size_t most_groups);
+/// Of that document, a row a group.
+std::string report_csv(const Json& report);
+
+/// An entry of a list of jobs, and the job in one.
+Json job_json(const JobLine& line, const insight::Prices& prices);
+Job job_in(const Json& entry);
 
 /// Writes a list of jobs a line at a time, so that a long one need not be held whole.
 class JobsDocument {
  public:
   enum class Form { kJson, kCsv };
-  JobsDocument(Form form, insight::Prices prices) : form_(form), prices_(std::move(prices)) {}
+  explicit JobsDocument(Form form) : form_(form) {}
 
   [[nodiscard]] std::string head() const;
-  std::string line(const JobLine& job);
+  std::string line(Json entry);
   /// `total` is the number of lines that there would be with no limit.
   [[nodiscard]] std::string tail(int64_t total) const;
 
  private:
   Form form_;
-  insight::Prices prices_;
+
   bool started_ = false;
 };
 

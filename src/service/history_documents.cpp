@@ -147,7 +147,17 @@ std::string export_json(const std::string& file, int64_t jobs) {
   return finish({{"file", file}, {"jobs", jobs}});
 }
 
-std::string to_json(const Report& report) {
+Json job_json(const JobLine& line, const insight::Prices& prices) {
+  Json json = line_json(line, prices);
+  if (line.texts) {
+    json.update({{"submit_line", text(line.texts->submit_line)},
+                 {"work_dir", text(line.texts->work_dir)},
+                 {"script", text(line.texts->script.value_or(""))}});
+  }
+  return json;
+}
+
+std::string to_json(const Report& report, size_t most_groups) {
   const insight::Prices& prices = report.prices;
   Json fixes = Json::array();
   for (const Fix& fix : report.fixes) {
@@ -161,7 +171,9 @@ std::string to_json(const Report& report) {
   }
   Json groups = Json::array();
   for (const insight::Group& group : report.groups) {
-    groups.push_back(group_json(report, group));
+    if (most_groups == 0 || groups.size() < most_groups) {
+      groups.push_back(group_json(report, group));
+    }
   }
   return finish({{"first_submit", figure(report.first_date)},
                  {"last_submit", figure(report.last_date)},
@@ -174,31 +186,34 @@ std::string to_json(const Report& report) {
                  {"total", tally_json(Json::object(), report.total, prices)},
                  {"advice", savings_json(report.savings, prices)},
                  {"group_by", insight::kGroupNames[static_cast<size_t>(report.group_by)]},
+                 {"group_count", report.groups.size()},
                  {"groups", groups}});
 }
 
-std::string to_csv(const Report& report) {
-  std::string csv = csv_header(group_json(report, {}));
-  for (const insight::Group& group : report.groups) {
-    csv += csv_row(group_json(report, group));
+std::string report_csv(const Json& report) {
+  std::string csv = csv_header(group_json({}, {}));
+  for (const Json& group : member(report, "groups")) {
+    csv += csv_row(group);
   }
   return csv;
 }
 
 std::string JobsDocument::head() const {
-  return form_ == Form::kCsv ? csv_header(line_json({}, prices_))
+  return form_ == Form::kCsv ? csv_header(line_json({}, {}))
                              : fmt::format("{{\"version\": {}, \"jobs\": [", kJsonVersion);
 }
 
-std::string JobsDocument::line(const JobLine& job) {
-  Json json = line_json(job, prices_);
-  if (job.texts && form_ == Form::kJson) {
-    json.update({{"submit_line", text(job.texts->submit_line)},
-                 {"work_dir", text(job.texts->work_dir)},
-                 {"script", text(job.texts->script.value_or(""))}});
+std::string JobsDocument::line(Json entry) {
+  if (form_ == Form::kJson) {
+    return (std::exchange(started_, true) ? ",\n" : "\n") + compact(entry);
   }
-  return form_ == Form::kCsv ? csv_row(json)
-                             : (std::exchange(started_, true) ? ",\n" : "\n") + compact(json);
+  // The header's columns, whatever keys the entry has.
+  static const Json kColumns = line_json({}, {});
+  Json row = kColumns;
+  for (auto&& [key, value] : row.items()) {
+    value = entry.contains(key) ? std::move(entry[key]) : Json();
+  }
+  return csv_row(row);
 }
 
 std::string JobsDocument::tail(int64_t total) const {

@@ -10,12 +10,13 @@ namespace jobfit::service {
 /// Sizes for a job, and the sbatch options that ask for them.
 struct Plan {
   predict::Advice advice;
-  /// By predict::Target; empty where nothing changes.
-  std::array<std::string, predict::kTargets> options;
+
   /// --partition and --qos, where they change.
   std::vector<std::string> placement;
+  /// Those, after an option for each size that changes.
+  std::vector<std::string> flags;
 
-  [[nodiscard]] std::vector<std::string> sbatch_flags() const;
+  [[nodiscard]] const std::vector<std::string>& sbatch_flags() const { return flags; }
   /// The chance that memory or time kills the job, at the advice or at the request.
   [[nodiscard]] double combined(double predict::Sizing::*chance) const;
 };

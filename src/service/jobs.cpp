@@ -29,6 +29,9 @@ Result<std::vector<Entry>> find_entries(store::Store& store, const JobsQuery& qu
   // Ids come round again, so an array is known by its owner and name too.
   std::map<std::string, size_t> arrays;
   TRY(store.scan(query.filter, [&](const JobSummary& job) {
+    if (job.row >= query.rows) {
+      return;
+    }
     size_t place = entries.size();
     if (query.fold_arrays && !job.array.empty()) {
       place = arrays
@@ -54,11 +57,11 @@ Result<int64_t> list_jobs(store::Store& store, const JobsQuery& query,
   TRY_ASSIGN(const auto snapshot, store.snapshot());
   TRY_ASSIGN(auto entries, find_entries(store, query));
   const auto shown = std::span(entries).first(
-      query.limit == 0 ? entries.size() : std::min(query.limit, entries.size()));
+      query.limit == 0 ? entries.size() : std::min(query.offset + query.limit, entries.size()));
   std::ranges::partial_sort(
       entries, entries.begin() + std::ssize(shown), std::greater(),
       [](const Entry& entry) { return std::tie(entry.waste, entry.date, entry.rows.front()); });
-  for (const Entry& entry : shown) {
+  for (const Entry& entry : shown.subspan(std::min(query.offset, shown.size()))) {
     JobLine line;
     for (const int64_t row : entry.rows) {
       TRY_ASSIGN(Job job, store.job_at(row));
@@ -85,7 +88,8 @@ Result<std::vector<JobLine>> show_job(store::Store& store, std::string_view id,
     }
   }
   if (lines.empty()) {
-    return fail("the store has no job {}; jobfit jobs lists those that it has", quote(id));
+    return fail("the store has no job {}; jobfit jobs lists those that it has", quote(id))
+        .because(Cause::kNotFound);
   }
   TRY_ASSIGN(lines.back().texts, store::texts_of(store.database(), last_row));
   return lines;

@@ -17,6 +17,9 @@ struct JobsQuery {
   bool by_waste = false;
   /// 0 for all.
   size_t limit = 0;
+  /// How many lines to pass over, and how many of the store's first rows to look at.
+  size_t offset = 0;
+  int64_t rows = INT64_MAX;
   insight::Prices prices;
 };
 

@@ -69,6 +69,43 @@ std::string compact(const Json& value) {
   return value.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
+Result<Json> parse_document(std::string_view text) {
+  Json document = Json::parse(text, nullptr, false);
+  if (member(document, "version") != kJsonVersion) {
+    return fail("the answer is not a jobfit document of version {}: {}", kJsonVersion, quote(text));
+  }
+  return document;
+}
+
+const Json& member(const Json& object, const std::string& key) {
+  static const Json kNull;
+  const auto found = object.find(key);
+  return found == object.end() ? kNull : *found;
+}
+
+std::optional<double> number_at(const Json& object, const std::string& key) {
+  const Json& value = member(object, key);
+  return value.is_number() ? std::optional(value.get<double>()) : std::nullopt;
+}
+
+int64_t count_at(const Json& object, const std::string& key) {
+  const Json& value = member(object, key);
+  return value.is_number_integer() ? value.get<int64_t>() : 0;
+}
+
+std::string text_at(const Json& object, const std::string& key) {
+  const Json& value = member(object, key);
+  return value.is_string() ? value.get<std::string>() : "";
+}
+
+std::vector<std::string> texts_at(const Json& object, const std::string& key) {
+  std::vector<std::string> texts;
+  for (const Json& item : member(object, key)) {
+    texts.push_back(item.is_string() ? item.get<std::string>() : "");
+  }
+  return texts;
+}
+
 std::string csv_header(const Json& row) {
   return csv_line(row, [](const std::string& key, const Json&) { return key; });
 }

@@ -3,10 +3,11 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/units.h"
 
-// For the sources that build documents; no other header includes this one.
+// Slow to compile: for the sources that build or read documents.
 namespace jobfit::service {
 
 using Json = nlohmann::ordered_json;
@@ -33,6 +34,14 @@ Json text(std::string_view value);
 std::string finish(const Json& body);
 /// On one line.
 std::string compact(const Json& value);
+
+Result<Json> parse_document(std::string_view text);
+// A member that is absent, or of another type, is null, unknown, 0 or empty.
+const Json& member(const Json& object, const std::string& key);
+std::optional<double> number_at(const Json& object, const std::string& key);
+int64_t count_at(const Json& object, const std::string& key);
+std::string text_at(const Json& object, const std::string& key);
+std::vector<std::string> texts_at(const Json& object, const std::string& key);
 
 /// An object as a CSV row, or its keys as the header. Nested keys are joined with '_', and lists
 /// with spaces.

@@ -8,6 +8,9 @@ Result<predict::Neighbours> StoredHistory::around(const predict::Ask& ask) {
   predict::Neighbours neighbours;
   const auto into = [&](predict::Runs& runs) {
     return [&](store::StoredJob&& stored) {
+      if (!filter_.admits(summarise(stored.job, ""))) {
+        return Status();
+      }
       const auto [place, added] = runs_.try_emplace(stored.row);
       if (added) {
         place->second = predict::run_of(stored.job);

@@ -69,13 +69,15 @@ void write_options(const script::Submission& submission, Plan& plan) {
     return sizing.changes() || (!in_script && !plan.placement.empty() && known(sizing.recommended));
   };
   const int64_t count = cpu_count(plan.advice);
-  plan.options = {stated(memory, states_memory(submission)) || follows_cpus(submission, plan.advice)
-                      ? script::memory_flag(submission, to_bytes(memory.recommended), count)
-                      : "",
-                  stated(time, submission.find("time") != nullptr)
-                      ? "--time=" + format_duration(to_seconds(time.recommended))
-                      : "",
-                  cpus.changes() ? cpu_option(submission, count).value_or("") : ""};
+  plan.flags = {stated(memory, states_memory(submission)) || follows_cpus(submission, plan.advice)
+                    ? script::memory_flag(submission, to_bytes(memory.recommended), count)
+                    : "",
+                stated(time, submission.find("time") != nullptr)
+                    ? "--time=" + format_duration(to_seconds(time.recommended))
+                    : "",
+                cpus.changes() ? cpu_option(submission, count).value_or("") : ""};
+  std::erase(plan.flags, "");
+  plan.flags.insert(plan.flags.end(), plan.placement.begin(), plan.placement.end());
 }
 
 }  // namespace jobfit::service

@@ -16,7 +16,7 @@ double memory_parts(const script::Submission& submission, const predict::Advice&
 /// --time-min.
 void round_for_asking(const script::Submission& submission, predict::Advice& advice);
 
-/// Fills in `plan.options` from `plan.advice` and `plan.placement`.
+/// Fills in `plan.flags` from `plan.advice` and `plan.placement`.
 void write_options(const script::Submission& submission, Plan& plan);
 
 }  // namespace jobfit::service

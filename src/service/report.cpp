@@ -68,7 +68,7 @@ Result<Report> report(store::Store& store, const ReportQuery& query, const Setti
     result.savings.add(stored.job);
     return Status();
   }));
-  TRY_ASSIGN(Adviser adviser, Adviser::open(store, settings));
+  TRY_ASSIGN(Adviser adviser, Adviser::open(store, settings, query.filter.audience));
   for (const insight::Kind& kind : counter.costliest_kinds(settings.prices, query.top)) {
     TRY_ASSIGN(const Job latest, store.job_at(kind.latest_row));
     TRY_ASSIGN(const JobAdvice advice, adviser.advise_again(latest));

@@ -20,27 +20,63 @@ struct Setting {
   Status (*set)(Settings& settings, const std::string& value);
 };
 
-/// No shell expands the tilde in a config file, or in --db=~/jobs.db.
-template <std::string Settings::*field>
-Status set_path(Settings& settings, const std::string& value) {
-  const auto home = environment_value("HOME");
-  settings.*field = home && value.starts_with("~/") ? *home + value.substr(1) : value;
+template <class T>
+T& field_of(Settings& settings, T Settings::*field) {
+  return settings.*field;
+}
+template <class T>
+T& field_of(Settings& settings, T ServeSettings::*field) {
+  return settings.serve.*field;
+}
+
+template <auto field>
+Status set_text(Settings& settings, const std::string& value) {
+  field_of(settings, field) = value;
   return {};
 }
 
-template <Seconds Settings::*field>
+/// No shell expands the tilde in a config file, or in --db=~/jobs.db.
+template <auto field>
+Status set_path(Settings& settings, const std::string& value) {
+  const auto home = environment_value("HOME");
+  field_of(settings, field) = home && value.starts_with("~/") ? *home + value.substr(1) : value;
+  return {};
+}
+
+template <auto field>
+Status set_switch(Settings& settings, const std::string& value) {
+  TRY_ASSIGN(const size_t place, choose(value, std::array<std::string_view, 2>{"false", "true"}));
+  field_of(settings, field) = place == 1;
+  return {};
+}
+
+template <auto field>
+Status set_count(Settings& settings, const std::string& value) {
+  constexpr int64_t kMost = 1'000'000;
+  const auto count = parse_integer(value);
+  if (count < 1 || count > kMost) {
+    return misuse("{} is not a whole number from 1 to {}", quote(value), kMost);
+  }
+  field_of(settings, field) = *count;
+  return {};
+}
+
+Status set_admins(Settings& settings, const std::string& value) {
+  settings.serve.admins.clear();
+  for (std::string_view rest = value; !rest.empty();) {
+    settings.serve.admins.push_back(clean_text(trim(take_until(rest, ','))));
+  }
+  return {};
+}
+
+template <auto field>
 Status set_seconds(Settings& settings, const std::string& value) {
   constexpr int64_t kDay = 86400;
   const auto seconds = parse_integer(value);
   if (seconds < 1 || seconds > kDay) {
     return misuse("{} is not a number of seconds from 1 to {}", quote(value), kDay);
   }
-  settings.*field = Seconds(*seconds);
-  return {};
-}
-
-Status set_server(Settings& settings, const std::string& value) {
-  settings.server = value;
+  field_of(settings, field) = Seconds(*seconds);
   return {};
 }
 
@@ -80,7 +116,26 @@ using insight::Prices;
 
 constexpr auto kSettings = std::to_array<Setting>({
     {"db", "db", "JOBFIT_DB", set_path<&Settings::db>},
-    {"server", "server", "JOBFIT_SERVER", set_server},
+    {"server", "server", "JOBFIT_SERVER", set_text<&Settings::server>},
+    {"token", "", "JOBFIT_TOKEN", set_text<&Settings::token>},
+    {"token_file", "", "JOBFIT_TOKEN_FILE", set_path<&Settings::token_file>},
+    {"ca_file", "", "JOBFIT_CA_FILE", set_path<&Settings::ca_file>},
+    {"munge_socket", "", "JOBFIT_MUNGE_SOCKET", set_path<&Settings::munge_socket>},
+    {"serve.listen", "listen", "JOBFIT_LISTEN", set_text<&ServeSettings::listen>},
+    {"serve.certificate_file", "certificate", "JOBFIT_CERTIFICATE_FILE",
+     set_path<&ServeSettings::certificate_file>},
+    {"serve.key_file", "key", "JOBFIT_KEY_FILE", set_path<&ServeSettings::key_file>},
+    {"serve.admins", "admins", "JOBFIT_ADMINS", set_admins},
+    {"serve.sync", "", "JOBFIT_SERVE_SYNC", set_switch<&ServeSettings::sync>},
+    {"serve.all_users", "", "JOBFIT_ALL_USERS", set_switch<&ServeSettings::all_users>},
+    {"serve.queue_interval_s", "", "JOBFIT_QUEUE_INTERVAL",
+     set_seconds<&ServeSettings::queue_interval>},
+    {"serve.requests_per_s", "", "JOBFIT_REQUESTS_PER_S",
+     set_count<&ServeSettings::requests_per_s>},
+    {"serve.max_connections", "", "JOBFIT_MAX_CONNECTIONS",
+     set_count<&ServeSettings::max_connections>},
+    {"serve.series_days", "", "JOBFIT_SERIES_DAYS", set_count<&ServeSettings::series_days>},
+    {"serve.events_days", "", "JOBFIT_EVENTS_DAYS", set_count<&ServeSettings::events_days>},
     {"risk", "risk", "JOBFIT_RISK", set_risk},
     {"timezone", "timezone", "JOBFIT_TIMEZONE", set_timezone},
     {"site", "site", "JOBFIT_SITE", set_path<&Settings::site>},
@@ -103,6 +158,23 @@ std::optional<std::string> base_folder(const char* variable, std::string_view un
   return home ? std::optional(fmt::format("{}/{}", *home, under_home)) : std::nullopt;
 }
 
+/// A list is its items with commas between, as in a flag.
+std::optional<std::string> text_of(const toml::node& node) {
+  if (const auto* list = node.as_array()) {
+    std::vector<std::string> items;
+    for (const toml::node& item : *list) {
+      if (!item.is_string()) {
+        return std::nullopt;
+      }
+      items.push_back(item.value_or<std::string>(""));
+    }
+    return join(items, ",");
+  }
+  return node.is_boolean()  ? std::optional(fmt::format("{}", node.value_or(false)))
+         : node.is_number() ? std::optional(fmt::format("{}", node.value_or(0.0)))
+                            : node.value<std::string>();
+}
+
 Status apply_table(const toml::table& table, const std::string& prefix, Settings& settings) {
   for (const auto& [name, node] : table) {
     const std::string key = prefix + std::string(name.str());
@@ -111,16 +183,14 @@ Status apply_table(const toml::table& table, const std::string& prefix, Settings
       continue;
     }
     const std::string place = fmt::format("line {}: {}", node.source().begin.line, printable(key));
-    const auto* setting = std::ranges::find(kSettings, key, &Setting::key);
-    if (setting == kSettings.end()) {
+    if (std::ranges::count(kSettings, key, &Setting::key) == 0) {
       return fail("{} is not a setting", place);
     }
-    if (!node.is_string() && !node.is_number()) {
+    const auto value = text_of(node);
+    if (!value) {
       return fail("{} must be a number or text", place);
     }
-    const std::string value =
-        node.is_string() ? node.value_or<std::string>("") : fmt::format("{}", node.value_or(0.0));
-    TRY(setting->set(settings, value).within(place));
+    TRY(change_setting(settings, key, *value).within(place));
   }
   return {};
 }
@@ -150,12 +220,36 @@ Result<Settings> load_settings(const std::map<std::string, std::string>& flags) 
   }
   for (const Setting& setting : kSettings) {
     if (const auto flag = flags.find(std::string(setting.flag)); flag != flags.end()) {
-      TRY(setting.set(settings, flag->second).within(fmt::format("--{}", setting.flag)));
+      TRY(change_setting(settings, setting.key, flag->second)
+              .within(fmt::format("--{}", setting.flag)));
     } else if (const auto value = environment_value(setting.variable)) {
-      TRY(setting.set(settings, *value).within(setting.variable));
+      TRY(change_setting(settings, setting.key, *value).within(setting.variable));
     }
   }
+  // Whoever names a store on the command line means that store, whatever server the site has set.
+  if (flags.contains("db") && !flags.contains("server")) {
+    settings.server.clear();
+  }
+  if (flags.contains("site") && !settings.server.empty()) {
+    return misuse("a server advises by its own site's limits: drop --site, or pass --server ''");
+  }
   return settings;
+}
+
+Status change_setting(Settings& settings, std::string_view key, const std::string& value) {
+  TRY(std::ranges::find(kSettings, key, &Setting::key)->set(settings, value));
+  settings.given[std::string(key)] = value;
+  return {};
+}
+
+Result<size_t> choose(std::string_view given, std::span<const std::string_view> choices) {
+  const auto found =
+      std::ranges::find_if(choices, [&](auto each) { return same_letters(given, each); });
+  if (found == choices.end()) {
+    return misuse("{} is not one of {}", quote(given),
+                  join(std::vector<std::string>(choices.begin(), choices.end()), ", "));
+  }
+  return static_cast<size_t>(found - choices.begin());
 }
 
 }  // namespace jobfit::service

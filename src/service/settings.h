@@ -1,7 +1,9 @@
 #pragma once
 
 #include <map>
+#include <span>
 #include <string>
+#include <vector>
 
 #include "base/calendar.h"
 #include "base/result.h"
@@ -9,6 +11,21 @@
 #include "predict/advice.h"
 
 namespace jobfit::service {
+
+struct ServeSettings {
+  std::string listen = "127.0.0.1:8642";
+  std::string certificate_file;
+  std::string key_file;
+  std::vector<std::string> admins;
+  bool sync = true;
+  bool all_users = false;
+  Seconds queue_interval{5};
+  int64_t requests_per_s = 50;
+  int64_t max_connections = 10'000;
+  /// How long series and events are kept.
+  int64_t series_days = 90;
+  int64_t events_days = 30;
+};
 
 struct Settings {
   std::string db;
@@ -21,10 +38,24 @@ struct Settings {
   /// The deadline of each of Slurm's commands.
   Seconds slurm_timeout{60};
   Seconds sync_interval{60};
+  /// For a client of a server. With no token, MUNGE proves who it is.
+  std::string token;
+  std::string token_file;
+  std::string ca_file;
+  std::string munge_socket;
+  ServeSettings serve;
+  /// The text of each setting that is not at its default, by its key.
+  std::map<std::string, std::string, std::less<>> given;
 };
 
 /// Takes each setting from the first that has it: `flags` (by name, without dashes), the
 /// environment, the user's config.toml, /etc/jobfit/config.toml, the default.
 Result<Settings> load_settings(const std::map<std::string, std::string>& flags);
+
+/// `key` is as in config.toml.
+Status change_setting(Settings& settings, std::string_view key, const std::string& value);
+
+/// The place of a word among `choices`, in any letter case.
+Result<size_t> choose(std::string_view given, std::span<const std::string_view> choices);
 
 }  // namespace jobfit::service

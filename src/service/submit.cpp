@@ -2,7 +2,9 @@
 
 #include <random>
 
-#include "base/calendar.h"
+#include "service/advice_request.h"
+#include "service/documents.h"
+#include "service/parameters.h"
 
 namespace jobfit::service {
 namespace {
@@ -14,34 +16,54 @@ std::optional<T> figure_of(double value) {
 
 }  // namespace
 
+Result<AdviceAnswer> ask_advice(Api& api, const Settings& settings,
+                                std::span<const script::Submission> components,
+                                const std::optional<std::string>& user) {
+  net::Request request{
+      .method = "POST", .path = "/api/v1/advice", .body = advice_request(components)};
+  add_overrides(settings, "risk", request.query);
+  if (user) {
+    request.query.emplace("user", *user);
+  }
+  TRY_ASSIGN(net::Response response, api.send(std::move(request)));
+  TRY_ASSIGN(auto advice, advice_in(response.body));
+  if (advice.size() != components.size()) {
+    return fail("the server's advice is not for this job");
+  }
+  return AdviceAnswer{std::move(response.body), std::move(advice)};
+}
+
 SubmissionRecord::SubmissionRecord(std::span<const JobAdvice> components, bool applied) {
   std::random_device source;
   for (const JobAdvice& job : components) {
     const auto& [memory, time, cpus] = job.in_place.advice.sizings;
-    rows_.push_back(
-        {.key = static_cast<int64_t>((uint64_t{source()} << 31) ^ source()),
-         .at = current_time(),
-         .user = job.request.user,
-         .name = job.request.name,
-         .advised = {job.request.memory, job.request.time_limit, job.request.cpus,
-                     figure_of<Bytes>(memory.recommended), figure_of<Seconds>(time.recommended),
-                     figure_of<int64_t>(cpus.recommended), applied ? 1 : 0}});
+    components_.push_back(
+        {fmt::format("/api/v1/submissions/{}", (uint64_t{source()} << 31) ^ source()),
+         job.request.name,
+         {figure_of<Bytes>(memory.requested), figure_of<Seconds>(time.requested),
+          figure_of<int64_t>(cpus.requested), figure_of<Bytes>(memory.recommended),
+          figure_of<Seconds>(time.recommended), figure_of<int64_t>(cpus.recommended),
+          applied ? 1 : 0}});
   }
 }
 
-Status SubmissionRecord::save(store::Store& store, const std::string& job_id) {
-  TRY_ASSIGN(auto transaction, store::Transaction::begin(store.database(), store::Access::kWrite));
-  for (size_t place = 0; place < rows_.size(); ++place) {
-    const bool whole = rows_.size() == 1 || job_id.empty();
-    rows_[place].job_id = whole ? job_id : fmt::format("{}+{}", job_id, place);
-    TRY(store::save_submission(store.database(), rows_[place]));
+Status SubmissionRecord::put(Api& api, const std::optional<std::string>& job_id) const {
+  for (size_t place = 0; const auto& [path, name, advised] : components_) {
+    const std::string id = job_id.value_or("");
+    Json body = {
+        {"name", name},
+        {"job_id", components_.size() == 1 || id.empty() ? id : fmt::format("{}+{}", id, place++)},
+        {"submitted", job_id.has_value()}};
+    for_each_advised_field([&](const char* key, const auto& field) { body[key] = figure(field); },
+                           advised);
+    TRY(api.send({.method = "PUT", .path = path, .body = compact(body)}));
   }
-  return transaction.commit();
+  return {};
 }
 
-Status SubmissionRecord::discard(store::Store& store) const {
-  for (const store::Submitted& row : rows_) {
-    TRY(store::drop_submission(store.database(), row.key));
+Status SubmissionRecord::discard(Api& api) const {
+  for (const Component& component : components_) {
+    TRY(api.send({.method = "DELETE", .path = component.path}));
   }
   return {};
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "service/json.h"
 #include "service/why_pending.h"
 #include "slurm/queue.h"
 
@@ -31,12 +32,13 @@ Result<std::string> read_id(std::string_view text) {
 }
 
 /// The last attempt of each part of the job.
-std::vector<State> stored_states(store::Store* store, std::string_view id) {
+std::vector<State> stored_states(Api* history, std::string_view id) {
   std::map<std::string, State> last;
-  if (const auto jobs = store != nullptr ? store->find(id) : std::vector<store::StoredJob>();
-      jobs.ok()) {
-    for (const auto& [row, job] : *jobs) {
-      last[job.id] = job.state;
+  const auto answer =
+      history != nullptr ? history->get(fmt::format("/api/v1/jobs/{}", id)) : std::string();
+  if (const auto document = parse_document(answer.ok() ? *answer : ""); document.ok()) {
+    for (const Json& entry : member(*document, "jobs")) {
+      last[text_at(entry, "id")] = parse_state(text_at(entry, "state")).value_or(State::kUnknown);
     }
   }
   std::vector<State> states;
@@ -45,7 +47,7 @@ std::vector<State> stored_states(store::Store* store, std::string_view id) {
 }
 
 /// For a job that the controller does not have, or could not be asked about.
-Result<std::vector<State>> past_states(const slurm::Client& client, store::Store* store,
+Result<std::vector<State>> past_states(const slurm::Client& client, Api* history,
                                        const std::string& id, const Status& controller) {
   const auto accounted = controller.ok() ? slurm::read_accounted_states(client, id)
                                          : Result<std::vector<State>>(controller.error());
@@ -53,7 +55,7 @@ Result<std::vector<State>> past_states(const slurm::Client& client, store::Store
     return accounted;
   }
   // What the store has as active may have moved on since.
-  if (auto stored = stored_states(store, id);
+  if (auto stored = stored_states(history, id);
       !stored.empty() && std::ranges::none_of(stored, is_active)) {
     return stored;
   }
@@ -73,7 +75,7 @@ State overall(const std::map<State, int64_t>& states) {
 
 }  // namespace
 
-Result<Why> why(std::string_view id, store::Store* store, const Settings& settings) {
+Result<Why> why(std::string_view id, Api* history, const Settings& settings) {
   Why result;
   TRY_ASSIGN(result.job, read_id(id));
   const slurm::Client client(settings.slurm_timeout);
@@ -82,10 +84,10 @@ Result<Why> why(std::string_view id, store::Store* store, const Settings& settin
     for (const QueuedJob& part : *parts) {
       ++result.states[part.job.state];
     }
-    result.pending = why_pending(client, *parts, store, settings, result.warnings);
+    result.pending = why_pending(client, *parts, history, settings, result.warnings);
   } else {
     TRY_ASSIGN(const auto states,
-               past_states(client, store, result.job, parts.ok() ? Status() : parts.error()));
+               past_states(client, history, result.job, parts.ok() ? Status() : parts.error()));
     for (const State state : states) {
       ++result.states[state];
     }

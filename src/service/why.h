@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "insight/pending.h"
+#include "service/api_client.h"
 #include "service/settings.h"
-#include "store/store.h"
 
 namespace jobfit::service {
 
@@ -23,8 +23,8 @@ struct Why {
   std::vector<std::string> warnings;
 };
 
-/// Asks the controller, then accounting, then the store, which may be null.
-Result<Why> why(std::string_view id, store::Store* store, const Settings& settings);
+/// Asks the controller, then accounting, then the history, which may be null.
+Result<Why> why(std::string_view id, Api* history, const Settings& settings);
 
 std::string to_json(const Why& why);
 

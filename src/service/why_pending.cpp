@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "policy/room.h"
 #include "service/advise.h"
+#include "service/submit.h"
 #include "slurm/queue.h"
 #include "slurm/site.h"
 
@@ -47,9 +48,11 @@ bool is_about_size(Wait wait) {
          wait == Wait::kPartitionTime || wait == Wait::kPartitionSize || wait == Wait::kPlace;
 }
 
-Status consult_history(store::Store& store, const Settings& settings, insight::Waiting& waiting) {
-  TRY_ASSIGN(Adviser adviser, Adviser::open(store, settings));
-  TRY_ASSIGN(const JobAdvice advice, adviser.advise_again(waiting.job.job));
+Status consult_history(Api& history, const Settings& settings, insight::Waiting& waiting) {
+  const script::Submission submission = submission_of(waiting.job.job);
+  TRY_ASSIGN(const AdviceAnswer answer,
+             ask_advice(history, settings, {&submission, 1}, submission.request.user));
+  const JobAdvice& advice = answer.components.front();
   const auto need_of = [&](predict::Target target) {
     const predict::Sizing& sizing = advice.advice.of(target);
     insight::Need need;
@@ -108,8 +111,8 @@ std::vector<insight::Place> other_places(const insight::Waiting& waiting) {
 }  // namespace
 
 std::optional<insight::Pending> why_pending(const slurm::Client& client,
-                                            const std::vector<QueuedJob>& parts,
-                                            store::Store* store, const Settings& settings,
+                                            const std::vector<QueuedJob>& parts, Api* history,
+                                            const Settings& settings,
                                             std::vector<std::string>& warnings) {
   const QueuedJob* part = insight::telling_part(parts);
   if (part == nullptr) {
@@ -149,7 +152,7 @@ std::optional<insight::Pending> why_pending(const slurm::Client& client,
       waiting.places = other_places(waiting);
     }
     if (const Status read =
-            store != nullptr ? consult_history(*store, settings, waiting) : Status();
+            history != nullptr ? consult_history(*history, settings, waiting) : Status();
         !read.ok()) {
       warnings.push_back(read.error().within("cannot use the history").message);
     }

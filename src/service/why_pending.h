@@ -8,8 +8,8 @@ namespace jobfit::service {
 /// Nullopt if none of a job's parts is pending. It runs only the commands that the reason calls
 /// for, and one that fails costs only its own part of the answer, and a warning.
 std::optional<insight::Pending> why_pending(const slurm::Client& client,
-                                            const std::vector<QueuedJob>& parts,
-                                            store::Store* store, const Settings& settings,
+                                            const std::vector<QueuedJob>& parts, Api* history,
+                                            const Settings& settings,
                                             std::vector<std::string>& warnings);
 
 }  // namespace jobfit::service

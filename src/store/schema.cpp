@@ -79,6 +79,16 @@ const std::vector<Migration>& migrations() {
                original_cpus BIGINT, advised_mem_bytes BIGINT, advised_time_limit_s BIGINT,
                advised_cpus BIGINT, applied BIGINT NOT NULL))",
           "CREATE INDEX submissions_by_job_id ON submissions (job_id, submit)",
+          // Lists of accounts have commas between.
+          R"(CREATE TABLE tokens (
+               id TEXT PRIMARY KEY, hash TEXT NOT NULL, name TEXT NOT NULL, role TEXT NOT NULL,
+               accounts TEXT NOT NULL, created BIGINT NOT NULL, expires BIGINT, revoked BIGINT))",
+          R"(CREATE TABLE standings (
+               "user" TEXT PRIMARY KEY, is_admin BIGINT NOT NULL, accounts TEXT NOT NULL))",
+          R"(CREATE TABLE audit (
+               seq {ROW_KEY}, logged_at BIGINT NOT NULL, actor TEXT NOT NULL, role TEXT NOT NULL,
+               proof TEXT NOT NULL, peer TEXT NOT NULL, action TEXT NOT NULL, detail TEXT NOT NULL,
+               status BIGINT NOT NULL, hash TEXT NOT NULL))",
           // See store/series.h. `job` is the `seq` of the job that the stream has joined, and
           // `due` counts the changes that wait for a join.
           R"(CREATE TABLE series_streams (

@@ -36,16 +36,16 @@ Status select_one(Database& database, std::string_view clauses,
 Status save_submission(Database& database, const Submitted& submitted) {
   const Advised& advised = submitted.advised;
   return database.run(
-      "INSERT INTO submissions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) "
-      "ON CONFLICT (seq) DO UPDATE SET job_id = excluded.job_id",
+      R"(INSERT INTO submissions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (seq)
+         DO UPDATE SET job_id = excluded.job_id WHERE submissions."user" = excluded."user")",
       {submitted.key, stored(submitted.at), submitted.user, submitted.name, submitted.job_id,
        stored(advised.original_memory), stored(advised.original_time_limit),
        stored(advised.original_cpus), stored(advised.memory), stored(advised.time_limit),
        stored(advised.cpus), advised.applied.value_or(0)});
 }
 
-Status drop_submission(Database& database, int64_t key) {
-  return database.run("DELETE FROM submissions WHERE seq = ?", {key});
+Status drop_submission(Database& database, int64_t key, const std::string& user) {
+  return database.run(R"(DELETE FROM submissions WHERE seq = ? AND "user" = ?)", {key, user});
 }
 
 Status drop_submissions_before(Database& database, Time time) {
@@ -74,14 +74,17 @@ Status join_submission(Database& database, Job& job) {
   if (job.advised.applied) {
     return {};
   }
-  TRY(select_one(database,
-                 R"(WHERE job_id = '' AND "user" = ? AND name = ? AND submit BETWEEN ? AND ?
+  TRY(select_one(
+      database,
+      R"(WHERE job_id = '' AND "user" = ? AND name = ? AND submit BETWEEN ? AND ?
                     AND coalesce(CASE applied WHEN 1 THEN advised_time_limit_s
-                                 ELSE original_time_limit_s END, ?) = ? ORDER BY submit, seq)",
-                 {request.user, request.name, stored(*job.submit - kLatest),
-                  stored(*job.submit + kEarliest), request.time_limit.value_or(Seconds()).count(),
-                  request.time_limit.value_or(Seconds()).count()},
-                 job.advised, key));
+                                 ELSE original_time_limit_s END, ?) = ?
+                    AND (applied = 0 OR advised_mem_bytes = original_mem_bytes
+                         OR coalesce(original_mem_bytes, -1) <> ?) ORDER BY submit, seq)",
+      {request.user, request.name, stored(*job.submit - kLatest), stored(*job.submit + kEarliest),
+       request.time_limit.value_or(Seconds()).count(),
+       request.time_limit.value_or(Seconds()).count(), request.memory.value_or(Bytes()).count()},
+      job.advised, key));
   return job.advised.applied
              ? database.run("UPDATE submissions SET job_id = ? WHERE seq = ?", {id, key})
              : Status();

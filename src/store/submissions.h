@@ -22,12 +22,12 @@ struct Submitted {
 
 /// Adds a submission, or gives one that is there its job id.
 Status save_submission(Database& database, const Submitted& submitted);
-Status drop_submission(Database& database, int64_t key);
+Status drop_submission(Database& database, int64_t key, const std::string& user);
 Status drop_submissions_before(Database& database, Time time);
 Result<bool> has_submissions(Database& database);
 
 /// Fills in `job.advised` from the job's submission, if there is one. A submission with no id is
-/// taken by the first job of its user, name and time limit that was submitted at about that time.
+/// taken by the first job of its user, name and size that was submitted at about that time.
 Status join_submission(Database& database, Job& job);
 
 }  // namespace jobfit::store

@@ -1,0 +1,42 @@
+#include "net/digest.h"
+
+// The newer interface first loads OpenSSL's providers, which a submission has no time for.
+#define OPENSSL_SUPPRESS_DEPRECATED
+#include <openssl/sha.h>
+#include <unistd.h>
+
+#include <vector>
+
+#include "base/file.h"
+
+namespace jobfit::net {
+namespace {
+
+std::string hexadecimal(const std::vector<unsigned char>& bytes) {
+  std::string text;
+  for (const unsigned char byte : bytes) {
+    text += fmt::format("{:02x}", byte);
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string sha256(std::string_view bytes) {
+  std::vector<unsigned char> digest(SHA256_DIGEST_LENGTH);
+  SHA256_CTX context;
+  SHA256_Init(&context);
+  SHA256_Update(&context, bytes.data(), bytes.size());
+  SHA256_Final(digest.data(), &context);
+  return hexadecimal(digest);
+}
+
+Result<std::string> random_hex(size_t bytes) {
+  std::vector<unsigned char> drawn(bytes);
+  if (getentropy(drawn.data(), drawn.size()) != 0) {
+    return fail("cannot get random bytes: {}", system_error_text());
+  }
+  return hexadecimal(drawn);
+}
+
+}  // namespace jobfit::net

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "net/http.h"
+#include "server/pool.h"
+
+namespace jobfit::server {
+
+/// Answers GET /api/v1/events/stream with a response that stays open.
+Result<net::Response> event_stream(Pool& pool, const service::Settings& settings,
+                                   const net::Request& request);
+
+}  // namespace jobfit::server

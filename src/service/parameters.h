@@ -1,0 +1,20 @@
+#pragma once
+
+#include "service/call.h"
+
+// Query parameters that several routes share, as a client writes them and a route reads them.
+namespace jobfit::service {
+
+constexpr std::string_view kFilterParameters =
+    "cluster user account partition name state since until";
+constexpr std::string_view kPriceParameters = "currency cpu_price memory_price gpu_price";
+
+net::Query query_of(const JobFilter& filter);
+/// It admits only what the caller may see.
+Result<JobFilter> filter_of(const Call& call);
+
+/// Adds those of the named settings that were given, and so are to outrank a server's own.
+void add_overrides(const Settings& settings, std::string_view parameters, net::Query& query);
+Result<Settings> with_overrides(Settings settings, const net::Query& query);
+
+}  // namespace jobfit::service
