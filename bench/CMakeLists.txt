@@ -1,3 +1,7 @@
 add_executable(make_dump make_dump.cpp)
 set_target_properties(make_dump PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(make_dump PRIVATE jobfit_base)
+
+add_executable(series_size series_size.cpp)
+set_target_properties(series_size PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(series_size PRIVATE jobfit_service)

@@ -87,8 +87,8 @@ class Drawing {
       draw(nodes[place]);
     }
     if (const size_t all = list(document_, "node_names").size(); all > shown) {
-      text_ += fmt::format("\nNot drawn: {} more.\n",
-                           count_of(static_cast<int64_t>(all - shown), "node"));
+      text_ += fmt::format("\nNot drawn: {}.\n",
+                           count_of(static_cast<int64_t>(all - shown), "more node"));
     }
     return text_;
   }
