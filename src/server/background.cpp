@@ -70,6 +70,12 @@ Status retrain(Store& store, const Log& log) {
   return {};
 }
 
+/// Streams that wait for their job's record are joined by the sync or import that brings it.
+Status join_series(Store& store) {
+  TRY(service::join_series(store));
+  return {};
+}
+
 Status expire(Store& store, const Settings& settings) {
   const Time now = current_time();
   TRY(service::expire_events(store, now - days(settings.serve.events_days)));
@@ -133,7 +139,7 @@ void start_background(const Settings& settings, Tally& tally, const Log& log) {
   }
   start_duty(
       "upkeep",
-      {{"join", Seconds(2), service::join_waiting_series},
+      {{"join", Seconds(2), join_series},
        {"retention", std::chrono::hours(1), [&](Store& store) { return expire(store, settings); }}},
       settings, tally, log);
   start_duty("model", {{"train", interval, [&](Store& store) { return retrain(store, log); }}},
