@@ -13,14 +13,18 @@ std::optional<int64_t> divided(std::optional<int64_t> count, int64_t by) {
 class CpuCollector : public Collector {
  public:
   CpuCollector(JobFolder usage, JobFolder quota)
-      : Collector("cpu", false), usage_(std::move(usage)), quota_(std::move(quota)) {}
+      : Collector("cpu", true), usage_(std::move(usage)), quota_(std::move(quota)) {}
 
-  Status read(Pass /*pass*/, Findings& found) override {
+  Status read(Pass pass, Findings& found) override {
     const std::string file = usage_.unified() ? "cpu.stat" : "cpuacct.usage";
     TRY_ASSIGN(const std::string text, usage_.read_often(file));
     found.sample[Metric::kCpu] = milliseconds_used(text);
     if (!found.sample[Metric::kCpu]) {
       return fail("{} holds no CPU time", file);
+    }
+    // The total is polled, so that little is lost if the cgroup goes without warning.
+    if (pass == Pass::kPoll) {
+      return {};
     }
     if (usage_.unified()) {
       found.sample[Metric::kThrottled] = divided(keyed(text, "throttled_usec"), 1000);

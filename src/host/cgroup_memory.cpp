@@ -51,9 +51,11 @@ class MemoryCollector : public Collector {
   Status read_steps(Findings& found) {
     TRY_ASSIGN(const Folder* folder, job_.get());
     TRY_ASSIGN(const auto steps, job_.steps());
+    // A step that has ended may have left shared memory behind.
+    had_several_steps_ = had_several_steps_ || steps.size() > 1;
     for (const std::string& step : steps) {
       auto& peak = found.steps[std::string(step_of(step))].peak_memory;
-      if (steps.size() == 1) {
+      if (!had_several_steps_) {
         peak = Bytes(*found.sample[Metric::kMemory]);
       } else if (const auto text = folder->read(step + "/memory.stat"); text.ok()) {
         TRY_ASSIGN(const MemoryUse use, parse_memory_stat(*text));
@@ -69,6 +71,7 @@ class MemoryCollector : public Collector {
   int64_t need_ = 0;
   int64_t highest_ = 0;
   std::optional<int64_t> limit_;
+  bool had_several_steps_ = false;
 };
 
 class OomCollector : public Collector {
