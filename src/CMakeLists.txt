@@ -31,9 +31,15 @@ configure_file(server/openapi.cpp.in openapi.cpp @ONLY)
 target_sources(jobfit_server PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/openapi.cpp)
 target_compile_options(jobfit_server PRIVATE -Wno-overlength-strings)
 jobfit_folder(cli jobfit_server CLI11::CLI11)
+jobfit_folder(agent jobfit_formats jobfit_host jobfit_net)
 set_source_files_properties(cli/parse.cpp PROPERTIES COMPILE_DEFINITIONS
                                                      JOBFIT_VERSION="${PROJECT_VERSION}")
 
 add_executable(jobfit cli/main.cpp)
 target_link_libraries(jobfit PRIVATE jobfit_cli)
 install(TARGETS jobfit)
+
+add_executable(jobfit-agent agent/main.cpp)
+target_compile_definitions(jobfit-agent PRIVATE JOBFIT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(jobfit-agent PRIVATE jobfit_agent)
+install(TARGETS jobfit-agent)

@@ -1,0 +1,219 @@
+#include "agent/tracker.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "agent/log.h"
+
+namespace jobfit::agent {
+namespace {
+
+constexpr Millis kYoungInterval{1000};
+constexpr Millis kSettlingTime{1000};
+constexpr Millis kRootSearchInterval{60'000};
+constexpr int kMostExtraReadings = 50;
+
+/// The next multiple of the period, so that all jobs are read in one waking and spooled as one.
+Deadline next_tick(Deadline now, Millis period) {
+  return now + period - now.time_since_epoch() % period;
+}
+
+/// Periods that divide a second coincide often.
+Millis round_period(Millis wanted) {
+  for (const int period : {1000, 500, 250, 100, 50}) {
+    if (wanted >= Millis(period)) {
+      return Millis(period);
+    }
+  }
+  return Millis(25);
+}
+
+std::string short_host_name() {
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  std::string_view text = name.data();
+  return clean_text(take_until(text, '.'));
+}
+
+}  // namespace
+
+Tracker::Tracker(Settings settings, std::shared_ptr<host::Machine> machine, Watcher& watcher,
+                 std::map<int64_t, Chunk> earlier)
+    : settings_(std::move(settings)),
+      host_name_(short_host_name()),
+      machine_(std::move(machine)),
+      watcher_(watcher),
+      earlier_(std::move(earlier)) {}
+
+Batch Tracker::advance(const Watcher::News& news, Deadline now) {
+  Batch batch;
+  // The end of a task leaves moments to read its cgroup, so that comes before any search.
+  read_due(news, now, batch);
+  const bool new_roots = news.roots || now >= next_root_search_;
+  if (new_roots) {
+    find_roots(now);
+  }
+  if (new_roots || news.jobs || now >= next_job_search_) {
+    find_jobs(now, batch);
+    read_due({}, now, batch);
+  }
+  // These ended while the agent was away.
+  for (auto& [id, chunk] : std::exchange(earlier_, {})) {
+    batch.push_back({.stream = std::move(chunk.stream), .last = true});
+  }
+  starting_ = false;
+  return batch;
+}
+
+void Tracker::find_roots(Deadline now) {
+  // Twice, since one may appear between the look and the watch.
+  for (const std::string& folder : host::find_slurm_roots(*machine_->cgroups).nurseries) {
+    watcher_.watch_for_roots(machine_->cgroups->path_of(folder));
+  }
+  roots_ = host::find_slurm_roots(*machine_->cgroups).roots;
+  next_root_search_ = next_tick(now, roots_.empty() ? settings_.interval : kRootSearchInterval);
+}
+
+void Tracker::find_jobs(Deadline now, Batch& batch) {
+  next_job_search_ = next_tick(now, settings_.interval);
+  host::FoundJobs found;
+  std::set<std::string> watched;
+  for (size_t before = SIZE_MAX; before != watched.size();) {
+    before = watched.size();
+    found = host::find_jobs(*machine_->cgroups, roots_);
+    for (const std::string& folder : found.nurseries) {
+      if (watched.insert(folder).second) {
+        watcher_.watch_for_jobs(machine_->cgroups->path_of(folder));
+      }
+    }
+  }
+  // A listing can fail for other reasons, so only the cgroup itself can say that it has gone.
+  std::set<std::string> followed;
+  for (auto entry = jobs_.begin(); entry != jobs_.end();) {
+    auto& [key, job] = *entry;
+    const auto facts = machine_->cgroups->facts(job.cgroup.place.full());
+    if (facts.ok() ? facts->inode == key : !host::is_gone(facts.error())) {
+      followed.insert(job.cgroup.place.path);
+      ++entry;
+      continue;
+    }
+    keep(job, true, batch);
+    watcher_.forget(key);
+    entry = jobs_.erase(entry);
+  }
+  for (const host::JobCgroup& cgroup : found.jobs) {
+    const bool is_ours =
+        settings_.node.empty() || cgroup.node.empty() || cgroup.node == settings_.node;
+    if (is_ours && !followed.contains(cgroup.place.path) && !jobs_.contains(cgroup.inode)) {
+      adopt(cgroup, now);
+    }
+  }
+}
+
+void Tracker::adopt(const host::JobCgroup& cgroup, Deadline now) {
+  watcher_.watch_job(cgroup.inode, machine_->cgroups->path_of(cgroup.place.full()));
+  Job job{.cgroup = cgroup,
+          .sampler = host::Sampler::of_job(machine_, cgroup),
+          .may_be_stale = starting_,
+          .unsettled_until = starting_ ? now : now + kSettlingTime};
+  if (const auto earlier = earlier_.extract(job.sampler.stream().id)) {
+    job.sampler.resume(earlier.mapped());
+    job.may_be_stale = false;
+  }
+  jobs_.emplace(cgroup.inode, std::move(job));
+}
+
+void Tracker::read_due(const Watcher::News& news, Deadline now, Batch& batch) {
+  std::vector<host::Sampler*> full;
+  std::vector<host::Sampler*> polled;
+  std::vector<std::pair<Job*, bool>> read;
+  for (auto& [key, job] : jobs_) {
+    const bool stirred = news.stirred.contains(key);
+    const bool sample_due = now >= job.next_sample || news.stop;
+    if (!stirred && !sample_due && now < job.next_poll) {
+      continue;
+    }
+    job.unsettled_until = stirred ? now + kSettlingTime : job.unsettled_until;
+    // Half of them are kept for the ends of tasks.
+    const bool extra =
+        now < job.unsettled_until && job.extra_readings > (stirred ? 0 : kMostExtraReadings / 2);
+    job.extra_readings -= extra ? 1 : 0;
+    auto& among = sample_due || extra ? full : polled;
+    among.insert(stirred ? among.begin() : among.end(), &job.sampler);
+    read.emplace_back(&job, sample_due || extra);
+  }
+  host::Sampler::read(full, host::Pass::kFull);
+  host::Sampler::read(polled, host::Pass::kPoll);
+
+  for (const auto& [job, in_full] : read) {
+    for (const std::string& trouble : job->sampler.take_troubles()) {
+      log("job {}: {}", job->sampler.stream().job_id, trouble);
+    }
+    if (in_full) {
+      watcher_.watch_tasks(job->cgroup.inode, job->sampler.tasks());
+    }
+    const Millis wanted = job->sampler.poll_interval();
+    job->next_poll = next_tick(
+        now, round_period(now < job->unsettled_until ? std::min(wanted, Millis(100)) : wanted));
+    if (now < job->next_sample && !news.stop) {
+      continue;
+    }
+    if (job->next_sample == Deadline()) {
+      job->young_until =
+          now + settings_.youth - (std::chrono::system_clock::now() - job->sampler.stream().began);
+    }
+    keep(*job, false, batch);
+    job->extra_readings = kMostExtraReadings;
+    job->next_sample =
+        next_tick(now, now < job->young_until ? std::min(kYoungInterval, settings_.interval)
+                                              : settings_.interval);
+  }
+}
+
+void Tracker::keep(Job& job, bool last, Batch& batch) const {
+  std::optional<Sample> sample = job.sampler.take();
+  job.may_be_stale = job.may_be_stale && (last || !sample || (*sample)[Metric::kThreads] == 0);
+  if (job.may_be_stale || (!sample && !last)) {
+    return;
+  }
+  Chunk chunk{.stream = stream_of(job), .steps = job.sampler.take_steps(), .last = last};
+  if (sample) {
+    chunk.samples.push_back(*sample);
+    job.latest = std::move(sample);
+  }
+  batch.push_back(std::move(chunk));
+}
+
+Stream Tracker::stream_of(const Job& job) const {
+  Stream stream = job.sampler.stream();
+  stream.cluster = settings_.cluster;
+  if (stream.node.empty()) {
+    stream.node = settings_.node.empty() ? host_name_ : settings_.node;
+  }
+  return stream;
+}
+
+Deadline Tracker::next_due() const {
+  Deadline due = std::min(next_root_search_, next_job_search_);
+  for (const auto& [key, job] : jobs_) {
+    due = std::min({due, job.next_sample, job.next_poll});
+  }
+  return due;
+}
+
+Snapshot Tracker::snapshot() const {
+  Snapshot snapshot{.health = machine_->health};
+  for (const auto& [key, job] : jobs_) {
+    if (job.latest) {
+      snapshot.jobs.emplace_back(stream_of(job), *job.latest);
+    }
+  }
+  if (!snapshot.jobs.empty() && !machine_->node->busy) {
+    snapshot.node = machine_->node->findings.sample;
+  }
+  return snapshot;
+}
+
+}  // namespace jobfit::agent
