@@ -23,7 +23,7 @@ jobfit_folder(predict jobfit_job nlohmann_json::nlohmann_json PkgConfig::xgboost
 jobfit_folder(policy jobfit_job)
 jobfit_folder(insight jobfit_job)
 jobfit_folder(service jobfit_formats jobfit_insight jobfit_policy jobfit_predict jobfit_script jobfit_slurm
-              jobfit_net jobfit_store tomlplusplus::tomlplusplus)
+              jobfit_host jobfit_net jobfit_store tomlplusplus::tomlplusplus)
 jobfit_folder(server jobfit_service)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ../docs/openapi.yaml)
 file(READ ../docs/openapi.yaml openapi)

@@ -83,7 +83,7 @@ endfunction()
 jobfit_tests_on_postgres(store -Sqlite*)
 jobfit_tests_on_postgres(events *)
 jobfit_tests_on_postgres(series *)
-jobfit_tests_on_postgres(cli Postgres*:History*)
+jobfit_tests_on_postgres(cli Postgres*:History*:Measuring.A*)
 
 add_test(NAME project.install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/project/install ${CMAKE_COMMAND}
                                       ${PROJECT_BINARY_DIR})

@@ -65,6 +65,8 @@ struct Command {
     kAtLeastOne,
     /// sbatch's own options and arguments, which come as operands, untouched.
     kSbatch,
+    /// A command to run: all after "--", or from the first operand on, untouched.
+    kCommand,
   };
 
   std::string_view name;
@@ -86,6 +88,7 @@ Command export_command();
 Command import_command();
 Command jobs_command();
 Command report_command();
+Command run_command();
 Command sbatch_command();
 Command serve_command();
 Command show_command();

@@ -51,6 +51,20 @@ std::vector<std::string> take_sbatch_words(const std::vector<Flag>& flags,
   return theirs;
 }
 
+/// Moves a command and its arguments out of `words`.
+std::vector<std::string> take_command(const std::vector<Flag>& flags,
+                                      std::vector<std::string>& words) {
+  Words rest = words;
+  while (!rest.empty() && rest.front().starts_with('-') && rest.front() != "--") {
+    rest = rest.subspan(std::max<size_t>(flag_length(flags, rest), 1));
+  }
+  const size_t ours = words.size() - rest.size();
+  rest = rest.subspan(!rest.empty() && rest.front() == "--" ? 1 : 0);
+  std::vector<std::string> command(rest.begin(), rest.end());
+  words.resize(ours);
+  return command;
+}
+
 std::string overview(std::span<const Command> commands) {
   std::string text =
       "jobfit learns from a cluster's history what a job really needs.\n\nUsage: jobfit COMMAND "
@@ -81,9 +95,11 @@ Result<Parsed> parse_command(const Command& command, std::vector<std::string> wo
                               : app.add_option(names, help)->type_name(std::string(flag.value));
     option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
   }
-  std::vector<std::string> sbatch_words;
+  std::vector<std::string> untouched;
   if (command.operands == Operands::kSbatch) {
-    sbatch_words = take_sbatch_words(flags, words);
+    untouched = take_sbatch_words(flags, words);
+  } else if (command.operands == Operands::kCommand) {
+    untouched = take_command(flags, words);
   }
   CLI::Option* operands = nullptr;
   if (command.operands != Operands::kNone) {
@@ -109,7 +125,7 @@ Result<Parsed> parse_command(const Command& command, std::vector<std::string> wo
     }
   }
   arguments.operands =
-      operands != nullptr && operands->count() > 0 ? operands->results() : sbatch_words;
+      operands != nullptr && operands->count() > 0 ? operands->results() : untouched;
   if (arguments.has("json") && arguments.has("csv")) {
     return misuse("give --json or --csv, not both");
   }

@@ -17,6 +17,7 @@ constexpr std::array kCommands = {
     show_command,      //
     advise_command,    //
     sbatch_command,    //
+    run_command,       //
     why_command,       //
     site_command,      //
     train_command,     //
@@ -27,7 +28,7 @@ constexpr std::array kCommands = {
     doctor_command,    //
 };
 
-Result<int> run_command(std::span<const std::string> words, Console& console) {
+Result<int> dispatch(std::span<const std::string> words, Console& console) {
   std::vector<Command> commands;
   for (const auto make : kCommands) {
     commands.push_back(make());
@@ -53,7 +54,7 @@ Result<int> run_command(std::span<const std::string> words, Console& console) {
 int run_program(std::span<const std::string> words, Console& console) {
   Result<int> status;
   try {
-    status = run_command(words, console);
+    status = dispatch(words, console);
   } catch (const std::bad_alloc&) {
     status = fail("out of memory");
   } catch (const std::exception& error) {

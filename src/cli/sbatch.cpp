@@ -6,6 +6,7 @@
 
 #include "base/relay.h"
 #include "cli/counsel.h"
+#include "cli/measure.h"
 #include "cli/shared_flags.h"
 
 namespace jobfit::cli {
@@ -71,7 +72,7 @@ struct Submitter {
 
 Status run(Invocation& call) {
   guard_standard_streams();
-  const Words& words = call.arguments.operands;
+  Words words = call.arguments.operands;
   const bool submits = !call.arguments.has("no-submit");
   Submitter submitter{slurm::find_sbatch().value_or("")};
   if (submits && submitter.sbatch.empty()) {
@@ -93,6 +94,12 @@ Status run(Invocation& call) {
   if (!submits) {
     return {};
   }
+  MeasuredCopy copy;
+  if (call.arguments.has("measure") && command_line.ok() && !only_informs(*command_line)) {
+    if (const Status status = copy.arrange(*command_line, words, submitter.piped); !status.ok()) {
+      call.console.error(status.error().within("the job will not be measured").message);
+    }
+  }
   const bool applies = !counsel.flags.empty();
   Words advised = words;
   if (applies) {
@@ -105,6 +112,7 @@ Status run(Invocation& call) {
     TRY_ASSIGN(status, submitter.submit(words, false));
   }
   counsel.finish();
+  copy.remove();
   call.exit_code = pass_on(status);
   return {};
 }
@@ -112,20 +120,22 @@ Status run(Invocation& call) {
 }  // namespace
 
 Command sbatch_command() {
-  return {.name = "sbatch",
-          .summary = "Advise in a line, then submit with sbatch",
-          .operands = Command::Operands::kSbatch,
-          .operand_name = "SBATCH_ARGUMENTS",
-          .flags = {{"apply", "", "Submit with the advised memory and time"},
-                    {"no-submit", "", "Only print the advice, and nothing if there is none"},
-                    kRiskFlag,
-                    kSiteFlag},
-          .examples =
-              "  jobfit sbatch job.sh\n  jobfit sbatch --apply --array=1-50 job.sh input.txt\n\n"
-              "All other arguments, standard output and the exit code are sbatch's own. If jobfit "
-              "fails,\nthe job is submitted as written. For sbatch's help: jobfit sbatch -- --help",
-          .run = run,
-          .own_settings = true};
+  return {
+      .name = "sbatch",
+      .summary = "Advise in a line, then submit with sbatch",
+      .operands = Command::Operands::kSbatch,
+      .operand_name = "SBATCH_ARGUMENTS",
+      .flags = {{"apply", "", "Submit with the advised memory and time"},
+                {"measure", "", "Record what the job does over time, for jobfit sync to collect"},
+                {"no-submit", "", "Only print the advice, and nothing if there is none"},
+                kRiskFlag,
+                kSiteFlag},
+      .examples =
+          "  jobfit sbatch job.sh\n  jobfit sbatch --apply --array=1-50 job.sh input.txt\n\n"
+          "All other arguments, standard output and the exit code are sbatch's own. If jobfit "
+          "fails,\nthe job is submitted as written. For sbatch's help: jobfit sbatch -- --help",
+      .run = run,
+      .own_settings = true};
 }
 
 }  // namespace jobfit::cli

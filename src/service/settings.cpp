@@ -209,9 +209,13 @@ Status apply_file(const std::string& path, Settings& settings) {
 
 }  // namespace
 
+std::optional<std::string> data_home() {
+  return base_folder("XDG_DATA_HOME", ".local/share");
+}
+
 Result<Settings> load_settings(const std::map<std::string, std::string>& flags) {
   Settings settings;
-  if (const auto data = base_folder("XDG_DATA_HOME", ".local/share")) {
+  if (const auto data = data_home()) {
     settings.db = *data + "/jobfit/jobfit.db";
   }
   TRY(apply_file("/etc/jobfit/config.toml", settings));

@@ -48,6 +48,9 @@ struct Settings {
   std::map<std::string, std::string, std::less<>> given;
 };
 
+/// $XDG_DATA_HOME or its default, if there is a home to put it in.
+std::optional<std::string> data_home();
+
 /// Takes each setting from the first that has it: `flags` (by name, without dashes), the
 /// environment, the user's config.toml, /etc/jobfit/config.toml, the default.
 Result<Settings> load_settings(const std::map<std::string, std::string>& flags);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "service/json.h"
 #include "service/pull.h"
+#include "service/run_collect.h"
 #include "service/series.h"
 #include "service/site.h"
 #include "service/train.h"
@@ -114,6 +115,7 @@ Result<Synced> sync(store::Store& store, const Settings& settings, const SyncOpt
     return pulled.error();
   }
   // The jobs are safely in, whatever becomes of the rest.
+  std::ranges::move(collect_spools(store, true), std::back_inserter(synced.warnings));
   if (const Status status = join_waiting_series(store); !status.ok()) {
     synced.warnings.push_back(
         status.error().within("some series have not joined their jobs").message);

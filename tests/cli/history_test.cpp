@@ -98,7 +98,8 @@ TEST_F(History, AnExportImportsToTheSameJobs) {
 }
 
 TEST_F(History, ExportSparesTheStoreAndWritesNoFalseGzip) {
-  EXPECT_EQ(run({"export", "-o", ".local/share/jobfit/jobfit.db"}).code, 2);
+  output({"import", "--db", "own.db", "-"}, output({"export"}));
+  EXPECT_EQ(run({"export", "--db", "own.db", "-o", "own.db"}).code, 2);
   EXPECT_EQ(run({"export", "-o", "jobs.csv.gz"}).code, 2);
   EXPECT_EQ(json({"export", "-o", "ann.csv", "--user", "ann"})["jobs"], 2);
 }

@@ -1,0 +1,255 @@
+#include "service/run.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <csignal>
+#include <filesystem>
+#include <random>
+
+#include "base/hash.h"
+#include "base/text.h"
+#include "script/command_name.h"
+#include "script/secrets.h"
+#include "service/json.h"
+#include "service/run_collect.h"
+#include "service/series.h"
+#include "store/location.h"
+
+namespace jobfit::service {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr Millis kPatience = Seconds(2);
+/// A command as short as this may have had its peak between two readings.
+constexpr Millis kShort = Seconds(2);
+constexpr size_t kLongestCommand = 64 * kKiB;
+
+int64_t random_id() {
+  std::random_device source;
+  return static_cast<int64_t>((uint64_t{source()} << 31) ^ source());
+}
+
+std::string variable(const char* name) {
+  return clean_text(environment_value(name).value_or(""));
+}
+
+/// In the shell that salloc gives, the job is elsewhere and the node is empty.
+Stream slurm_stream(int64_t id) {
+  return {.id = id,
+          .observer = Stream::Observer::kRun,
+          .cluster = variable("SLURM_CLUSTER_NAME"),
+          .node = variable("SLURMD_NODENAME"),
+          .job_id = variable("SLURM_JOB_ID"),
+          .uid = getuid()};
+}
+
+Result<Watch> own_job_watch(std::vector<std::string>& troubles) {
+  TRY_ASSIGN(host::Sampler sampler, host::Sampler::of_own_job());
+  const Stream& found = sampler.stream();
+  // The same for all the job's tasks on the node, and not the one that an agent gives it.
+  Stream stream = slurm_stream(static_cast<int64_t>(Hash().with(found.id).value() >> 1));
+  // In a heterogeneous job, the variable may name another component.
+  stream.job_id = all_digits(found.job_id) ? found.job_id : stream.job_id;
+  stream.node = stream.node.empty() ? found.node : stream.node;
+  if (stream.node.empty() || stream.job_id.empty()) {
+    return fail("Slurm has not set SLURM_JOB_ID and SLURMD_NODENAME");
+  }
+  return Watch(std::move(sampler), std::move(stream), Scope::kJob, troubles);
+}
+
+std::optional<std::string> script_at(const std::string& path) {
+  std::error_code error;
+  if (!fs::is_regular_file(path, error)) {
+    return std::nullopt;
+  }
+  // Directives come first, and a program may be large.
+  std::string start(256 * kKiB, '\0');
+  const auto file = File::open(path == "-" ? "./-" : path);
+  const auto count = file.ok() ? file->read(start) : Result<size_t>(0);
+  start.resize(count.ok() ? *count : 0);
+  return start;
+}
+
+std::string command_line(std::vector<std::string> words) {
+  std::ranges::transform(words, words.begin(), shell_word);
+  return clean_text(script::without_secrets(join(words, " ")).substr(0, kLongestCommand));
+}
+
+void add_outcome(const Ending& ending, Job& job) {
+  const int signal = WIFSIGNALED(ending.status) ? WTERMSIG(ending.status) : 0;
+  job.exit_code = signal != 0 ? 0 : WEXITSTATUS(ending.status);
+  job.exit_signal = signal;
+  job.state = ending.status == 0                                          ? State::kCompleted
+              : signal == SIGINT || signal == SIGTERM || signal == SIGHUP ? State::kCancelled
+                                                                          : State::kFailed;
+  job.end = std::max(current_time(), job.start.value_or(Time()));
+  job.elapsed = std::chrono::ceil<Seconds>(ending.elapsed);
+}
+
+std::optional<Bytes> bytes_of(std::optional<int64_t> count) {
+  return count ? std::optional(Bytes(*count)) : std::nullopt;
+}
+
+}  // namespace
+
+Status watch_own_job(const Ended& ended) {
+  std::vector<std::string> troubles;
+  TRY_ASSIGN(Watch watch, own_job_watch(troubles));
+  while (!ended(watch.tend())) {
+  }
+  watch.close();
+  watch.finish();
+  return troubles.empty() ? Status() : Error{join(troubles, "; ")};
+}
+
+Run::Run(std::vector<std::string> words, std::string name)
+    : words_(std::move(words)), descendants_(host::Sampler::of_descendants()) {
+  Job& job = report_.job;
+  job.request.name = clean_text(name);
+  job.submit = job.start = current_time();
+  job.id = variable("SLURM_JOB_ID");
+  job.state = State::kRunning;
+  report_.in_slurm = !job.id.empty();
+}
+
+void Run::watch_in_slurm() {
+  std::vector<std::string>& warnings = report_.warnings;
+  Stream stream = slurm_stream(random_id());
+  std::optional<Scope> scope;
+  if (auto whole = own_job_watch(warnings); whole.ok()) {
+    job_.emplace(*std::move(whole));
+  } else if (stream.node.empty()) {
+    warnings.emplace_back("this is not on one of the job's nodes: put jobfit run after srun");
+  } else {
+    warnings.push_back(whole.error().within("only this command of the job is measured").message);
+    scope = Scope::kPart;
+  }
+  if (descendants_.ok()) {
+    command_.emplace(std::move(*descendants_), std::move(stream), scope, warnings);
+  }
+}
+
+void Run::watch_alone() {
+  Job& job = report_.job;
+  const int64_t id = random_id();
+  job.cluster = "local";
+  job.id = fmt::format("run-{:08x}", static_cast<uint32_t>(id));
+  job.node_list = host_name();
+  job.request.user = clean_text(current_user());
+  job.request.nodes = 1;
+  std::error_code ignored;
+  local_ = {job, command_line(words_), clean_text(fs::current_path(ignored).string())};
+  if (descendants_.ok()) {
+    command_.emplace(
+        std::move(*descendants_),
+        Stream{id, Stream::Observer::kRun, job.cluster, job.node_list, job.id, getuid()},
+        Scope::kRun, report_.warnings);
+    command_->note(local_);
+  }
+}
+
+void Run::follow(const Ended& ended) {
+  if (std::string& name = report_.job.request.name; name.empty()) {
+    const auto in_path = find_in_path(words_.front());
+    const bool searched = words_.front().find('/') == std::string::npos && !in_path.empty();
+    std::vector<std::string> words = words_;
+    words.front() = searched ? in_path.front() : words.front();
+    name = script::command_name(words, script_at, environment_value);
+  }
+  if (!descendants_.ok()) {
+    report_.warnings.push_back(descendants_.error().within("there is no series").message);
+  }
+  report_.in_slurm ? watch_in_slurm() : watch_alone();
+  const auto tend = [](std::optional<Watch>& watch) {
+    return watch ? watch->tend() : Millis(Seconds(60));
+  };
+  while (!ended(std::min(tend(job_), tend(command_)))) {
+  }
+}
+
+void Run::conclude(const Ending& ending) {
+  Job& job = report_.job;
+  add_outcome(ending, job);
+  report_.elapsed = ending.elapsed;
+  job.usage = {ending.largest_resident, {}, Source::kAgent, ending.cpu, Source::kAgent};
+  if (job_) {
+    job_->close();
+    job_->finish();
+    report_.spool = job_->path();
+  }
+  if (command_) {
+    // The kernel's figure has mapped files in it, which are not need.
+    const bool sampled = ending.elapsed > kShort && command_->most()[Metric::kMemory] > 0;
+    command_->close(ending.cpu, sampled ? std::nullopt : job.usage.peak_memory);
+    const Sample& most = command_->most();
+    job.usage.peak_memory = bytes_of(most[Metric::kMemory]);
+    job.usage.cpu_time = Millis(most[Metric::kCpu].value_or(0));
+    report_.read = bytes_of(most[Metric::kReadBytes]);
+    report_.written = bytes_of(most[Metric::kWriteBytes]);
+  }
+  // Nothing was allocated. The CPUs that it kept busy tell advice how long it would take on fewer.
+  const double busy =
+      amount(job.usage.cpu_time).value_or(0) / std::max(amount(ending.elapsed), 0.1);
+  job.request.cpus = std::max<int64_t>(std::llround(std::ceil(busy - 0.1)), 1);
+  local_.job = job;
+  if (command_ && (report_.in_slurm || command_->note(local_))) {
+    command_->finish();
+    report_.spool = job_ ? report_.spool : command_->path();
+  }
+}
+
+void Run::record(const Result<Settings>& settings) {
+  if (report_.in_slurm) {
+    return;
+  }
+  const auto save = [&]() -> Status {
+    TRY(settings);
+    if (settings->db.empty()) {
+      return fail("the store has no place: name a file with --db or JOBFIT_DB");
+    }
+    TRY_ASSIGN(store::Store store,
+               store::Store::open(settings->db, store::Store::IfAbsent::kCreate, kPatience));
+    const std::string path = command_ ? command_->path() : "";
+    auto read = path.empty() ? Spooled() : read_spooled(path);
+    Spooled spooled = read.ok() ? *std::move(read) : Spooled();
+    spooled.run = local_;
+    TRY(store_run(store, std::move(spooled)));
+    report_.store = store::shown(settings->db);
+    report_.passes_server = !settings->server.empty();
+    if (std::error_code error; read.ok() && fs::remove(path, error)) {
+      report_.spool.clear();
+    }
+    std::ranges::move(collect_spools(store, false), std::back_inserter(report_.warnings));
+    // What is left over is joined by the next run or sync.
+    std::ignore = join_series(store);
+    return {};
+  };
+  if (const Status status = save(); !status.ok()) {
+    report_.warnings.push_back(status.error().within("the run is not in the store").message);
+  }
+}
+
+std::string to_json(const RunReport& report) {
+  const Job& job = report.job;
+  return compact({{"version", kJsonVersion},
+                  {"id", job.id},
+                  {"name", job.request.name},
+                  {"in_slurm", report.in_slurm},
+                  {"state", name_of(job.state)},
+                  {"exit_code", figure(job.exit_code)},
+                  {"exit_signal", figure(job.exit_signal)},
+                  {"elapsed_s", figure(amount(report.elapsed))},
+                  {"cpu_time_s", figure(job.usage.cpu_time)},
+                  {"mem_peak_bytes", figure(job.usage.peak_memory)},
+                  {"read_bytes", figure(report.read)},
+                  {"written_bytes", figure(report.written)},
+                  {"store", text(report.store)},
+                  {"spool", text(clean_text(report.spool))},
+                  {"warnings", report.warnings}}) +
+         '\n';
+}
+
+}  // namespace jobfit::service

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "base/supervise.h"
+#include "service/run_watch.h"
+#include "service/settings.h"
+
+// Measuring a command, or the Slurm job that it is in.
+namespace jobfit::service {
+
+/// Waits no longer than it is told, and returns true if what is measured has ended.
+using Ended = std::function<bool(Millis wait)>;
+
+/// Spools the series of this process's Slurm job until the end. It opens no store.
+Status watch_own_job(const Ended& ended);
+
+struct RunReport {
+  /// Of the command alone. In Slurm its id is the job's.
+  Job job;
+  Millis elapsed{0};
+  std::optional<Bytes> read;
+  std::optional<Bytes> written;
+  bool in_slurm = false;
+  /// The store that has the run, fit to print; and the file that has it until one does.
+  std::string store;
+  std::string spool;
+  /// A server is configured, and does not get the run.
+  bool passes_server = false;
+  std::vector<std::string> warnings;
+};
+
+std::string to_json(const RunReport& report);
+
+/// Follows this process's descendants. Nothing here fails: the report tells what went wrong.
+class Run {
+ public:
+  /// Before the command starts. It touches no file but the kernel's. An empty `name` is found.
+  Run(std::vector<std::string> words, std::string name);
+
+  void follow(const Ended& ended);
+  void conclude(const Ending& ending);
+  /// Outside Slurm, moves the run into the store that the settings name.
+  void record(const Result<Settings>& settings);
+
+  [[nodiscard]] const RunReport& report() const { return report_; }
+
+ private:
+  void watch_in_slurm();
+  void watch_alone();
+
+  std::vector<std::string> words_;
+  Result<host::Sampler> descendants_;
+  std::optional<Watch> command_;
+  std::optional<Watch> job_;
+  LocalRun local_;
+  RunReport report_;
+};
+
+}  // namespace jobfit::service
