@@ -84,6 +84,7 @@ Command advise_command();
 Command audit_command();
 Command backtest_command();
 Command doctor_command();
+Command events_command();
 Command export_command();
 Command import_command();
 Command jobs_command();

@@ -23,6 +23,7 @@ constexpr std::array kCommands = {
     train_command,     //
     backtest_command,  //
     serve_command,     //
+    events_command,    //
     token_command,     //
     audit_command,     //
     doctor_command,    //

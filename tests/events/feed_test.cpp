@@ -218,6 +218,20 @@ TEST_F(EventFeed, EventsAndTheSnapshotCarryTheNeed) {
   EXPECT_EQ(snapshot["preemptable"], nullptr);
 }
 
+TEST_F(EventFeed, ALongQueueIsToldWholeAndListedInPart) {
+  poll();
+  std::vector<WatchedJob> jobs;
+  for (int id = 1; id <= 10'000; ++id) {
+    jobs.emplace_back(queued(std::to_string(id), State::kPending, 5)).priority = id;
+  }
+  EXPECT_EQ(poll(jobs).size(), 1000);
+  EXPECT_EQ(must(store::read_feed(store.database()))->cursor, 10'000);
+  const json snapshot = json::parse(get(snapshot_route).body);
+  EXPECT_EQ(snapshot["pending_count"], 10'000);
+  EXPECT_EQ(snapshot["pending"].size(), 5000);
+  EXPECT_EQ(snapshot["pending"][0]["id"], "10000");
+}
+
 TEST_F(EventFeed, OfTwoPollsThatOverlapOneCounts) {
   poll();
   Look slow = look_at({queued("1", State::kPending, 5, 1)});
