@@ -20,8 +20,8 @@ Millis last_interval(std::span<const Instant> times) {
                               count < 3 ? Millis() : times[count - 2] - times[count - 3]);
 }
 
-double peak_of(const std::vector<double>& slots) {
-  return std::ranges::max(slots);
+double peak_of(const std::vector<double>& values) {
+  return std::ranges::max(values);
 }
 
 }  // namespace
@@ -165,7 +165,6 @@ void FigureSum::add_cpu(const Chunk& stream) {
     return;
   }
   Readings rates{times, std::vector<double>(times.size())};
-  double risen = 0;
   for (size_t place = 1, from = 0, to = 0; place < times.size(); ++place) {
     while (to + 1 < times.size() && (to < place || times[to] - times.front() < kStretch)) {
       ++to;
@@ -174,11 +173,11 @@ void FigureSum::add_cpu(const Chunk& stream) {
       ++from;
     }
     rates.values[place] = (spent[to] - spent[from]) / amount((times[to] - times[from]).count());
-    risen += std::max(spent[place] - spent[place - 1], 0.0);
   }
   paint(stream, rates, cpu_);
-  cpu_time_ += spent.front() + risen;
-  cpu_watched_ += risen;
+  // Several tasks may feed one stream, with readings that are a little out of order.
+  cpu_time_ += peak_of(spent);
+  cpu_watched_ += peak_of(spent) - spent.front();
   cpu_hidden_ += peak_of(rates.values) * amount((last_interval(times) + Seconds(2)).count());
 }
 
