@@ -6,6 +6,9 @@
 namespace jobfit::host {
 namespace {
 
+/// The kernel brings memory.stat up to date lazily, and at the latest every two seconds.
+constexpr Seconds kLongestLag{3};
+
 class MemoryCollector : public Collector {
  public:
   explicit MemoryCollector(JobFolder job) : Collector("memory", true), job_(std::move(job)) {}
@@ -13,12 +16,20 @@ class MemoryCollector : public Collector {
   Status read(Pass pass, Findings& found) override {
     TRY_ASSIGN(const int64_t charged,
                job_.count_often(job_.unified() ? "memory.current" : "memory.usage_in_bytes"));
-    if (pass == Pass::kPoll && cannot_have_risen(charged)) {
+    const auto now = std::chrono::steady_clock::now();
+    const bool moved = std::abs(charged - charged_) > need_ / 200;
+    moved_at_ = moved ? now : moved_at_;
+    // The charge is one counter, where memory.stat is a sum over every CPU and cgroup below.
+    if (pass == Pass::kPoll && !moved && !lagging_ && !is_full(charged)) {
       return {};
     }
     TRY_ASSIGN(const std::string text, job_.read_often("memory.stat"));
-    TRY_ASSIGN(const MemoryUse use, parse_memory_stat(text));
-    charged_ = charged;
+    TRY_ASSIGN(MemoryUse use, parse_memory_stat(text));
+    lagging_ = now < moved_at_ + kLongestLag && falls_short(use, text, charged);
+    if (lagging_) {
+      TRY(add_up_leaves(use, found));
+    }
+    charged_ = moved ? charged : charged_;
     need_ = use.need;
     found.sample[Metric::kMemory] =
         use.need + (job_.unified() ? optional("memory.swap.current").value_or(0) : 0);
@@ -35,11 +46,39 @@ class MemoryCollector : public Collector {
   }
 
  private:
-  /// The charge is one counter, where memory.stat is a sum over every CPU and cgroup below.
-  [[nodiscard]] bool cannot_have_risen(int64_t charged) const {
-    // At the limit, need takes the place of cache and the charge stands still.
-    const bool full = limit_ && charged > *limit_ - *limit_ / 20;
-    return !full && std::abs(charged - charged_) <= need_ / 200;
+  /// At the limit, need takes the place of cache and the charge stands still.
+  [[nodiscard]] bool is_full(int64_t charged) const {
+    return limit_ && charged > *limit_ - *limit_ / 20;
+  }
+
+  /// Whether memory.stat fails to account for the charge, which is always up to date.
+  bool falls_short(const MemoryUse& use, std::string_view text, int64_t charged) {
+    const int64_t missing = charged - use.need - use.cache - std::max(charged / 100, 2 * kMiB);
+    return missing > 0 && missing > (job_.unified() ? keyed(text, "slab_reclaimable")
+                                                    : optional("memory.kmem.usage_in_bytes"))
+                                        .value_or(0);
+  }
+
+  /// The cgroups that hold the processes are up to date when those above them are not.
+  Status add_up_leaves(MemoryUse& use, Findings& found) {
+    TRY_ASSIGN(const Folder* folder, job_.get());
+    TRY_ASSIGN(const auto cgroups, cgroups_within(*folder));
+    MemoryUse sum;
+    for (const std::string& cgroup : cgroups) {
+      const auto facts = folder->facts(cgroup);
+      if (step_of(cgroup).empty() || !facts.ok() || facts->has_folders) {
+        continue;
+      }
+      if (const auto text = folder->read(cgroup + "/memory.stat"); text.ok()) {
+        TRY_ASSIGN(const MemoryUse leaf, parse_memory_stat(*text));
+        sum = {sum.need + leaf.need, sum.cache + leaf.cache};
+        auto& of_step = found.steps[std::string(step_of(cgroup))].peak_memory;
+        of_step = Bytes(of_step.value_or(Bytes()).count() + leaf.need);
+      }
+    }
+    use.need = std::max(use.need, sum.need);
+    use.cache = std::max(use.cache, sum.cache);
+    return {};
   }
 
   /// For a file that some kernels lack, or that may hold "max".
@@ -59,15 +98,17 @@ class MemoryCollector : public Collector {
         peak = Bytes(*found.sample[Metric::kMemory]);
       } else if (const auto text = folder->read(step + "/memory.stat"); text.ok()) {
         TRY_ASSIGN(const MemoryUse use, parse_memory_stat(*text));
-        peak = Bytes(use.need);
+        peak = std::max(peak.value_or(Bytes()), Bytes(use.need));
       }
     }
     return {};
   }
 
   JobFolder job_;
-  /// When memory.stat was last read.
+  /// The charge when it last moved.
   int64_t charged_ = -1;
+  std::chrono::steady_clock::time_point moved_at_;
+  bool lagging_ = false;
   int64_t need_ = 0;
   int64_t highest_ = 0;
   std::optional<int64_t> limit_;

@@ -128,6 +128,20 @@ TEST_F(SamplerTest, NeedThatTakesThePlaceOfCacheIsSeen) {
   EXPECT_EQ(sampler.sample()[Metric::kMemory], 450 * kMiB);
 }
 
+TEST_F(SamplerTest, AJobsFiguresThatLagAreMadeUpFromItsTasks) {
+  Sampler sampler = node.sampler();
+  sampler.sample();
+  node.put(job, {{"memory.current", std::to_string(500 * kMiB)},
+                 {"step_batch/user/task_0/memory.stat", fmt::format("anon {}\n", 300 * kMiB)},
+                 {"step_batch/user/task_1/memory.stat", fmt::format("anon {}\n", 150 * kMiB)}});
+  sampler.poll();
+  EXPECT_EQ((*sampler.take())[Metric::kMemory], 450 * kMiB);
+  // They catch up with no further move of the charge.
+  set_memory(500, 0, 0);
+  sampler.poll();
+  EXPECT_EQ((*sampler.take())[Metric::kMemory], 500 * kMiB);
+}
+
 TEST_F(SamplerTest, TheKernelsPeakShowsABurstButNotCache) {
   set_memory(100, 20, 120);
   Sampler sampler = node.sampler();
