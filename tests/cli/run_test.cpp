@@ -145,7 +145,9 @@ TEST_F(Measuring, AShortCommandHasItsPeakAndItsCpuTime) {
   EXPECT_GE(told, 0.3);
   EXPECT_NEAR(summary["cpu_time_s"].get<double>(), told, 0.06);
   const Json job = shown(summary["id"]);
-  EXPECT_EQ(job["mem_peak_bytes"], summary["mem_peak_bytes"]);
+  // Stored series are rounded.
+  EXPECT_NEAR(job["mem_peak_bytes"].get<double>() / summary["mem_peak_bytes"].get<double>(), 1,
+              0.004);
   EXPECT_EQ(job["cpu_time_s"], summary["cpu_time_s"]);
   EXPECT_EQ(job["state"], "COMPLETED");
   EXPECT_THAT(spooled(), testing::IsEmpty());
