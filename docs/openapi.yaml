@@ -1,1 +1,550 @@
 openapi: 3.1.0
+info:
+  title: jobfit
+  version: '1'
+  description: |
+    Figures are in base units, named in the key. Times are Unix seconds, and null is unknown. Keys and routes may be added, but none
+    changes its meaning. docs/json.md, series.md, site.md and events.md say what each key means, and docs/server.md who sees what.
+    x-roles lists the roles that a route admits. A list parameter is given by repeating it.
+security: [{token: []}, {munge: []}]
+
+x-types:
+  - &int {type: integer}
+  - &real {type: number}
+  - &text {type: string}
+  - &flag {type: boolean}
+  - &int_or_null {type: [integer, 'null']}
+  - &real_or_null {type: [number, 'null']}
+  - &text_or_null {type: [string, 'null']}
+  - &texts {type: array, items: *text}
+  - &values {type: array, items: *real_or_null}
+  - &amounts {type: object, additionalProperties: *real}
+x-parameters:
+  - &id {name: id, in: path, required: true, schema: *text}
+  - &cluster {name: cluster, in: query, schema: *texts, description: "Any of these"}
+  - &user {name: user, in: query, schema: *texts}
+  - &account {name: account, in: query, schema: *texts}
+  - &partition {name: partition, in: query, schema: *texts}
+  - &name {name: name, in: query, schema: *texts, description: "A name, a kind's name, or a pattern with *"}
+  - &state {name: state, in: query, schema: *texts, description: "Slurm's states"}
+  - &since {name: since, in: query, schema: *int, description: "Submitted from then"}
+  - &until {name: until, in: query, schema: *int, description: "Before then"}
+  - &currency {name: currency, in: query, schema: *text}
+  - &cpu_price {name: cpu_price, in: query, schema: *real, description: "Of a core-hour"}
+  - &memory_price {name: memory_price, in: query, schema: *real, description: "Of a GB-hour"}
+  - &gpu_price {name: gpu_price, in: query, schema: *real, description: "Of a GPU-hour"}
+  - &risk {name: risk, in: query, schema: *real, description: "From 0.0001 to 0.5"}
+  - &limit {name: limit, in: query, schema: *int, description: "Entries of a page, at most 10,000; 0 is that many"}
+  - &after {name: after, in: query, schema: *int, description: "Only what came after this cursor or number"}
+x-refusal: &refusal
+  description: |
+    400 a bad request, 401 no identity, 403 not for this caller, 404 no such thing that the caller may see, 413 too large,
+    429 too many requests, 503 overloaded. The last two have Retry-After.
+  content: {application/json: {schema: {$ref: '#/components/schemas/Error'}}}
+
+paths:
+  /healthz:
+    get:
+      summary: "Whether the store can be read. The only route that needs no identity."
+      security: []
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Health'}}}}
+        default: *refusal
+  /metrics:
+    get:
+      summary: "The server's own metrics, for Prometheus"
+      x-roles: [admin, feed]
+      responses:
+        '200': {description: Done, content: {text/plain: {}}}
+        default: *refusal
+  /api/v1/openapi.yaml:
+    get:
+      summary: "This file"
+      x-roles: [user, coordinator, admin, agent, feed]
+      responses:
+        '200': {description: Done, content: {application/yaml: {}}}
+        default: *refusal
+  /api/v1/me:
+    get:
+      summary: "Who the server takes the caller for"
+      x-roles: [user, coordinator, admin, agent, feed]
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Caller'}}}}
+        default: *refusal
+  /api/v1/jobs:
+    get:
+      summary: "Jobs with their efficiencies, 100 a page by default"
+      x-roles: [user, coordinator, admin]
+      parameters: [
+        *cluster, *user, *account, *partition, *name, *state, *since, *until, *currency, *cpu_price, *memory_price, *gpu_price,
+        *limit,
+        {name: sort, in: query, schema: {enum: [submit, waste]}},
+        {name: fold, in: query, schema: *flag, description: "An array is one entry (default)"},
+        {name: cursor, in: query, schema: *text, description: "The last page's next cursor"}]
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Jobs'}}}}
+        default: *refusal
+  /api/v1/jobs/{id}:
+    get:
+      summary: "Every attempt, element or component of a job, oldest first"
+      x-roles: [user, coordinator, admin]
+      parameters: [*id, *cluster, *currency, *cpu_price, *memory_price, *gpu_price]
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Jobs'}}}}
+        default: *refusal
+  /api/v1/jobs/{id}/series:
+    get:
+      summary: "The timeline of a job's last attempt, by node"
+      x-roles: [user, coordinator, admin]
+      parameters: [
+        *id, *cluster, *until,
+        {name: node, in: query, schema: *texts},
+        {name: points, in: query, schema: *int, description: "The most for each node"},
+        {name: from, in: query, schema: *int}]
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Series'}}}}
+        default: *refusal
+  /api/v1/export:
+    get:
+      summary: "Jobs CSV. The headers Jobfit-Jobs and Jobfit-Next-Cursor give the count and the next page."
+      x-roles: [user, coordinator, admin]
+      parameters: [
+        *cluster, *user, *account, *partition, *name, *state, *since, *until, *limit,
+        {name: cursor, in: query, schema: *int}]
+      responses:
+        '200': {description: Done, content: {text/csv: {}}}
+        default: *refusal
+  /api/v1/report:
+    get:
+      summary: "Where allocations go to waste"
+      x-roles: [user, coordinator, admin]
+      parameters: [
+        *cluster, *user, *account, *partition, *name, *state, *since, *until, *currency, *cpu_price, *memory_price, *gpu_price,
+        *risk,
+        {name: by, in: query, schema: {enum: [user, account, partition, name, week]}},
+        {name: top, in: query, schema: *int, description: "Kinds of job (default 5)"},
+        {name: limit, in: query, schema: *int, description: "Groups (default all)"},
+        {name: timezone, in: query, schema: *text, description: "For weeks"}]
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Report'}}}}
+        default: *refusal
+  /api/v1/advice:
+    post:
+      summary: "What a job needs"
+      x-roles: [user, coordinator, admin]
+      parameters: [
+        *risk,
+        {name: user, in: query, schema: *text, description: "Whose history and limits (default the caller's)"}]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: '#/components/schemas/Question'}}}}
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Advice'}}}}
+        default: *refusal
+  /api/v1/submissions/{id}:
+    put:
+      summary: "Keeps the caller's original request and its advice. The id is a random number below 2^63."
+      x-roles: [user, coordinator, admin]
+      parameters: [*id]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: '#/components/schemas/Submission'}}}}
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Done'}}}}
+        default: *refusal
+    delete:
+      summary: "Forgets that, for a job that was not submitted"
+      x-roles: [user, coordinator, admin]
+      parameters: [*id]
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Done'}}}}
+        default: *refusal
+  /api/v1/site:
+    get:
+      summary: "The site's limits"
+      x-roles: [user, coordinator, admin, feed]
+      parameters: [
+        {name: user, in: query, schema: *text, description: "Whose associations"},
+        {name: format, in: query, schema: {enum: [json, toml]}}]
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Site'}}, application/toml: {}}}
+        default: *refusal
+  /api/v1/train:
+    post:
+      summary: "Fits a model now"
+      x-roles: [admin]
+      parameters: [
+        {name: if_due, in: query, schema: *flag}]
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Trained'}}}}
+        default: *refusal
+  /api/v1/series:
+    post:
+      summary: "Stores a batch of samples. 200 means durable; a batch may be sent twice."
+      x-roles: [agent]
+      requestBody: {required: true, content: {application/vnd.jobfit.series: {}}}
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Stored'}}}}
+        default: *refusal
+  /api/v1/events:
+    get:
+      summary: "What has happened to jobs. 410 if the cursor has expired."
+      x-roles: [admin, feed]
+      parameters: [*after, *limit]
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Events'}}}}
+        default: *refusal
+  /api/v1/events/stream:
+    get:
+      summary: "The same as server-sent events, each with an Event as its data"
+      x-roles: [admin, feed]
+      parameters: [*after]
+      responses:
+        '200': {description: Done, content: {text/event-stream: {}}}
+        default: *refusal
+  /api/v1/snapshot:
+    get:
+      summary: "Free resources, pending jobs in priority order, limits and preemptable jobs"
+      x-roles: [admin, feed]
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Snapshot'}}}}
+        default: *refusal
+  /api/v1/tokens:
+    get:
+      summary: "All tokens for an admin, else the caller's own"
+      x-roles: [user, coordinator, admin]
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Tokens'}}}}
+        default: *refusal
+    post:
+      summary: "Makes a token. All but admins may make only their own, and only through MUNGE."
+      x-roles: [user, coordinator, admin]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: '#/components/schemas/NewToken'}}}}
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Token'}}}}
+        default: *refusal
+  /api/v1/tokens/{id}:
+    delete:
+      summary: "Revokes a token"
+      x-roles: [user, coordinator, admin]
+      parameters: [*id]
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Token'}}}}
+        default: *refusal
+  /api/v1/audit:
+    get:
+      summary: "The audit log, oldest first, 100 entries a page by default"
+      x-roles: [admin]
+      parameters: [
+        *after, *limit,
+        {name: actor, in: query, schema: *text},
+        {name: last, in: query, schema: *int, description: "Start this many from the end"}]
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Audit'}}}}
+        default: *refusal
+  /api/v1/audit/verification:
+    get:
+      summary: "Checks the chain of hashes"
+      x-roles: [admin]
+      parameters: [
+        {name: expect, in: query, schema: *text, description: "An earlier head that must still be in it"}]
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Verification'}}}}
+        default: *refusal
+
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer}
+    munge: {type: http, scheme: MUNGE, description: A fresh credential whose payload is "jobfit" or "jobfit agent"}
+  schemas:
+    Error:
+      type: object
+      properties: {
+        version: *int, error: *text}
+    Done:
+      type: object
+      properties: {
+        version: *int}
+    Health:
+      type: object
+      properties: {
+        version: *int, status: *text}
+    Caller:
+      description: '`proof` is "munge", or "token" and the token''s id.'
+      type: object
+      properties: {
+        version: *int, name: *text, role: *text, accounts: *texts, proof: *text}
+    Cost:
+      description: 'In the report''s currency.'
+      type: object
+      properties: {
+        allocated: *real_or_null, wasted: *real_or_null, failed: *real_or_null, avoidable: *real_or_null}
+    Job:
+      description: 'An attempt, or a folded array. Only the last entry of one job''s list has submit_line, work_dir and script.'
+      type: object
+      properties: {
+        id: *text, user: *text_or_null, account: *text_or_null, name: *text_or_null, partition: *text_or_null,
+        state: *text_or_null, cluster: *text_or_null, raw_id: *text_or_null, qos: *text_or_null, features: *text_or_null,
+        gpu_model: *text_or_null, node_list: *text_or_null, mem_source: *text_or_null, cpu_source: *text_or_null,
+        submit_line: *text_or_null, work_dir: *text_or_null, script: *text_or_null, submit: *int_or_null, start: *int_or_null,
+        end: *int_or_null, cpus: *int_or_null, nodes: *int_or_null, gpus: *int_or_null, mem_request_bytes: *int_or_null,
+        time_limit_s: *int_or_null, mem_peak_bytes: *int_or_null, input_bytes: *int_or_null, cpus_requested: *int_or_null,
+        elapsed_s: *int_or_null, exit_code: *int_or_null, exit_signal: *int_or_null, oom_steps: *int_or_null,
+        mem_node_peak_bytes: *int_or_null, gpu_mem_peak_bytes: *int_or_null, cpu_peak_percent: *int_or_null,
+        original_mem_bytes: *int_or_null, original_time_limit_s: *int_or_null, original_cpus: *int_or_null,
+        advised_mem_bytes: *int_or_null, advised_time_limit_s: *int_or_null, advised_cpus: *int_or_null,
+        advice_applied: *int_or_null, cpu_time_s: *real_or_null, gpu_time_s: *real_or_null, cpu_efficiency: *real_or_null,
+        mem_efficiency: *real_or_null, gpu_efficiency: *real_or_null, time_limit_accuracy: *real_or_null, elements: *int,
+        states: *texts, notes: *texts, cost: {$ref: '#/components/schemas/Cost'}}
+    Jobs:
+      type: object
+      properties: {
+        version: *int, total: *int, next_cursor: *text_or_null,
+        jobs: {type: array, items: {$ref: '#/components/schemas/Job'}}}
+    Use:
+      description: 'Core-seconds or GPU-seconds.'
+      type: object
+      properties: {
+        allocated_s: *real_or_null, measured_s: *real_or_null, used_s: *real_or_null, wasted_s: *real_or_null,
+        failed_s: *real_or_null, efficiency: *real_or_null, unmeasured_share: *real_or_null, measured_jobs: *int}
+    MemoryUse:
+      type: object
+      properties: {
+        allocated_byte_s: *real_or_null, measured_byte_s: *real_or_null, used_byte_s: *real_or_null,
+        wasted_byte_s: *real_or_null, failed_byte_s: *real_or_null, efficiency: *real_or_null,
+        unmeasured_share: *real_or_null, measured_jobs: *int}
+    Tally:
+      description: 'A group has `key`. A kind of job has the keys from `user` on.'
+      type: object
+      properties: {
+        jobs: *int, ran_jobs: *int, running_jobs: *int, failed_jobs: *int, failed_elapsed_s: *real,
+        cpu: {$ref: '#/components/schemas/Use'}, memory: {$ref: '#/components/schemas/MemoryUse'},
+        gpu: {$ref: '#/components/schemas/Use'}, time_limit_accuracy: *real_or_null,
+        cost: {$ref: '#/components/schemas/Cost'}, key: *text_or_null, user: *text_or_null, name: *text_or_null,
+        latest_job: *text, sbatch_flags: *texts, saving: *real_or_null, notes: *texts}
+    Prices:
+      type: object
+      properties: {
+        currency: *text, cpu_hour: *real, memory_gb_hour: *real, gpu_hour: *real}
+    Savings:
+      type: object
+      properties: {
+        advised_jobs: *int, applied_jobs: *int, ended_jobs: *int, memory_kills: *int, time_kills: *int, kills_averted: *int,
+        saved_memory_byte_s: *real, saved_cpu_s: *real, saved_time_limit_s: *real, saved_cost: *real, kill_cost: *real}
+    Report:
+      type: object
+      properties: {
+        version: *int, first_submit: *int_or_null, last_submit: *int_or_null, group_by: *text, group_count: *int,
+        prices: {$ref: '#/components/schemas/Prices'}, total: {$ref: '#/components/schemas/Tally'},
+        advice: {$ref: '#/components/schemas/Savings'}, top: {type: array, items: {$ref: '#/components/schemas/Tally'}},
+        groups: {type: array, items: {$ref: '#/components/schemas/Tally'}}}
+    Memory:
+      type: object
+      properties: {
+        requested_bytes: *int_or_null, recommended_bytes: *int_or_null, safe_bytes: *int_or_null, p05_bytes: *int_or_null,
+        p50_bytes: *int_or_null, p95_bytes: *int_or_null, risk: *real_or_null, request_risk: *real_or_null, method: *text}
+    Time:
+      type: object
+      properties: {
+        requested_s: *int_or_null, recommended_s: *int_or_null, safe_s: *int_or_null, p05_s: *int_or_null,
+        p50_s: *int_or_null, p95_s: *int_or_null, risk: *real_or_null, request_risk: *real_or_null, method: *text,
+        runs_to_limit: *flag}
+    Cpus:
+      type: object
+      properties: {
+        requested: *int_or_null, recommended: *int_or_null, p05: *real_or_null, p50: *real_or_null, p95: *real_or_null,
+        method: *text}
+    Sizes:
+      description: 'Of each, only some keys.'
+      type: object
+      properties: {
+        memory: {$ref: '#/components/schemas/Memory'}, time: {$ref: '#/components/schemas/Time'},
+        cpus: {$ref: '#/components/schemas/Cpus'}}
+    Need:
+      description: 'A part is null where history gives no forecast.'
+      type: object
+      properties: {
+        memory: {oneOf: [{$ref: '#/components/schemas/Memory'}, {type: 'null'}]},
+        time: {oneOf: [{$ref: '#/components/schemas/Time'}, {type: 'null'}]},
+        cpus: {oneOf: [{$ref: '#/components/schemas/Cpus'}, {type: 'null'}]}}
+    Failure:
+      type: object
+      properties: {
+        oom: *real_or_null, timeout: *real_or_null, other: *real_or_null}
+    Fit:
+      type: object
+      properties: {
+        requested_partition: *text_or_null, requested_qos: *text_or_null, partition: *text_or_null, qos: *text_or_null,
+        submittable: *flag, successive_jobs: *int, max_time_s: *int_or_null, max_memory_bytes: *int_or_null,
+        usual_wait_s: *int_or_null, saved_billing_s: *int_or_null, usage_billing_s: *int_or_null,
+        requested_billing: *real_or_null, recommended_billing: *real_or_null, fair_share: *real_or_null}
+    Advice:
+      type: object
+      properties: {
+        version: *int, user: *text_or_null, name: *text_or_null, array_elements: *int, target_risk: *real,
+        model_version: *int_or_null, risk: *real_or_null, request_risk: *real_or_null, sbatch_flags: *texts,
+        apply_flags: *texts, evidence: *texts, warnings: *texts, setup_warnings: *texts,
+        memory: {$ref: '#/components/schemas/Memory'}, time: {$ref: '#/components/schemas/Time'},
+        cpus: {$ref: '#/components/schemas/Cpus'}, apply: {$ref: '#/components/schemas/Sizes'},
+        failure: {$ref: '#/components/schemas/Failure'}, site: {oneOf: [{$ref: '#/components/schemas/Fit'}, {type: 'null'}]},
+        components: {type: array, items: {$ref: '#/components/schemas/Advice'}}}
+    Component:
+      description: 'CPUs, GPUs and memory are totals. `memory_per` is node, cpu or gpu. `options` names the sbatch options that are given.'
+      type: object
+      properties: {
+        name: *text_or_null, account: *text_or_null, partition: *text_or_null, qos: *text_or_null, features: *text_or_null,
+        gpu_model: *text_or_null, memory_per: *text_or_null, cpus: *int_or_null, nodes: *int_or_null, gpus: *int_or_null,
+        mem_request_bytes: *int_or_null, time_limit_s: *int_or_null, input_bytes: *int_or_null, tasks: *int_or_null,
+        cpus_per_task: *int_or_null, array_elements: *int_or_null, nodes_fixed: *flag, whole_node_memory: *flag,
+        exclusive: *flag, fixes_threads: *flag, options: *texts, unknown_options: *texts}
+    Question:
+      description: 'Either `script` and sbatch''s `arguments`, or `components`. The command sends only the latter.'
+      type: object
+      properties: {
+        script: *text, arguments: *texts, components: {type: array, items: {$ref: '#/components/schemas/Component'}}}
+    Submission:
+      description: '`submitted` is false before sbatch has run.'
+      type: object
+      properties: {
+        name: *text, job_id: *text, submitted: *flag, original_mem_bytes: *int_or_null, original_time_limit_s: *int_or_null,
+        original_cpus: *int_or_null, advised_mem_bytes: *int_or_null, advised_time_limit_s: *int_or_null,
+        advised_cpus: *int_or_null, advice_applied: *int_or_null}
+    Trained:
+      type: object
+      properties: {
+        version: *int, outcome: *text, model_version: *int_or_null, previous_model_version: *int_or_null, finished_jobs: *int,
+        fitted_jobs: *int, validation_jobs: *int, loss: *real_or_null, previous_loss: *real_or_null}
+    NodeShape:
+      type: object
+      properties: {
+        count: *int, cpus: *int, cpu_step: *int, memory_bytes: *int, gpus: *amounts, features: *texts}
+    Defaults:
+      type: object
+      properties: {
+        time_s: *int_or_null, memory_per_cpu_bytes: *int_or_null, memory_per_node_bytes: *int_or_null,
+        memory_per_gpu_bytes: *int_or_null, cpus_per_gpu: *int_or_null}
+    Partition:
+      type: object
+      properties: {
+        name: *text, qos: *text_or_null, priority_tier: *int, billing_weights: *amounts, default: *flag, open: *flag,
+        hidden: *flag, exclusive: *flag, preemptible: *flag, max_time_s: *int_or_null, min_nodes: *int_or_null,
+        max_nodes: *int_or_null, max_cpus_per_node: *int_or_null, max_memory_per_cpu_bytes: *int_or_null,
+        max_memory_per_node_bytes: *int_or_null, allow_accounts: *texts, deny_accounts: *texts, allow_qos: *texts,
+        deny_qos: *texts, allow_groups: *texts, defaults: {$ref: '#/components/schemas/Defaults'},
+        nodes: {type: array, items: {$ref: '#/components/schemas/NodeShape'}}}
+    Qos:
+      type: object
+      properties: {
+        name: *text, priority: *int, usage_factor: *real, overrides_partition_time: *flag, overrides_partition_qos: *flag,
+        needs_reservation: *flag, preemptible: *flag, max_time_s: *int_or_null, max_jobs: *int_or_null,
+        max_submitted_jobs: *int_or_null, max_per_job: *amounts, min_per_job: *amounts, max_per_node: *amounts,
+        max_minutes_per_job: *amounts, max_per_user: *amounts, max_per_account: *amounts, max_in_all: *amounts}
+    Association:
+      type: object
+      properties: {
+        user: *text_or_null, account: *text_or_null, partition: *text_or_null, default_qos: *text_or_null, default: *flag,
+        qos: *texts, fair_share: *real_or_null, usage: *real_or_null, max_time_s: *int_or_null, max_jobs: *int_or_null,
+        max_submitted_jobs: *int_or_null, max_per_job: *amounts, min_per_job: *amounts, max_per_node: *amounts,
+        max_minutes_per_job: *amounts, max_per_user: *amounts, max_per_account: *amounts, max_in_all: *amounts}
+    Site:
+      type: object
+      properties: {
+        version: *int, user: *text_or_null, cluster: *text_or_null, read_at: *int_or_null, max_array_size: *int_or_null,
+        gaps: *texts, enforces_limits: *flag, enforces_associations: *flag, bills_largest: *flag,
+        partitions: {type: array, items: {$ref: '#/components/schemas/Partition'}},
+        qos: {type: array, items: {$ref: '#/components/schemas/Qos'}},
+        associations: {type: array, items: {$ref: '#/components/schemas/Association'}}}
+    Program:
+      type: object
+      properties: {
+        name: *text, cpu_time_s: *real, mem_peak_bytes: *int}
+    Step:
+      type: object
+      properties: {
+        name: *text, cpu_time_s: *real_or_null, mem_peak_bytes: *int_or_null, oom_kills: *int_or_null}
+    Gap:
+      type: object
+      properties: {
+        from: *real, until: *real}
+    NodeSeries:
+      description: 'Each list of values has one for each `time`.'
+      type: object
+      properties: {
+        node: *text, observer: *text, ended: *flag, samples: *int, cpu_time_s: *real_or_null, read_bytes: *real_or_null,
+        write_bytes: *real_or_null, programs: {type: array, items: {$ref: '#/components/schemas/Program'}},
+        steps: {type: array, items: {$ref: '#/components/schemas/Step'}},
+        gaps: {type: array, items: {$ref: '#/components/schemas/Gap'}}, time: *values, memory_bytes: *values,
+        cache_bytes: *values, kernel_peak_bytes: *values, oom_kills: *values, cpus: *values, throttled_cpus: *values,
+        waiting_threads: *values, threads: *values, read_bytes_per_s: *values, write_bytes_per_s: *values,
+        reads_per_s: *values, writes_per_s: *values, cpu_pressure: *values, memory_pressure: *values, io_pressure: *values,
+        node_cpu_pressure: *values, node_memory_pressure: *values, node_io_pressure: *values}
+    Series:
+      type: object
+      properties: {
+        version: *int, id: *text, cluster: *text_or_null, start: *int_or_null, end: *int_or_null, cpus: *int_or_null,
+        mem_request_bytes: *int_or_null, node_count: *int_or_null, node_names: *texts,
+        nodes: {type: array, items: {$ref: '#/components/schemas/NodeSeries'}}}
+    Stored:
+      type: object
+      properties: {
+        version: *int, chunks: *int}
+    FeedJob:
+      description: 'In a snapshot it has the keys from `priority` on too.'
+      type: object
+      properties: {
+        id: *text, raw_id: *text_or_null, array_tasks: *text_or_null, user: *text_or_null, account: *text_or_null,
+        name: *text_or_null, partition: *text_or_null, qos: *text_or_null, state: *text_or_null, gpu_model: *text_or_null,
+        features: *text_or_null, node_list: *text_or_null, submit: *int_or_null, start: *int_or_null, end: *int_or_null,
+        cpus: *int_or_null, nodes: *int_or_null, gpus: *int_or_null, mem_request_bytes: *int_or_null,
+        time_limit_s: *int_or_null, exit_code: *int_or_null, exit_signal: *int_or_null, priority: *int_or_null,
+        expected_start: *int_or_null, reason: *text_or_null, required_nodes: *text_or_null, excluded_nodes: *text_or_null,
+        reservation: *text_or_null, dependency: *text_or_null, licenses: *text_or_null,
+        need: {oneOf: [{$ref: '#/components/schemas/Need'}, {type: 'null'}]}}
+    Event:
+      type: object
+      properties: {
+        version: *int, cursor: *int, event: *text, time: *int_or_null, job: {$ref: '#/components/schemas/FeedJob'},
+        need: {oneOf: [{$ref: '#/components/schemas/Need'}, {type: 'null'}]}}
+    Events:
+      type: object
+      properties: {
+        version: *int, next: *int, latest: *int, more: *flag,
+        events: {type: array, items: {$ref: '#/components/schemas/Event'}}}
+    Node:
+      type: object
+      properties: {
+        name: *text, state: *text, usable: *flag, reason: *text_or_null, partitions: *texts, features: *texts,
+        cpus: *int_or_null, mem_bytes: *int_or_null, free_cpus: *int_or_null, free_mem_bytes: *int_or_null,
+        free_gpus: *int_or_null, free_gpus_by_model: *amounts}
+    Snapshot:
+      type: object
+      properties: {
+        version: *int, cluster: *text_or_null, taken: *int, cursor: *int, pending_count: *int,
+        preemptable_count: *int_or_null, nodes: {type: array, items: {$ref: '#/components/schemas/Node'}},
+        pending: {type: array, items: {$ref: '#/components/schemas/FeedJob'}},
+        preemptable: {type: [array, 'null'], items: {$ref: '#/components/schemas/FeedJob'}},
+        limits: {oneOf: [{$ref: '#/components/schemas/Site'}, {type: 'null'}]}}
+    NewToken:
+      description: 'By default, a user''s token in the caller''s name that never expires.'
+      type: object
+      properties: {
+        name: *text, role: *text, accounts: *texts, lifetime_s: *int_or_null}
+    Token:
+      description: 'Only its creation gives `token`.'
+      type: object
+      properties: {
+        version: *int, id: *text, name: *text, role: *text, accounts: *texts, created: *int, expires: *int_or_null,
+        revoked: *int_or_null, token: *text}
+    Tokens:
+      type: object
+      properties: {
+        version: *int, tokens: {type: array, items: {$ref: '#/components/schemas/Token'}}}
+    AuditEntry:
+      type: object
+      properties: {
+        number: *int, at: *int, actor: *text, role: *text, proof: *text, peer: *text_or_null, action: *text,
+        detail: *text_or_null, status: *int, hash: *text}
+    Audit:
+      type: object
+      properties: {
+        version: *int, next_after: *int_or_null, entries: {type: array, items: {$ref: '#/components/schemas/AuditEntry'}}}
+    Verification:
+      type: object
+      properties: {
+        version: *int, ok: *flag, entries: *int, head: *text_or_null, fault: *text_or_null}

@@ -85,6 +85,18 @@ jobfit_tests_on_postgres(events *)
 jobfit_tests_on_postgres(series *)
 jobfit_tests_on_postgres(cli Postgres*:History*:Measuring.A*)
 
+# The server's tests are a client of their own. Debian's Python is the one with their modules.
+set(unittest /usr/bin/python3 -B -m unittest -v)
+foreach(part access api operation)
+  foreach(name server.${part} postgres.server.${part})
+    add_test(NAME ${name} COMMAND env JOBFIT_PROGRAM=$<TARGET_FILE:jobfit> ${unittest} test_${part}
+             WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/server)
+  endforeach()
+  set_tests_properties(server.${part} PROPERTIES LABELS server TIMEOUT 900)
+  set_tests_properties(postgres.server.${part} PROPERTIES LABELS postgres TIMEOUT 900
+                       FIXTURES_REQUIRED postgres ENVIRONMENT ${postgres_folder})
+endforeach()
+
 add_test(NAME project.install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/project/install ${CMAKE_COMMAND}
                                       ${PROJECT_BINARY_DIR})
 add_test(NAME project.layers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/project/layers)

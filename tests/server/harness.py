@@ -1,0 +1,139 @@
+"""The real server on loopback, with a store in SQLite or, if POSTGRES_LAB_DIR is set, PostgreSQL."""
+import http.client
+import json
+import os
+import shutil
+import sqlite3
+import ssl
+import subprocess
+import tempfile
+import time
+import unittest
+from collections import namedtuple
+from pathlib import Path
+
+from contract import SOURCE
+
+PROGRAM = os.environ.get("JOBFIT_PROGRAM", str(SOURCE / "build/release/bin/jobfit"))
+POSTGRES = "POSTGRES_LAB_DIR" in os.environ
+POSTGRES_LAB = SOURCE / "tests/lab/postgres-lab"
+ROLES = ["user", "coordinator", "admin", "agent", "feed"]
+# Made-up samples of job 1 on node n1, which peak at 768M. Format 1 must always be taken.
+BATCH = (SOURCE / "tests/fixtures/series-format-1.bin").read_bytes()
+SCRIPT = "#!/bin/sh\n#SBATCH -J fold -c 4 --mem=16G -t 10:00:00\n./fold --password=hunter\n"
+
+
+class Answer(namedtuple("Answer", "status headers body")):
+    @property
+    def json(self):
+        return json.loads(self.body)
+
+
+def history(count=60, first=1):
+    """In turn: alice in physics, bob in biology, carol in physics, and carol in biology."""
+    owners = ["carol,biology", "alice,physics", "bob,biology", "carol,physics"]
+    rows = ["id,user,account,name,cluster,node_list,submit,start,end,state,cpus,nodes,gpus,"
+            "mem_request_bytes,time_limit_s,mem_peak_bytes,cpu_time_s,mem_source"]
+    for job in range(first, first + count):
+        start = 1700000000 + 600 * job
+        rows.append(f"{job},{owners[job % 4]},fold,lab,n1,{start},{start},{start + 500},COMPLETED,4,1,0,"
+                    f"{16 << 30},36000,{(2 << 30) + job * 99991},{1000.25 + job},accounting")
+    return "\n".join(rows) + "\n"
+
+
+def eventually(what, holds):
+    deadline = time.monotonic() + 90
+    while not holds():
+        if time.monotonic() > deadline:
+            raise AssertionError(f"never came true: {what}")
+        time.sleep(0.1)
+
+
+class ServerTest(unittest.TestCase):
+    """Has a store with history, and a token for each role. carol coordinates physics."""
+
+    def setUp(self):
+        self.home = Path(tempfile.mkdtemp(prefix="jobfit-test-"))
+        self.addCleanup(shutil.rmtree, self.home)
+        self.environment = {"HOME": str(self.home), "TZ": "UTC", "PATH": f"{self.home}:/usr/bin:/bin",
+                            "JOBFIT_MUNGE_SOCKET": str(self.home / "munge.socket")}
+        self.db = str(self.home / "site.db")
+        if POSTGRES:
+            self.need(subprocess.run([POSTGRES_LAB, "check"]).returncode == 0, "PostgreSQL")
+            self.db = subprocess.check_output([POSTGRES_LAB, "create"], text=True).strip()
+            self.addCleanup(subprocess.check_call, [POSTGRES_LAB, "drop", self.db])
+        self.local("import", "-", input=history())
+        self.tokens = {
+            role: self.local("token", "create", "--role", role, *words).strip()
+            for role, words in zip(ROLES, [["alice"], ["carol", "--account", "physics"], ["boss"],
+                                           ["nodes"], ["planner"]])}
+        (self.home / "job.sh").write_text(SCRIPT)
+        self.tls = None
+
+    def need(self, present, what):
+        if not present:
+            (self.fail if os.environ.get("JOBFIT_NO_SKIP") == "1" else self.skipTest)(f"needs {what}")
+
+    def run_jobfit(self, *words, input="", before=(), **variables):
+        return subprocess.run([*before, PROGRAM, *words], input=input, text=True, capture_output=True,
+                              cwd=self.home, env=self.environment | variables, timeout=120)
+
+    def output(self, *words, **options):
+        done = self.run_jobfit(*words, **options)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        return done.stdout
+
+    def local(self, *words, **options):
+        return self.output("--db", self.db, *words, **options)
+
+    def remote(self, role, *words, **options):
+        return self.output("--server", self.url, *words, JOBFIT_TOKEN=self.tokens[role], **options)
+
+    def start(self, words, **options):
+        process = subprocess.Popen(words, cwd=self.home, text=True, **options)
+        self.addCleanup(process.communicate)
+        self.addCleanup(process.kill)
+        return process
+
+    def serve(self, *words, before=(), **variables):
+        """Starts a server, which `call` and `remote` then use."""
+        server = self.start([*before, PROGRAM, "serve", "--db", self.db, "--no-sync", "--json", "--listen",
+                             "127.0.0.1:0", *words], stdout=subprocess.PIPE, env=self.environment | variables)
+        self.url = json.loads(server.stdout.readline())["url"]
+        return server
+
+    def make_certificate(self):
+        """Returns the flags for `serve`."""
+        subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
+                        "-nodes", "-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1",
+                        "-keyout", "key.pem", "-out", "site.pem"], cwd=self.home, check=True,
+                       capture_output=True)
+        self.tls = ssl.create_default_context(cafile=self.home / "site.pem")
+        return ["--certificate", "site.pem", "--key", "key.pem"]
+
+    def connect(self):
+        place = self.url.split("//")[1]
+        connection = (http.client.HTTPSConnection(place, timeout=90, context=self.tls) if self.tls
+                      else http.client.HTTPConnection(place, timeout=90))
+        self.addCleanup(connection.close)
+        return connection
+
+    def call(self, role, path, method="GET", body=None, **headers):
+        """`role` is a key of `tokens`, or None."""
+        if role:
+            headers["Authorization"] = "Bearer " + self.tokens[role]
+        connection = self.connect()
+        connection.request(method, path, json.dumps(body) if isinstance(body, dict) else body, headers)
+        response = connection.getresponse()
+        endless = response.headers["Content-Type"] == "text/event-stream"
+        answer = Answer(response.status, response.headers, b"" if endless else response.read())
+        connection.close()
+        return answer
+
+    def sql(self, statement):
+        if POSTGRES:
+            subprocess.check_call(["psql", "-qX", self.db, "-c", statement])
+        else:
+            with sqlite3.connect(self.db, timeout=30) as database:
+                database.execute(statement)
+            database.close()

@@ -1,0 +1,122 @@
+"""Every route against every role and against the OpenAPI file, and the commands through a server."""
+import json
+import re
+import subprocess
+
+import contract
+from harness import BATCH, ROLES, SCRIPT, ServerTest, eventually, history
+
+SITE = str(contract.SOURCE / "examples/site.toml")
+BODIES = {
+    ("POST", "/api/v1/advice"): {"script": SCRIPT, "arguments": ["-n1", ":", "-n2"]},
+    ("PUT", "/api/v1/submissions/{id}"): {"name": "fold", "job_id": "99", "advice_applied": 1},
+    ("POST", "/api/v1/series"): BATCH,
+    ("POST", "/api/v1/tokens"): {"name": "dave", "lifetime_s": 60},
+}
+# Where a route admits the role, and yet this request is not for it. The snapshot needs Slurm.
+EXCEPTIONS = {
+    ("POST", "/api/v1/tokens", "user"): 403, ("POST", "/api/v1/tokens", "coordinator"): 403,
+    ("DELETE", "/api/v1/tokens/{id}", "coordinator"): 404,
+    ("GET", "/api/v1/snapshot", "admin"): 404, ("GET", "/api/v1/snapshot", "feed"): 404,
+}
+
+
+class Routes(ServerTest):
+    def test_each_route_admits_only_its_roles_and_answers_as_documented(self):
+        self.serve("--site", SITE)
+        self.call("agent", "/api/v1/series", "POST", BATCH)
+        spare = json.loads(self.local("token", "create", "alice", "--json"))["id"]
+        self.tokens["forged"] = self.tokens["admin"][:-4] + "zzzz"
+        for method, pattern, operation in contract.operations():
+            path = pattern.replace("{id}", spare if "tokens" in pattern else "1")
+            body = BODIES.get((method, pattern))
+            if isinstance(body, dict):
+                contract.validate(body, contract.schema_name(operation["requestBody"]["content"]))
+            for role in [*ROLES, None, "forged"]:
+                with self.subTest(method=method, path=path, role=role):
+                    answer = self.call(role, path, method, body)
+                    expected = (200 if "x-roles" not in operation else 401 if role not in ROLES
+                                else 403 if role not in operation["x-roles"]
+                                else EXCEPTIONS.get((method, pattern, role), 200))
+                    self.assertEqual(answer.status, expected, answer.body)
+                    content = operation["responses"]["200" if expected == 200 else "default"]["content"]
+                    kind = answer.headers["Content-Type"].split(";")[0]
+                    self.assertIn(kind, content)
+                    if kind == "application/json":
+                        contract.validate(answer.json, contract.schema_name(content))
+        self.assertEqual(self.call(None, "/no/such/route").status, 401)
+        self.assertEqual(self.call("user", "/api/v1/openapi.yaml").body.decode(), contract.TEXT)
+
+    def test_the_file_has_every_route_and_parameter(self):
+        service = contract.SOURCE / "src/service"
+        groups = dict(zip(["FILTER", "PRICES"],
+                          re.findall(r'Parameters =\s+"(.*)"', (service / "parameters.h").read_text())))
+        served = {(method, path): set(" ".join(groups.get(name, name) for name in names.split()).split())
+                  for method, path, names in re.findall(r'{"([A-Z]+)", "(/\S+)", [^,]+,\s+"(.*?)"',
+                                                        (service / "api.cpp").read_text())}
+        documented = {(method, path): {each["name"] for each in operation.get("parameters", [])} - {"id"}
+                      for method, path, operation in contract.operations() if path != "/healthz"}
+        self.assertEqual(served, documented)
+
+    def test_a_bad_request_is_told_what_is_wrong(self):
+        self.serve()
+        for path, body, reason in [
+                ("/api/v1/jobs?usr=alice", None, "no parameter 'usr'"),
+                ("/api/v1/jobs?limit=10001", None, "from 0 to 10000"),
+                ("/api/v1/jobs?cursor=x", None, "cursor"), ("/api/v1/report?risk=2", None, "not a risk"),
+                ("/api/v1/report?since=today", None, "Unix seconds"),
+                ("/api/v1/advice", b"[" * 100000, "not a JSON object"),
+                ("/api/v1/advice", {"script": "ls"}, "#!"),
+                ("/api/v1/advice", {"components": [{"cpus": -1}]}, "cpus must be"),
+                ("/api/v1/advice", {"components": [{"memory": 1}]}, "no use for 'memory'")]:
+            answer = self.call("admin", path, "POST" if body else "GET", body)
+            self.assertEqual(answer.status, 400, path)
+            self.assertIn(reason, answer.json["error"])
+        self.assertEqual(self.call("agent", "/api/v1/series", "POST", BATCH[:-9]).status, 400)
+
+    def test_pages_hold_still_while_jobs_arrive(self):
+        self.serve()
+        ids, cursor = [], ""
+        while cursor is not None:
+            page = self.call("admin", "/api/v1/jobs?limit=25" + (cursor and f"&cursor={cursor}")).json
+            ids += [int(job["id"]) for job in page["jobs"]]
+            cursor = page["next_cursor"]
+            self.local("import", "-", input=history(3, 1000 + len(ids)))
+        self.assertEqual(ids, list(range(60, 0, -1)))
+
+    def test_metrics_pass_promtool(self):
+        self.serve()
+        self.call("user", "/api/v1/jobs/1")
+        text = self.call("feed", "/metrics").body
+        self.assertIn(b'route="/api/v1/jobs/{id}",status="200"} 1', text)
+        subprocess.run(["promtool", "check", "metrics"], input=text, check=True)
+
+
+class Commands(ServerTest):
+    def test_reading_commands_print_the_same_through_a_server(self):
+        self.serve(JOBFIT_SITE=SITE)
+        self.call("agent", "/api/v1/series", "POST", BATCH)
+        eventually("the series has joined its job",
+                   lambda: self.call("admin", "/api/v1/jobs/1").json["jobs"][0]["mem_source"] == "agent")
+        for line in ["report", "report --by week --timezone Asia/Tokyo --cpu-price 3 --risk 0.1 --limit 1",
+                     "report --csv -u bob", "jobs", "jobs --sort waste --limit 5 --currency EUR",
+                     "jobs --csv -A physics -S 2023-11-15", "show 1", "show 2 --csv", "export -o x.csv -u alice",
+                     "advise --user alice job.sh", "advise --user bob --diff job.sh", "backtest",
+                     "site --user alice", "events", "token list"]:
+            for words in [line.split()] + ([] if "--csv" in line else [["--json", *line.split()]]):
+                with self.subTest(words=words):
+                    self.assertEqual(self.remote("admin", *words), self.local(*words, JOBFIT_SITE=SITE))
+        self.assertIn("bwa", self.remote("user", "show", "1"))
+
+    def test_long_lists_come_whole(self):
+        self.local("import", "-", input=history(10100, 61))
+        self.serve()
+        for words in [["jobs", "--csv"], ["export"]]:
+            self.assertTrue(self.remote("admin", *words) == self.local(*words), words)
+
+    def test_a_command_for_a_store_itself_says_so(self):
+        self.serve()
+        done = self.run_jobfit("import", "-", input=history(), JOBFIT_SERVER=self.url)
+        self.assertEqual(done.returncode, 1)
+        self.assertIn("--db", done.stderr)
+        self.local("import", "-", input=history(), JOBFIT_SERVER=self.url)

@@ -1,0 +1,120 @@
+"""Limits, faults, background work, and where connections go."""
+import re
+import socket
+import sqlite3
+import unittest
+
+from harness import BATCH, POSTGRES, ServerTest, eventually, history
+
+
+class Limits(ServerTest):
+    def test_tls_is_needed_off_loopback_and_checked(self):
+        done = self.run_jobfit("serve", "--db", self.db, "--listen", "0.0.0.0:0")
+        self.assertNotEqual(done.returncode, 0)
+        self.assertIn("TLS", done.stderr)
+        self.serve(*self.make_certificate())
+        self.assertIn("15 jobs", self.remote("user", "report", JOBFIT_CA_FILE="site.pem"))
+        done = self.run_jobfit("--server", self.url, "report", JOBFIT_TOKEN=self.tokens["user"])
+        self.assertEqual(done.returncode, 1)
+        self.assertIn("certificate", done.stderr)
+
+    def test_too_large_and_too_many_are_refused(self):
+        self.serve(JOBFIT_REQUESTS_PER_S="1")
+        self.assertEqual(self.call("agent", "/api/v1/series", "POST", **{"Content-Length": "5000000"}).status, 413)
+        eventually("the rate limit binds", lambda: self.call("user", "/api/v1/me").status == 429)
+        self.assertEqual(self.call("admin", "/api/v1/me").status, 200)
+        self.assertEqual({self.call("agent", "/api/v1/series", "POST", BATCH).status for _ in range(12)}, {200})
+        self.assertIn("15 jobs", self.remote("user", "report"))
+
+    @unittest.skipIf(POSTGRES, "the store's own tests lock PostgreSQL")
+    def test_what_cannot_be_made_durable_is_not_acknowledged(self):
+        self.serve()
+        holder = sqlite3.connect(self.db, timeout=30)
+        self.addCleanup(holder.close)
+        holder.execute("BEGIN IMMEDIATE")
+        answer = self.call("agent", "/api/v1/series", "POST", BATCH)
+        self.assertEqual((answer.status, answer.headers["Retry-After"]), (503, "5"))
+        self.assertEqual(self.call(None, "/healthz").status, 200)
+        holder.rollback()
+        self.assertEqual(self.call("user", "/api/v1/jobs/1/series").json["nodes"], [])
+
+
+class Faults(ServerTest):
+    def samples(self):
+        return [node["samples"] for node in self.call("user", "/api/v1/jobs/1/series").json["nodes"]]
+
+    def test_what_was_acknowledged_survives_a_kill_and_is_not_doubled(self):
+        server = self.serve(JOBFIT_SERIES_DAYS="100000")
+        self.assertEqual(self.call("agent", "/api/v1/series", "POST", BATCH).status, 200)
+        server.kill()
+        server.wait()
+        server = self.serve(JOBFIT_SERIES_DAYS="100000")
+        self.assertEqual(self.samples(), [51])
+        self.call("agent", "/api/v1/series", "POST", BATCH)
+        self.assertEqual(self.samples(), [51])
+        eventually("the series has joined its job", lambda: "768M" in self.local("show", "1").split("CPUs")[0])
+        server.terminate()
+        self.assertEqual(server.wait(), 0)
+        self.serve()
+        eventually("retention has dropped the series", lambda: self.samples() == [])
+        self.assertIn("768M", self.local("show", "1"))
+
+    def test_sbatch_goes_on_when_the_server_is_silent(self):
+        sbatch = self.home / "sbatch"
+        sbatch.write_text('#!/bin/sh\necho "$@"\n')
+        sbatch.chmod(0o755)
+        with socket.create_server(("127.0.0.1", 0)) as silent:
+            self.url = f"http://127.0.0.1:{silent.getsockname()[1]}"
+            self.assertEqual(self.remote("user", "sbatch", "--apply", "job.sh"), "job.sh\n")
+            heard, _ = silent.accept()
+            with heard:
+                request = heard.makefile("rb").read()
+        self.assertIn(b'"name":"fold"', request)
+        self.assertNotIn(b"hunter", request)
+
+
+class Background(ServerTest):
+    def duties(self, url):
+        self.url = url
+        return set(re.findall(r'leading{duty="(\w+)"} 1', self.call("feed", "/metrics").body.decode()))
+
+    def test_one_server_at_a_time_trains_and_the_other_takes_over(self):
+        first = self.serve("--interval", "1")
+        first_url = self.url
+        eventually("the first leads", lambda: self.duties(first_url) == {"model", "upkeep"})
+        self.serve("--interval", "1")
+        second_url = self.url
+        self.call("agent", "/api/v1/series", "POST", BATCH)
+        self.assertEqual(self.duties(second_url), set())
+        first.kill()
+        eventually("the second leads", lambda: self.duties(second_url) == {"model", "upkeep"})
+        self.local("import", "-", input=history(700, 61))
+        eventually("it has trained", lambda: "no model yet" not in self.remote("user", "advise", "job.sh"))
+
+
+class AirGap(ServerTest):
+    def traced(self, name):
+        return ["strace", "-f", "-qq", "-e", "trace=connect,sendto,sendmsg,sendmmsg", "-o", f"{name}.trace"]
+
+    def destinations(self, name):
+        """Each network address that the program connected or sent to."""
+        return set(re.findall(r'sin6?_port=htons\((\d+)\).*?"([\d.:a-f]+)"',
+                              (self.home / f"{name}.trace").read_text()))
+
+    def test_nothing_connects_anywhere_but_to_the_configured_server(self):
+        # A proxy in the environment is not part of the configuration.
+        self.environment |= {name: "http://127.0.0.1:9" for name in ["https_proxy", "HTTPS_PROXY", "all_proxy"]}
+        self.local("import", "-", input=history(700, 61))
+        # With -D the server itself is this test's child.
+        server = self.serve(*self.make_certificate(), before=[*self.traced("server"), "-D"])
+        configured = {(self.url.rsplit(":", 1)[1], "127.0.0.1")}
+        for words in [["train"], ["report"], ["advise", "job.sh"], ["run", "--", "true"]]:
+            self.local(*words, before=self.traced("local"))
+            self.assertEqual(self.destinations("local"), set(), words)
+        for words in [["train"], ["report"], ["advise", "job.sh"], ["sbatch", "--no-submit", "job.sh"]]:
+            self.remote("admin", *words, before=self.traced("client"), JOBFIT_CA_FILE="site.pem")
+            self.assertEqual(self.destinations("client"), configured, words)
+        self.call("agent", "/api/v1/series", "POST", BATCH)
+        server.terminate()
+        server.wait()
+        self.assertEqual(self.destinations("server"), set())
