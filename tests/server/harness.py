@@ -56,7 +56,8 @@ class ServerTest(unittest.TestCase):
         self.home = Path(tempfile.mkdtemp(prefix="jobfit-test-"))
         self.addCleanup(shutil.rmtree, self.home)
         self.environment = {"HOME": str(self.home), "TZ": "UTC", "PATH": f"{self.home}:/usr/bin:/bin",
-                            "JOBFIT_MUNGE_SOCKET": str(self.home / "munge.socket")}
+                            "JOBFIT_MUNGE_SOCKET": str(self.home / "munge.socket"),
+                            "JOBFIT_SERIES_DAYS": "100000"}
         self.db = str(self.home / "site.db")
         if POSTGRES:
             self.need(subprocess.run([POSTGRES_LAB, "check"]).returncode == 0, "PostgreSQL")

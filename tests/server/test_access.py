@@ -55,12 +55,14 @@ class Identity(ServerTest):
                   else b"".join(path.read_bytes() for path in self.home.glob("site.db*")))
         self.assertIn(made["id"].encode(), stored)
         self.assertNotIn(made["token"][-64:].encode(), stored)
-        self.assertEqual([each["name"] for each in self.call("user", "/api/v1/tokens").json["tokens"]], ["alice"])
+        own = self.call("user", "/api/v1/tokens").json["tokens"]
+        self.assertEqual([each["name"] for each in own], ["alice"])
         self.sql("UPDATE tokens SET expires = created WHERE name = 'dave'")
         self.assertIn("expired", self.call("dave", "/api/v1/me").json["error"])
 
         feed = self.connect()
-        feed.request("GET", "/api/v1/events/stream", headers={"Authorization": "Bearer " + self.tokens["feed"]})
+        feed.request("GET", "/api/v1/events/stream",
+                     headers={"Authorization": "Bearer " + self.tokens["feed"]})
         stream = feed.getresponse()
         self.remote("admin", "token", "revoke", self.tokens["feed"].split("_")[1])
         self.assertIn("revoked", self.call("feed", "/api/v1/me").json["error"])
@@ -79,7 +81,8 @@ class Identity(ServerTest):
         self.serve()
 
         def credential(payload):
-            return "MUNGE " + subprocess.check_output(["munge", "-S", socket, "-s", payload], text=True).strip()
+            made = subprocess.check_output(["munge", "-S", socket, "-s", payload], text=True)
+            return "MUNGE " + made.strip()
 
         once = credential("jobfit")
         self.assertEqual(self.call(None, "/api/v1/me", Authorization=once).json,
@@ -87,7 +90,8 @@ class Identity(ServerTest):
                           "accounts": [], "proof": "munge"})
         self.assertEqual(self.call(None, "/api/v1/me", Authorization=once).status, 401)
         self.assertEqual(self.call(None, "/api/v1/me", Authorization=credential("other")).status, 401)
-        self.assertEqual(self.call(None, "/api/v1/jobs", Authorization=credential("jobfit agent")).status, 403)
+        as_agent = credential("jobfit agent")
+        self.assertEqual(self.call(None, "/api/v1/jobs", Authorization=as_agent).status, 403)
         self.assertIn("60 jobs", self.output("--server", self.url, "report"))
 
 
@@ -103,7 +107,8 @@ class Audit(ServerTest):
         self.call("user", "/api/v1/audit")
         eventually("the advice is logged", lambda: "advice.applied" in self.local("audit"))
         entries = json.loads(self.remote("admin", "audit", "--json", "--user", "alice"))["entries"]
-        self.assertLessEqual({("POST /api/v1/advice", 200), ("GET /api/v1/jobs/2", 404), ("GET /api/v1/audit", 403)},
+        self.assertLessEqual({("POST /api/v1/advice", 200), ("GET /api/v1/jobs/2", 404),
+                              ("GET /api/v1/audit", 403)},
                              {(entry["action"], entry["status"]) for entry in entries})
         [applied] = [entry["detail"] for entry in entries if entry["action"] == "advice.applied"]
         self.assertRegex(applied, r"^job 77 'fold': memory 16G to \d+[MG], time 10:00:00 to 00:")

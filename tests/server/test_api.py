@@ -100,7 +100,8 @@ class Commands(ServerTest):
                    lambda: self.call("admin", "/api/v1/jobs/1").json["jobs"][0]["mem_source"] == "agent")
         for line in ["report", "report --by week --timezone Asia/Tokyo --cpu-price 3 --risk 0.1 --limit 1",
                      "report --csv -u bob", "jobs", "jobs --sort waste --limit 5 --currency EUR",
-                     "jobs --csv -A physics -S 2023-11-15", "show 1", "show 2 --csv", "export -o x.csv -u alice",
+                     "jobs --csv -A physics -S 2023-11-15", "show 1", "show 2 --csv",
+                     "export -o x.csv -u alice",
                      "advise --user alice job.sh", "advise --user bob --diff job.sh", "backtest",
                      "site --user alice", "events", "token list"]:
             for words in [line.split()] + ([] if "--csv" in line else [["--json", *line.split()]]):

@@ -1,10 +1,11 @@
 """Limits, faults, background work, and where connections go."""
+import os
 import re
 import socket
 import sqlite3
 import unittest
 
-from harness import BATCH, POSTGRES, ServerTest, eventually, history
+from harness import BATCH, POSTGRES, PROGRAM, ServerTest, eventually, history
 
 
 class Limits(ServerTest):
@@ -20,10 +21,12 @@ class Limits(ServerTest):
 
     def test_too_large_and_too_many_are_refused(self):
         self.serve(JOBFIT_REQUESTS_PER_S="1")
-        self.assertEqual(self.call("agent", "/api/v1/series", "POST", **{"Content-Length": "5000000"}).status, 413)
+        huge = {"Content-Length": "5000000"}
+        self.assertEqual(self.call("agent", "/api/v1/series", "POST", **huge).status, 413)
         eventually("the rate limit binds", lambda: self.call("user", "/api/v1/me").status == 429)
         self.assertEqual(self.call("admin", "/api/v1/me").status, 200)
-        self.assertEqual({self.call("agent", "/api/v1/series", "POST", BATCH).status for _ in range(12)}, {200})
+        for _ in range(12):
+            self.assertEqual(self.call("agent", "/api/v1/series", "POST", BATCH).status, 200)
         self.assertIn("15 jobs", self.remote("user", "report"))
 
     @unittest.skipIf(POSTGRES, "the store's own tests lock PostgreSQL")
@@ -44,18 +47,19 @@ class Faults(ServerTest):
         return [node["samples"] for node in self.call("user", "/api/v1/jobs/1/series").json["nodes"]]
 
     def test_what_was_acknowledged_survives_a_kill_and_is_not_doubled(self):
-        server = self.serve(JOBFIT_SERIES_DAYS="100000")
+        server = self.serve()
         self.assertEqual(self.call("agent", "/api/v1/series", "POST", BATCH).status, 200)
         server.kill()
         server.wait()
-        server = self.serve(JOBFIT_SERIES_DAYS="100000")
+        server = self.serve()
         self.assertEqual(self.samples(), [51])
         self.call("agent", "/api/v1/series", "POST", BATCH)
         self.assertEqual(self.samples(), [51])
-        eventually("the series has joined its job", lambda: "768M" in self.local("show", "1").split("CPUs")[0])
+        eventually("the series has joined its job",
+                   lambda: "768M" in self.local("show", "1").split("CPUs")[0])
         server.terminate()
         self.assertEqual(server.wait(), 0)
-        self.serve()
+        self.serve(JOBFIT_SERIES_DAYS="90")
         eventually("retention has dropped the series", lambda: self.samples() == [])
         self.assertIn("768M", self.local("show", "1"))
 
@@ -103,7 +107,10 @@ class AirGap(ServerTest):
 
     def test_nothing_connects_anywhere_but_to_the_configured_server(self):
         # A proxy in the environment is not part of the configuration.
-        self.environment |= {name: "http://127.0.0.1:9" for name in ["https_proxy", "HTTPS_PROXY", "all_proxy"]}
+        proxy = socket.create_server(("127.0.0.1", 0))
+        self.addCleanup(proxy.close)
+        self.environment |= dict.fromkeys(["https_proxy", "HTTPS_PROXY", "all_proxy"],
+                                          f"http://127.0.0.1:{proxy.getsockname()[1]}")
         self.local("import", "-", input=history(700, 61))
         # With -D the server itself is this test's child.
         server = self.serve(*self.make_certificate(), before=[*self.traced("server"), "-D"])
@@ -114,7 +121,24 @@ class AirGap(ServerTest):
         for words in [["train"], ["report"], ["advise", "job.sh"], ["sbatch", "--no-submit", "job.sh"]]:
             self.remote("admin", *words, before=self.traced("client"), JOBFIT_CA_FILE="site.pem")
             self.assertEqual(self.destinations("client"), configured, words)
-        self.call("agent", "/api/v1/series", "POST", BATCH)
+        self.push_as_an_agent()
+        self.assertEqual(self.destinations("agent"), configured)
         server.terminate()
         server.wait()
         self.assertEqual(self.destinations("server"), set())
+
+    def push_as_an_agent(self):
+        job = self.home / "cgroup/system.slice/slurmstepd.scope/job_1"
+        job.mkdir(parents=True)
+        (self.home / "cgroup/cgroup.controllers").write_text("cpu memory\n")
+        for name, text in [("cgroup.procs", f"{os.getpid()}\n"), ("cpu.stat", "usage_usec 5000\n"),
+                           ("memory.stat", "anon 4096\nfile 0\nshmem 0\n")]:
+            (job / name).write_text(text)
+        agent = self.start([*self.traced("agent"), "-D", PROGRAM + "-agent", "--server", self.url,
+                            "--ca-file", "site.pem", "--spool", "spool", "--cgroup-root", "cgroup",
+                            "--push-interval", "1"],
+                           env=self.environment | {"JOBFIT_TOKEN": self.tokens["agent"]})
+        eventually("the agent has pushed", lambda: b'route="/api/v1/series",status="200"'
+                   in self.call("feed", "/metrics").body)
+        agent.terminate()
+        agent.wait()
