@@ -392,7 +392,7 @@ components:
         gpu_model: *text_or_null, memory_per: *text_or_null, cpus: *int_or_null, nodes: *int_or_null, gpus: *int_or_null,
         mem_request_bytes: *int_or_null, time_limit_s: *int_or_null, input_bytes: *int_or_null, tasks: *int_or_null,
         cpus_per_task: *int_or_null, array_elements: *int_or_null, nodes_fixed: *flag, whole_node_memory: *flag,
-        exclusive: *flag, fixes_threads: *flag, options: *texts, unknown_options: *texts}
+        exclusive: *flag, fixes_threads: *flag, fixes_memory: *flag, options: *texts, unknown_options: *texts}
     Question:
       description: 'Either `script` and sbatch''s `arguments`, or `components`. The command sends only the latter.'
       type: object

@@ -58,8 +58,13 @@ std::string replaced_text(const service::Plan& plan) {
   for (const Target target : predict::kAllTargets) {
     if (const Sizing& sizing = plan.advice.of(target);
         sizing.changes() && known(sizing.requested)) {
+      // The flag may be for each node, CPU or GPU.
+      const std::string total = '=' + predict::format_request(target, sizing.recommended);
+      const bool in_parts =
+          target != Target::kTime &&
+          std::ranges::none_of(plan.flags, [&](const auto& flag) { return flag.ends_with(total); });
       sizes.push_back(predict::format_request(target, sizing.requested) +
-                      (target == Target::kCpus ? " CPUs" : ""));
+                      (target == Target::kCpus ? " CPUs" : "") + (in_parts ? " in all" : ""));
     }
   }
   return join(sizes, " and ");
@@ -87,9 +92,13 @@ std::string advice_text(const service::JobAdvice& job, const Style& style) {
                         sizing_row("CPUs", Target::kCpus, job.advice.of(Target::kCpus))},
                        style, "  ");
   const auto flags = job.sbatch_flags();
-  text += flags.empty()
-              ? "\nKeep the request as it is.\n"
-              : fmt::format("\nSubmit with: {}\n", style.bold(printable(join(flags, " "))));
+  if (job.site && !job.site->submittable) {
+    text += "\nNo memory, time, partition or QoS would make Slurm start this job.\n";
+  } else if (flags.empty()) {
+    text += "\nKeep the request as it is.\n";
+  } else {
+    text += fmt::format("\nSubmit with: {}\n", style.bold(printable(join(flags, " "))));
+  }
   if (const double risk = job.combined(&Sizing::risk); known(risk)) {
     const double as_written = job.combined(&Sizing::request_risk);
     text += fmt::format("Chance of a kill for memory or time: {}{}.\n", format_share(risk),

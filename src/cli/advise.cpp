@@ -54,11 +54,26 @@ Status check_rewritable(const Script& job, bool writes) {
   return {};
 }
 
+/// The #SBATCH lines alone must not cut what the script's commands still count on.
+std::vector<std::string> flags_to_write(const script::Submission& job, service::JobAdvice& advice) {
+  const auto& [memory, time, cpus] = advice.advice.sizings;
+  if (job.fixes_threads && cpus.changes()) {
+    advice.warnings.push_back(fmt::format(
+        "the script may set its own number of threads, so its CPUs are left: lower that number, "
+        "and then use {}",
+        join(advice.sbatch_flags(), " ")));
+    return advice.in_place.sbatch_flags();
+  }
+  const bool held = (job.fixes_memory && memory.recommended < memory.requested) ||
+                    (job.find("deadline") != nullptr && time.recommended > time.requested);
+  return held ? advice.in_place.sbatch_flags() : advice.sbatch_flags();
+}
+
 /// Returns the diff.
 Result<std::string> rewrite_script(Invocation& call, const Script& job,
                                    service::JobAdvice& advice) {
-  const script::Rewritten rewritten =
-      script::rewrite(job.text, job.path, job.components.front(), advice.sbatch_flags());
+  const script::Rewritten rewritten = script::rewrite(
+      job.text, job.path, job.components.front(), flags_to_write(job.components.front(), advice));
   advice.warnings.insert(advice.warnings.end(), rewritten.warnings.begin(),
                          rewritten.warnings.end());
   if (rewritten.diff.empty()) {

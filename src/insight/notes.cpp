@@ -27,7 +27,8 @@ std::vector<std::string> notes_on(const Job& job) {
       {ran && !usage.peak_memory && !(job.request.nodes > 1),
        "Memory use is unknown: no step of the job was measured."},
       {chargeable_cpus(job) != job.request.cpus,
-       "Slurm rounded the CPUs up to a whole core, which is not counted as waste."},
+       "Slurm gave one CPU more than was asked for, as for a whole core. That is not counted as "
+       "waste."},
   };
   std::vector<std::string> applying;
   for (const auto& [applies, note] : notes) {

@@ -70,12 +70,23 @@ std::optional<Remedy> lower_cpus(const Waiting& waiting, double most, std::strin
   for (const std::string_view name : {"CPUsPerTask", "MinCPUsNode", "NumCPUs"}) {
     settings.push_back(fmt::format("{}={}", name, cpus));
   }
-  if (waiting.job.memory_form == QueuedJob::MemoryForm::kPerCpu && request.memory) {
+  std::string size = count_of(cpus, "CPU");
+  std::string caution = "If it keeps its CPUs busy, it will take longer, and may run out of time.";
+  const Partition* partition = waiting.site.find_partition(waiting.partition());
+  const auto most_each = partition != nullptr ? partition->max_memory_per_cpu : std::nullopt;
+  // Slurm would give the CPUs back for the sake of the memory.
+  if (most_each > Bytes(0) && amount(request.memory) > amount(cpus) * amount(*most_each)) {
+    const Bytes memory(cpus * most_each->count());
+    settings.push_back(fmt::format("MinMemoryNode={}", memory.count() / kMiB));
+    size += fmt::format(" and {} (the partition gives {} for each CPU)", format_size(memory),
+                        format_size(*most_each));
+    caution = doubt(waiting.memory, amount(memory),
+                    format_size(to_bytes(waiting.memory.least.value_or(0))));
+  } else if (waiting.job.memory_form == QueuedJob::MemoryForm::kPerCpu && request.memory) {
     settings.push_back(fmt::format("MinMemoryNode={}", request.memory->count() / kMiB));
   }
-  return Remedy{fmt::format("Lower it to {}, {}.", count_of(cpus, "CPU"), aim),
-                update_command(waiting, settings),
-                "If it keeps its CPUs busy, it will take longer, and may run out of time."};
+  return Remedy{fmt::format("Lower it to {}, {}.", size, aim), update_command(waiting, settings),
+                caution};
 }
 
 Remedy move_to(const Waiting& waiting, const Place& place, std::string_view aim) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <set>
 
 #include "base/text.h"
@@ -215,7 +216,10 @@ std::string Room::misfit(const Demand& demand) const {
   return "";
 }
 
-Room room_for(const Site& site, const Placement& placement, const Demand& demand) {
+namespace {
+
+/// With the CPUs and billing that the demand's own memory brings.
+Room room_at(const Site& site, const Placement& placement, const Demand& demand) {
   const Partition& partition = *placement.partition;
   const std::string owner = "partition " + printable(partition.name);
   Room room{.obstacle = why_barred(site, placement)};
@@ -237,6 +241,29 @@ Room room_for(const Site& site, const Placement& placement, const Demand& demand
   if (room.most_time.value < 60) {
     block(room, fmt::format("{} leaves a job of this size no time", room.most_time.owner));
   }
+  return room;
+}
+
+}  // namespace
+
+Room room_for(const Site& site, const Placement& placement, const Demand& demand) {
+  Room room = room_at(site, placement, demand);
+  Demand smaller = demand;
+  const auto with = [&](int64_t megabytes) {
+    smaller.memory = Bytes(megabytes * kMiB);
+    return room_at(site, placement, smaller);
+  };
+  if (room.obstacle.empty() || !demand.memory || !with(1).obstacle.empty()) {
+    return room;
+  }
+  // Memory counts towards billing, and above MaxMemPerCPU towards CPUs, so their limits bound it.
+  int64_t fits = 1;
+  for (int64_t refused = demand.memory->count() / kMiB + 1; refused - fits > 1;) {
+    const int64_t middle = std::midpoint(fits, refused);
+    (with(middle).obstacle.empty() ? fits : refused) = middle;
+  }
+  room = with(fits);
+  lower(room.most_memory, {amount(fits * kMiB), placement.name()});
   return room;
 }
 

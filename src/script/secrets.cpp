@@ -15,6 +15,10 @@ constexpr size_t kNone = Text::npos;
 /// A name is a secret's if it holds one of these, or if its last word is one of those.
 constexpr auto kNameParts = std::to_array<Text>({"PASSWORD", "PASSWD", "PASSPHRASE", "SECRET",
                                                  "CREDENTIAL", "APIKEY", "ACCESSKEY", "AUTHTOKEN"});
+/// Endings of a name that is written as one word: DBPASS, GITHUBTOKEN.
+constexpr auto kEndings = std::to_array<Text>({"TOKEN", "PASS"});
+constexpr auto kOtherPasses = std::to_array<Text>(
+    {"BYPASS", "COMPASS", "LOWPASS", "HIGHPASS", "BANDPASS", "NPASS", "TWOPASS", "MULTIPASS"});
 constexpr auto kLastWords =
     std::to_array<Text>({"TOKEN", "PASS", "PW", "PWD", "KEY", "AUTH", "AUTHORIZATION", "JWT",
                          "COOKIE", "PAT", "SIG", "SIGNATURE", "WEBHOOK", "SSHPASS"});
@@ -30,7 +34,14 @@ constexpr auto kTokenPrefixes = std::to_array<Text>(
     {"AKIA", "ASIA", "AIza", "eyJ", "ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-", "hf_",
      "npm_", "nvapi-", "pypi-", "sk-", "sk_live_", "xoxb-", "xoxp-"});
 
-/// Once a line has named `command`, the word after `lead` is a secret.
+constexpr size_t kShortestPrefixed = 20;
+
+/// The rest of such a URL is its secret.
+constexpr auto kHooks = std::to_array<Text>({"hooks.slack.com/services/", "api.telegram.org/bot",
+                                             "discord.com/api/webhooks/", "hc-ping.com/"});
+
+/// Once a line has named `command`, or at once if that is an option that the line has, the word
+/// after `lead` is a secret.
 struct Taker {
   Text command;
   Text lead;
@@ -47,7 +58,14 @@ constexpr auto kTakers = std::to_array<Taker>({
     {"wandb", "login"},
     {"wandb", "--relogin"},
     {"curl", "-u"},
+    {"curl", "-u", true},
     {"curl", "--user"},
+    {"--password-stdin", "echo"},
+    {"--password-stdin", "printf"},
+    {"machine", "password"},
+    {"login", "password"},
+    {"configure", "aws_secret_access_key"},
+    {"configure", "aws_session_token"},
     {"lftp", "-u"},
     {"redis-cli", "-a"},
     {"mysql", "-p", true},
@@ -93,11 +111,14 @@ bool names_secret(Text name) {
     return true;
   }
   const bool is_plain = name == "PWD" || name == "--key" || name == "key";
-  return is_one_of(words.back(), kLastWords) && !is_plain && !is_one_of(words.front(), kHarmless);
+  const bool ends_so =
+      !is_one_of(words.back(), kOtherPasses) &&
+      std::ranges::any_of(kEndings, [&](Text end) { return words.back().ends_with(end); });
+  return (ends_so || is_one_of(words.back(), kLastWords)) && !is_plain &&
+         !is_one_of(words.front(), kHarmless);
 }
 
 bool looks_like_token(Text word) {
-  constexpr size_t kShortestPrefixed = 20;
   constexpr size_t kShortestBare = 28;
   if (word.size() >= kShortestPrefixed &&
       std::ranges::any_of(kTokenPrefixes, [&](Text start) { return word.starts_with(start); }) &&
@@ -117,15 +138,20 @@ bool looks_like_token(Text word) {
          20 * changes >= 9 * word.size();
 }
 
-/// Finds the secrets of one line.
+/// Finds the secrets of one line, with those that a backslash joins to it.
 class LineScan {
  public:
-  explicit LineScan(Text line) : line_(line) {}
+  explicit LineScan(Text line) : line_(line) {
+    for (size_t place = 0; place < kTakers.size(); ++place) {
+      const Text command = kTakers[place].command;
+      named_[place] = command.starts_with('-') && line.find(command) != kNone;
+    }
+  }
 
   std::string cleaned() && {
     while (at_ < line_.size()) {
       if (line_.substr(at_).starts_with("://")) {
-        url_password();
+        url();
       } else if (in_word(line_[at_])) {
         word();
       } else {
@@ -141,9 +167,20 @@ class LineScan {
     return std::min(line_.find_first_not_of(characters, at), line_.size());
   }
 
+  [[nodiscard]] size_t past_blanks(size_t at) const {
+    while (line_.substr(at = past(at, " \t")).starts_with("\\\n")) {
+      at += 2;
+    }
+    return at;
+  }
+
   void remove(size_t begin, size_t end) {
     if (end > begin) {
       out_.append(line_.substr(copied_, begin - copied_)).append(kRemoved);
+      for (auto breaks = std::ranges::count(line_.substr(begin, end - begin), '\n'); breaks > 0;
+           --breaks) {
+        out_.append("\\\n");
+      }
       copied_ = at_ = end;
     }
   }
@@ -182,13 +219,26 @@ class LineScan {
     }
   }
 
-  void url_password() {
+  void url() {
     const size_t begin = at_ += 3;
-    const Text authority = line_.substr(begin, line_.find_first_of("/ \t", begin) - begin);
-    const size_t sign = authority.rfind('@');
-    if (const size_t colon = authority.find(':');
-        sign != kNone && colon < sign && authority[colon + 1] != '$') {
-      remove(begin + colon + 1, begin + sign);
+    const Text rest = line_.substr(begin, line_.find_first_of(" \t\n\"'", begin) - begin);
+    for (const Text hook : kHooks) {
+      if (rest.starts_with(hook)) {
+        remove_value(begin + hook.size());
+        return;
+      }
+    }
+    const size_t colon = rest.find(':');
+    const size_t slash = rest.find('/');
+    size_t sign = rest.substr(0, slash).rfind('@');
+    // What follows the colon is no port, so the slash is the password's.
+    if (sign == kNone && colon < slash && !all_digits(rest.substr(colon + 1, slash - colon - 1))) {
+      sign = rest.find('@');
+    }
+    if (sign != kNone && colon < sign) {
+      remove(begin + colon + 1, rest[colon + 1] == '$' ? begin : begin + sign);
+    } else if (sign != kNone && sign >= kShortestPrefixed && !rest.starts_with('$')) {
+      remove(begin, begin + sign);
     }
   }
 
@@ -202,7 +252,7 @@ class LineScan {
       // ${TOKEN:-value} and ${TOKEN:=value} give defaults.
       return past(past(sign + 1, "-="), " \t");
     }
-    const size_t next = past(at_, " \t");
+    const size_t next = past_blanks(at_);
     const bool is_option = name.starts_with('-') || (is_upper(name.back()) && after_setenv_);
     return is_option && next > at_ && peek(next) != '-' ? next : kNone;
   }
@@ -213,14 +263,16 @@ class LineScan {
       ++at_;
     }
     const Text text = line_.substr(begin, at_ - begin);
-    if (looks_like_token(text)) {
+    const bool is_digest = text.size() >= 32 && text.find_first_not_of("0123456789abcdef") == kNone;
+    // Alone it is as likely a commit or a checksum.
+    if (looks_like_token(text) || (is_digest && speaks_of_keys_)) {
       remove(begin, at_);
       return;
     }
     for (size_t place = 0; place < kTakers.size(); ++place) {
       const Taker& taker = kTakers[place];
       named_[place] = named_[place] || same_letters(text, taker.command);
-      const size_t next = past(at_, " \t");
+      const size_t next = past_blanks(at_);
       if (named_[place] && taker.joined && text.starts_with(taker.lead) &&
           (text != taker.lead || next == at_)) {
         remove_value(begin + taker.lead.size());
@@ -231,7 +283,14 @@ class LineScan {
         return;
       }
     }
-    if (const size_t value = names_secret(text) ? value_after(text) : kNone; value != kNone) {
+    const bool secret = names_secret(text) || (text == "key" && names_service_);
+    names_service_ = names_service_ || text == "wandb" || text == "login";
+    const auto words = words_of(text);
+    speaks_of_keys_ =
+        speaks_of_keys_ || secret || names_service_ || std::ranges::any_of(words, [](Text each) {
+          return is_one_of(each, kLastWords) || each == "API";
+        });
+    if (const size_t value = secret ? value_after(text) : kNone; value != kNone) {
       remove_value(value);
     }
     after_setenv_ = text == "setenv";
@@ -243,14 +302,28 @@ class LineScan {
   std::string out_;
   std::array<bool, kTakers.size()> named_{};
   bool after_setenv_ = false;
+  /// A plain "key" is then a secret's name.
+  bool names_service_ = false;
+  bool speaks_of_keys_ = false;
 };
 
 }  // namespace
 
 std::string without_secrets(std::string_view text) {
+  constexpr int kMostJoined = 200;
   std::vector<std::string> lines;
   bool in_key = false;
-  for (const Text line : split(text, '\n')) {
+  for (size_t begin = 0, end = 0; begin <= text.size(); begin = end + 1) {
+    end = std::min(text.find('\n', begin), text.size());
+    const auto is_key = [&] {
+      return in_key || text.substr(begin, end - begin).find("-----BEGIN") != kNone;
+    };
+    for (int joined = 0; joined < kMostJoined && end < text.size() && end > begin &&
+                         text[end - 1] == '\\' && !is_key();
+         ++joined) {
+      end = std::min(text.find('\n', end + 1), text.size());
+    }
+    const Text line = text.substr(begin, end - begin);
     const size_t mark = line.find("PRIVATE KEY");
     const bool opens = mark != kNone && line.rfind("-----BEGIN", mark) != kNone;
     const bool closes = line.find("-----END") != kNone;

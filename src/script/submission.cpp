@@ -235,6 +235,8 @@ Result<std::vector<Submission>> resolve(const CommandLine& command_line, std::st
     // A component of a heterogeneous job shares its script with the others.
     submission.fixes_threads =
         count > 1 || has_fixed_threads(submission, command_line, text, environment);
+    const Option* wrap = submission.find("wrap");
+    submission.fixes_memory = fixes_memory(wrap != nullptr && wrap->value ? *wrap->value : text);
     options = carried(submission.options);
     submissions.push_back(std::move(submission));
   }

@@ -78,6 +78,8 @@ struct Submission {
   std::vector<std::string> unknown_options;
   /// The job may run as many threads on fewer CPUs: see script/threads.h.
   bool fixes_threads = true;
+  /// Its steps ask for memory of their own.
+  bool fixes_memory = false;
 
   /// The option of that name that is in force, or null.
   [[nodiscard]] const Option* find(std::string_view name) const;

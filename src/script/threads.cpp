@@ -189,4 +189,21 @@ bool fixes_threads(std::string_view script) {
   return false;
 }
 
+bool fixes_memory(std::string_view script) {
+  const std::string code = code_of(script);
+  if (code.find("srun") == std::string::npos) {
+    return false;
+  }
+  // The option may reach srun through a variable or an array, so it counts on any line.
+  for (std::string_view rest = code; !rest.empty();) {
+    if (among({"--mem", "--mem-per-cpu", "--mem-per-gpu"}, take_word(rest, in_word))) {
+      const auto value = rest.substr(std::min(rest.find_first_not_of(" \t=\"'${"), rest.size()));
+      if (!value.starts_with("SLURM_MEM_PER_") && !value.starts_with("0 ")) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
 }  // namespace jobfit::script

@@ -8,4 +8,7 @@ namespace jobfit::script {
 /// have taken it from the allocation. True if that cannot be told. What it calls is not read.
 bool fixes_threads(std::string_view script);
 
+/// An srun of the script asks for a size of memory, and so fails in a job that has less.
+bool fixes_memory(std::string_view script);
+
 }  // namespace jobfit::script

@@ -34,6 +34,7 @@ void for_each_member(Visit visit, Fields& job) {
   visit("exclusive", job.exclusive);
   visit("array_elements", job.array_elements);
   visit("fixes_threads", job.fixes_threads);
+  visit("fixes_memory", job.fixes_memory);
   visit("unknown_options", job.unknown_options);
 }
 
@@ -52,7 +53,8 @@ Json component_json(const Submission& job) {
   // Of the rest, it matters only that they are given.
   json["options"] = Json::array();
   for (const script::Option& option : job.options) {
-    const bool valued = option.name == "time-min" || option.name == "gres";
+    const bool valued =
+        option.name == "time-min" || option.name == "gres" || option.name == "signal";
     json["options"].push_back(valued ? option.name + '=' + option.value.value_or("") : option.name);
   }
   return json;

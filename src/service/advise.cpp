@@ -9,6 +9,7 @@
 #include "service/neighbours.h"
 #include "service/options.h"
 #include "service/site.h"
+#include "store/texts.h"
 #include "store/traffic.h"
 
 namespace jobfit::service {
@@ -54,6 +55,19 @@ Result<std::optional<Site>> site_for(store::Store& store, const Settings& settin
     return std::nullopt;
   }
   return site;
+}
+
+/// What the stored script and submit line ask for. Slurm records the line without its quotes, so
+/// it may not parse, and then the script alone speaks.
+std::optional<script::Submission> as_written(const store::JobTexts& texts) {
+  const auto words = split_words(texts.submit_line);
+  const std::vector<std::string> arguments(words.begin() + (words.empty() ? 0 : 1), words.end());
+  const auto command_line = script::parse_command_line(arguments);
+  const auto components = script::resolve(command_line.ok() ? *command_line : script::CommandLine(),
+                                          texts.script.value_or("#!/bin/sh\n"),
+                                          [](const char*) { return std::optional<std::string>(); });
+  return components.ok() && components->size() == 1 ? std::optional(components->front())
+                                                    : std::nullopt;
 }
 
 }  // namespace
@@ -125,8 +139,15 @@ Result<JobAdvice> Adviser::advise(script::Submission submission) {
       submission.tasks == 1 && result.advice.of(Target::kCpus).changes()) {
     result.in_place.advice = with_cut;
   }
+  std::ranges::copy(hold_to_script(submission, result), std::back_inserter(result.warnings));
   write_options(submission, result);
   write_options(submission, result.in_place);
+  if (result.flags.size() > result.placement.size() &&
+      std::ranges::none_of(result.advice.sizings, &Sizing::changes)) {
+    result.evidence.emplace_back(
+        "placement: the flags spell out the defaults that the job has now, as they may differ "
+        "there");
+  }
   note_model(current_, result);
   for (const std::string& option : submission.unknown_options) {
     add_aside(fmt::format("{} is not an option of sbatch's own, and is taken to be a plugin's",
@@ -150,8 +171,18 @@ Result<JobAdvice> Adviser::advise(script::Submission submission) {
   return result;
 }
 
-Result<JobAdvice> Adviser::advise_again(const Job& job) {
-  return advise(submission_of(job));
+Result<JobAdvice> Adviser::advise_again(const Job& job, int64_t row) {
+  script::Submission submission = submission_of(job);
+  TRY_ASSIGN(const store::JobTexts texts, store::texts_of(store_.database(), row));
+  if (const auto written = as_written(texts)) {
+    // sbatch refuses a second form of memory beside the script's own.
+    submission.memory_form = written->memory_form;
+    std::ranges::copy_if(written->options, std::back_inserter(submission.options),
+                         [](const script::Option& option) {
+                           return option.name == "signal" || option.name == "time-min";
+                         });
+  }
+  return advise(std::move(submission));
 }
 
 script::Submission submission_of(const Job& job) {

@@ -16,8 +16,8 @@ class Adviser {
 
   /// `submission.request.user` says whose history and limits to go by.
   Result<JobAdvice> advise(script::Submission submission);
-  /// Advice for running a past job again.
-  Result<JobAdvice> advise_again(const Job& job);
+  /// Advice for running a past job again. `row` is its place in the store.
+  Result<JobAdvice> advise_again(const Job& job, int64_t row);
 
  private:
   Adviser(store::Store& store, const Settings& settings) : store_(store), settings_(settings) {}

@@ -43,7 +43,7 @@ class Needs {
       deadline_ = deadline_in(kPredictingTime);
     }
     if (adviser_->ok() && std::chrono::steady_clock::now() < deadline_) {
-      const auto advice = (*adviser_)->advise_again(job);
+      const auto advice = (*adviser_)->advise(submission_of(job));
       need = advice.ok() ? need_json(*advice) : "";
     }
     return need;

@@ -55,7 +55,11 @@ bool tied_to_partition(const Submission& submission) {
       gres != nullptr && !std::ranges::all_of(split(*gres->value, ','), [](std::string_view each) {
         return each.starts_with("gpu") || each.starts_with("gres/gpu");
       });
-  return other_gres || !policy::has_features({}, submission.request.features).has_value() ||
+  // Other nodes have other numbers of CPUs.
+  const bool by_node_size =
+      submission.exclusive && submission.memory_form == script::MemoryForm::kPerCpu;
+  return other_gres || by_node_size ||
+         !policy::has_features({}, submission.request.features).has_value() ||
          has_any(submission, {"reservation", "nodelist", "nodefile", "tmp"});
 }
 
@@ -116,6 +120,25 @@ struct Fitting {
     hold(Target::kMemory, std::ceil(room.least_memory.value / unit) * unit,
          std::max(std::floor(room.most_memory.value / unit), 1.0) * unit);
     hold(Target::kTime, 0, room.most_time.value);
+  }
+
+  [[nodiscard]] bool starts(const Demand& demand) const {
+    const auto sent = as_sent(demand);
+    return sent && sent->room.misfit(demand).empty();
+  }
+
+  /// Holds advice to the limits of where the job is sent. More memory can leave less time, as under
+  /// a limit on memory-minutes, and a job that would start as written must still start.
+  void clamp_in_place(predict::Advice& advice) const {
+    const predict::Advice wanted = advice;
+    if (const auto here = as_sent(demand_of(submission, advice))) {
+      clamp(here->room, true, advice);
+    }
+    if (starts(demand_of(submission)) && !starts(demand_of(submission, advice))) {
+      advice = wanted;
+      set(Target::kMemory, advice.of(Target::kMemory).requested, advice);
+      clamp(as_sent(demand_of(submission, advice))->room, false, advice);
+    }
   }
 };
 
@@ -189,6 +212,16 @@ void count_billing(const Fitting& fitting, const policy::Placement& chosen, JobA
   }
 }
 
+/// An exclusive job has memory for each CPU of its nodes, not only for those that it asks for.
+void count_whole_nodes(const Site& site, const Partition& partition, Submission& submission) {
+  Request& request = submission.request;
+  const double cpus = policy::allocation_of(site, partition, demand_of(submission)).at("cpu");
+  if (request.memory) {
+    request.memory = to_bytes(amount(*request.memory) * cpus / amount(request.cpus.value_or(1)));
+  }
+  request.cpus = static_cast<int64_t>(cpus);
+}
+
 }  // namespace
 
 void add_site_defaults(const Site& site, Submission& submission) {
@@ -208,13 +241,19 @@ void add_site_defaults(const Site& site, Submission& submission) {
       !has_any(submission, {"cpus-per-task", "cpus-per-gpu"})) {
     request.cpus = std::max(request.cpus.value_or(1), *request.gpus * *defaults.cpus_per_gpu);
   }
+  submission.exclusive = submission.exclusive || partition->exclusive;
+  const bool states_memory = has_any(submission, {"mem", "mem-per-cpu", "mem-per-gpu"});
+  if (submission.exclusive && (states_memory ? submission.memory_form == script::MemoryForm::kPerCpu
+                                             : defaults.memory_per_cpu.has_value())) {
+    count_whole_nodes(site, *partition, submission);
+  }
   const Demand demand = demand_of(submission);
   if (submission.find("time") == nullptr) {
     const double most = policy::room_for(site, asked->front(), demand).most_time.value;
     const double time = amount(defaults.time).value_or(most);
     request.time_limit = std::isfinite(time) ? std::optional(to_seconds(time)) : std::nullopt;
   }
-  if (has_any(submission, {"mem", "mem-per-cpu", "mem-per-gpu"})) {
+  if (states_memory) {
     return;
   }
   if (demand.gpus > 0 && defaults.memory_per_gpu) {
@@ -247,9 +286,7 @@ void fit_to_site(const Site& site, const Traffic& traffic, const Submission& sub
     wanted = demand_of(submission, result.advice);
     current = fitting.as_sent(wanted);
   }
-  if (const auto here = fitting.as_sent(demand_of(submission, result.in_place.advice))) {
-    fitting.clamp(here->room, true, result.in_place.advice);
-  }
+  fitting.clamp_in_place(result.in_place.advice);
   const auto moved = fitting.move_from(current, wanted);
   SiteFit& fit = result.site.emplace(
       SiteFit{request.partition, request.qos, request.partition, request.qos, moved || current});

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+
 namespace jobfit::service {
 namespace {
 
@@ -23,6 +25,22 @@ bool states_memory(const script::Submission& submission) {
 bool follows_cpus(const script::Submission& submission, const predict::Advice& advice) {
   return advice.of(Target::kCpus).changes() &&
          (submission.memory_form == script::MemoryForm::kPerCpu || !states_memory(submission));
+}
+
+/// How long before its limit --signal may reach the job. Slurm sends it up to a minute early.
+double signal_lead(const script::Submission& submission) {
+  const script::Option* option = submission.find("signal");
+  if (option == nullptr || !option->value) {
+    return 0;
+  }
+  std::string_view value = *option->value;
+  take_until(value, '@');
+  return 60 + amount(parse_integer(value).value_or(60));
+}
+
+void keep(Sizing& sizing) {
+  sizing.recommended = sizing.requested;
+  sizing.risk = sizing.request_risk;
 }
 
 }  // namespace
@@ -54,12 +72,43 @@ void round_for_asking(const script::Submission& submission, predict::Advice& adv
     memory.recommended =
         memory.recommended <= memory.requested ? std::min(rounded, memory.requested) : rounded;
   }
-  // sbatch refuses a limit below --time-min.
   Sizing& time = advice.of(Target::kTime);
+  if (const double lead = signal_lead(submission); lead > 0 && time.changes()) {
+    const double whole = predict::round_up(Target::kTime, time.recommended + lead);
+    time.recommended = time.recommended < time.requested ? std::min(whole, time.requested) : whole;
+  }
+  // sbatch refuses a limit below --time-min.
   if (const auto* least = submission.find("time-min"); least != nullptr && time.changes()) {
     const auto parsed = parse_time_option(least->value.value_or(""));
     time.recommended = std::fmax(time.recommended, parsed.ok() ? amount(*parsed).value_or(0) : 0);
   }
+}
+
+std::vector<std::string> hold_to_script(const script::Submission& submission, JobAdvice& job) {
+  std::vector<std::string> warnings;
+  // The total is then that of CPUs that only the site's description counts.
+  if (submission.exclusive && submission.memory_form == script::MemoryForm::kPerCpu && !job.site &&
+      job.advice.of(Target::kMemory).changes()) {
+    keep(job.advice.of(Target::kMemory));
+    keep(job.in_place.advice.of(Target::kMemory));
+    warnings.emplace_back(
+        "with --exclusive, --mem-per-cpu counts every CPU of the node, whose size is not known, so "
+        "the memory is kept: run jobfit sync");
+  }
+  if (Sizing& memory = job.in_place.advice.of(Target::kMemory);
+      submission.fixes_memory && memory.recommended < memory.requested) {
+    keep(memory);
+    warnings.emplace_back(
+        "an srun of the script asks for its own memory, and would fail in a smaller job: lower "
+        "both together");
+  }
+  if (Sizing& time = job.in_place.advice.of(Target::kTime);
+      submission.find("deadline") != nullptr && time.recommended > time.requested) {
+    keep(time);
+    warnings.emplace_back(
+        "Slurm drops a job whose time limit runs past its --deadline: raise both together");
+  }
+  return warnings;
 }
 
 void write_options(const script::Submission& submission, Plan& plan) {

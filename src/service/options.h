@@ -12,9 +12,12 @@ std::optional<std::string> cpu_option(const script::Submission& submission, int6
 /// The number of parts (nodes, CPUs or GPUs) that the advised memory is asked for in.
 double memory_parts(const script::Submission& submission, const predict::Advice& advice);
 
-/// Rounds each part of the memory to a value that a person would type, and keeps the time above
-/// --time-min.
+/// Rounds each part of the memory to a value that a person would type. Keeps the time above
+/// --time-min, and long enough that --signal comes after the expected end.
 void round_for_asking(const script::Submission& submission, predict::Advice& advice);
+
+/// Takes back the changes that would break the job unless its owner changes more, and says why.
+std::vector<std::string> hold_to_script(const script::Submission& submission, JobAdvice& job);
 
 /// Fills in `plan.flags` from `plan.advice` and `plan.placement`.
 void write_options(const script::Submission& submission, Plan& plan);

@@ -86,7 +86,8 @@ Result<JobAdvice> component_in(const Json& json) {
   job.warnings = lines_at(json, "warnings");
   job.asides = lines_at(json, "setup_warnings");
   if (const Json& site = member(json, "site"); site.is_object()) {
-    job.site = SiteFit{.requested_billing = real_at(site, "requested_billing"),
+    job.site = SiteFit{.submittable = member(site, "submittable") != false,
+                       .requested_billing = real_at(site, "requested_billing"),
                        .billing = real_at(site, "recommended_billing"),
                        .saved_billing_seconds = real_at(site, "saved_billing_s"),
                        .fair_share = real_at(site, "fair_share"),

@@ -36,6 +36,11 @@ std::vector<std::string> notes_for(const insight::Tally& tally, const JobAdvice&
     notes.emplace_back(
         "the CPUs are mostly idle: check the program's thread setting, or try fewer");
   }
+  if (advice.site && advice.site->successive_jobs > 1) {
+    notes.push_back(fmt::format(
+        "the work fits no time limit: save checkpoints, and run it as {} successive jobs",
+        advice.site->successive_jobs));
+  }
   if (advice.runs_to_limit) {
     notes.emplace_back("these jobs run until their time limit, probably by design");
   } else if (tally.failed > 1 && 5 * tally.failed >= tally.jobs) {
@@ -71,7 +76,7 @@ Result<Report> report(store::Store& store, const ReportQuery& query, const Setti
   TRY_ASSIGN(Adviser adviser, Adviser::open(store, settings, query.filter.audience));
   for (const insight::Kind& kind : counter.costliest_kinds(settings.prices, query.top)) {
     TRY_ASSIGN(const Job latest, store.job_at(kind.latest_row));
-    TRY_ASSIGN(const JobAdvice advice, adviser.advise_again(latest));
+    TRY_ASSIGN(const JobAdvice advice, adviser.advise_again(latest, kind.latest_row));
     result.fixes.push_back({kind, latest.id, advice.sbatch_flags(),
                             saving_of(kind.tally, advice, settings.prices),
                             notes_for(kind.tally, advice, settings.prices)});

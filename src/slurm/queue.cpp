@@ -55,6 +55,16 @@ void read_resources(Text cell, QueuedJob& queued) {
   }
 }
 
+/// Memory above MaxMemPerCPU adds CPUs, which a pending job shows only as its least for a node.
+void read_least_cpus(Text cell, QueuedJob& queued) {
+  Request& request = queued.job.request;
+  const int64_t cpus = parse_integer(cell).value_or(0) * request.nodes.value_or(1);
+  if (queued.job.state == State::kPending && request.cpus && cpus > *request.cpus) {
+    request.cpus = cpus;
+    queued.resources["cpu"] = amount(cpus);
+  }
+}
+
 /// squeue does not say whether its figure is for a node or a CPU, but the total does.
 void read_memory_form(Text cell, QueuedJob& queued) {
   const Request& request = queued.job.request;
@@ -119,6 +129,7 @@ constexpr auto kFields = std::to_array<Field>({
     {"NumTasks",
      [](Text cell, QueuedJob& queued) { queued.tasks = parse_integer(cell).value_or(1); }},
     {"tres-alloc", read_resources},
+    {"MinCpus", read_least_cpus},
     {"MinMemory", read_memory_form},
     {"mem-per-tres",
      [](Text cell, QueuedJob& queued) {

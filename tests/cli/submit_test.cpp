@@ -8,6 +8,8 @@
 #include "base/text.h"
 #include "formats/jobs_csv.h"
 #include "store/store.h"
+#include "store/texts.h"
+#include "support/expect.h"
 #include "support/program.h"
 #include "support/workload.h"
 
@@ -16,6 +18,7 @@ namespace {
 
 using testing::AllOf;
 using testing::Contains;
+using testing::ContainsRegex;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
@@ -88,6 +91,89 @@ TEST_F(Submit, TheExampleSiteGivesItsDefaults) {
   EXPECT_EQ(advice["site"]["qos"], "short");
   EXPECT_EQ(advice["site"]["requested_billing"], 24 + 24 + 96);
   EXPECT_THAT(list(advice["sbatch_flags"]), IsEmpty());
+}
+
+TEST_F(Submit, TheSignalComesAfterTheExpectedEnd) {
+  add_runs(1, 600);
+  const auto limit = [&](const std::string& signal) {
+    return json({"advise", signal, "job.sh"})["apply"]["time"]["recommended_s"].get<int64_t>();
+  };
+  const int64_t plain = limit("--nice");
+  EXPECT_GE(limit("--signal=B:USR1@3600"), plain + 3660);
+  EXPECT_GE(limit("--signal=TERM"), plain + 120);
+  EXPECT_EQ(limit("--signal=USR1@36000"), 36000);
+}
+
+TEST_F(Submit, MemoryThatAStepAsksForIsNotTakenAway) {
+  add_runs(1, 600);
+  write("job.sh", std::string(kScript) + "srun --mem=12G ./more\n");
+  const auto advice = json({"advise", "job.sh"});
+  EXPECT_THAT(list(advice["apply_flags"]), ElementsAre(StartsWith("--time=")));
+  EXPECT_THAT(list(advice["warnings"]), Contains(HasSubstr("lower both together")));
+  EXPECT_THAT(output({"advise", "--diff", "job.sh"}), ContainsRegex("\\+#SBATCH.*--mem=16G"));
+  write("job.sh", std::string(kScript) + "srun --mem=$SLURM_MEM_PER_NODE ./more\n");
+  EXPECT_THAT(list(json({"advise", "job.sh"})["apply_flags"]), Contains(StartsWith("--mem=")));
+}
+
+TEST_F(Submit, TimeIsNotRaisedPastADeadline) {
+  add_runs(1, 35900);
+  EXPECT_THAT(list(json({"advise", "job.sh"})["apply_flags"]), Contains(StartsWith("--time=")));
+  EXPECT_THAT(list(json({"advise", "--deadline=now+11hours", "job.sh"})["apply_flags"]),
+              ElementsAre(StartsWith("--mem=")));
+}
+
+TEST_F(Submit, ARaiseOfMemoryStaysWithinTheLimitsThatItCountsTowards) {
+  add_runs(15.9, 35000);
+  const auto with = [&](std::string_view qos) {
+    write("site.toml", fmt::format(R"(version = 1
+      qos = [{{ name = "normal", {} }}]
+      [[partition]]
+      name = "p"
+      default = true
+      max_memory_per_cpu = "4G"
+      nodes = [{{ count = 1, cpus = 64, memory = "256G" }}])",
+                                   qos));
+    return json({"advise", "--site", "site.toml", "job.sh"});
+  };
+  EXPECT_GT(with("priority = 1")["apply"]["memory"]["recommended_bytes"], 16 * kGiB);
+  const auto capped = with("max_per_job = { cpu = 4 }");
+  EXPECT_EQ(capped["apply"]["memory"]["recommended_bytes"], 16 * kGiB);
+  EXPECT_EQ(capped["site"]["submittable"], true);
+  EXPECT_EQ(capped["site"]["max_memory_bytes"], 16 * kGiB);
+  EXPECT_THAT(list(with("max_minutes_per_job = { cpu = 2400 }")["apply_flags"]), IsEmpty());
+}
+
+TEST_F(Submit, AnExclusiveJobHasMemoryForEveryCpuOfItsNode) {
+  add_runs(1, 600);
+  const Words job = {"-J", "fold", "--exclusive", "--mem-per-cpu=1G", "--wrap", "true"};
+  const auto advise = [&](Words words) {
+    words.insert(words.end(), job.begin(), job.end());
+    return json(words);
+  };
+  EXPECT_THAT(list(advise({"advise"})["apply_flags"]), Not(Contains(StartsWith("--mem"))));
+  write("site.toml", R"(version = 1
+    partition = [{ name = "p", default = true, nodes = [{ count = 1, cpus = 4, memory = "9G" }] }])");
+  const auto advice = advise({"advise", "--site", "site.toml"});
+  EXPECT_EQ(advice["memory"]["requested_bytes"], 4 * kGiB);
+  EXPECT_THAT(list(advice["apply_flags"]), Contains(ContainsRegex("--mem-per-cpu=[2-5]..M")));
+  EXPECT_THAT(run({"sbatch", "--site", "site.toml", "-Jfold", "--exclusive", "--mem-per-cpu=1G",
+                   "--wrap", "true"})
+                  .err,
+              HasSubstr("in place of 4G in all"));
+}
+
+TEST_F(Submit, TheReportKeepsTheScriptsFormOfMemoryAndTheCallForCheckpoints) {
+  add_runs(1, 35000);
+  {
+    auto store = must(store::Store::open(path("jobs.db"), store::Store::IfAbsent::kCreate));
+    for (int row = 1; row <= 30; ++row) {
+      must(store::add_texts(store.database(), row, "sbatch --mem-per-cpu=4G job.sh", "/", false));
+    }
+  }
+  environment["JOBFIT_SITE"] = write("site.toml", R"(version = 1
+    partition = [{ name = "p", default = true, max_time = "6:00:00" }])");
+  EXPECT_THAT(output({"report"}),
+              AllOf(HasSubstr("--mem-per-cpu="), HasSubstr("2 successive jobs")));
 }
 
 TEST_F(Submit, EachJobOfTheExampleSiteFindsItsQos) {

@@ -34,6 +34,26 @@ TEST(Secrets, AreRemovedByNameFormOrCommand) {
       {"run ghp_" + kRandom, "run [removed]"},
       {"run eyJhbGciOi.eyJzdWIiOiIx.SflKxw x", "run [removed] x"},
       {"X=" + kRandom, "X=[removed]"},
+      {"train \\\n  --api-key \\\n  abc \\\n  x", "train \\\n  --api-key \\\n  [removed] \\\n  x"},
+      {"curl \\\n -u me:abc x", "curl \\\n -u [removed] x"},
+      {"TOKEN=ab\\\ncd x", "TOKEN=[removed]\\\n x"},
+      {"curl -ume:abc x", "curl -u[removed] x"},
+      {"aws configure set aws_secret_access_key a/b",
+       "aws configure set aws_secret_access_key [removed]"},
+      {R"(wandb.login(key="abc"))", R"(wandb.login(key="[removed]"))"},
+      {"train +wandb.key=abc", "train +wandb.key=[removed]"},
+      {"set-token " + std::string(40, 'a'), "set-token [removed]"},
+      {"git clone https://" + std::string(40, 'a') + "@example.org",
+       "git clone https://[removed]@example.org"},
+      {"get https://me:a/b@example.org/x", "get https://me:[removed]@example.org/x"},
+      {"curl 'https://hooks.slack.com/services/T/B/x' y",
+       "curl 'https://hooks.slack.com/services/[removed]' y"},
+      {"curl https://api.telegram.org/bot1:a/send", "curl https://api.telegram.org/bot[removed]"},
+      {"DBPASS=a GITHUBTOKEN=b", "DBPASS=[removed] GITHUBTOKEN=[removed]"},
+      {"echo abc | docker login --password-stdin",
+       "echo [removed] | docker login --password-stdin"},
+      {"machine example.org login me password abc",
+       "machine example.org login me password [removed]"},
       {"cat >k <<E\n-----BEGIN RSA PRIVATE KEY-----\nabc\n-----END RSA PRIVATE KEY-----\nE\n",
        "cat >k <<E\n[removed]\n[removed]\n-----END RSA PRIVATE KEY-----\nE\n"},
   };
@@ -52,7 +72,8 @@ TEST(Secrets, WhatDescribesTheJobStays) {
         "git checkout 0123456789abcdef0123456789abcdef01234567",
         "bwa mem Homo_sapiens_GRCh38_dna_primary_assembly NA12878_S1_L001_R1_001.fastq",
         "java BaseRecalibratorSparkShardedWalker2", "hf_model_cache_directory_for_runs=/x",
-        "echo the password is wrong", "token="}) {
+        "echo the password is wrong", "token=", "BYPASS=1 x --lowpass 3",
+        "git clone ssh://git@example.org/r", "a \\\n b\\"}) {
     EXPECT_EQ(without_secrets(text), text);
   }
 }

@@ -106,6 +106,15 @@ TEST_F(Why, FitsAJobToWhatItsAccountHasLeft) {
               StartsWith("cpu=1,mem=200M"));
 }
 
+TEST_F(Why, CountsTheCpusThatMemoryBrings) {
+  configure({"PartitionName=thin Nodes=n1 MaxMemPerCPU=200 MaxTime=60"});
+  set_limit("qos", "normal", "MaxTRESPerUser", "cpu=1", "cpu=-1");
+  const std::string job = submit(alice, {"--partition=thin", "--mem=400"});
+  const json why = pending(job, "QOSMaxCpuPerUserLimit");
+  EXPECT_EQ(why["limit"]["requested"], 2);
+  expect_starts(job, why, "MinMemoryNode=200");
+}
+
 TEST_F(Why, CountsGpusAndTimeStillToRun) {
   set_limit("qos", "normal", "MaxTRESPerUser", "gres/gpu=2", "gres/gpu=-1");
   set_limit("qos", "normal", "GrpTRESRunMins", "cpu=100", "cpu=-1");
