@@ -117,13 +117,15 @@ TEST_F(Submit, MemoryThatAStepAsksForIsNotTakenAway) {
 
 TEST_F(Submit, TimeIsNotRaisedPastADeadline) {
   add_runs(1, 35900);
+  write("job.sh", "#!/bin/sh\n#SBATCH -J fold -c 4 --mem=16G -t 5:00:00\n");
   EXPECT_THAT(list(json({"advise", "job.sh"})["apply_flags"]), Contains(StartsWith("--time=")));
   EXPECT_THAT(list(json({"advise", "--deadline=now+11hours", "job.sh"})["apply_flags"]),
               ElementsAre(StartsWith("--mem=")));
 }
 
 TEST_F(Submit, ARaiseOfMemoryStaysWithinTheLimitsThatItCountsTowards) {
-  add_runs(15.9, 35000);
+  add_runs(12, 600);
+  write("job.sh", "#!/bin/sh\n#SBATCH -J fold -c 2 --mem=8G -t 10\n");
   const auto with = [&](std::string_view qos) {
     write("site.toml", fmt::format(R"(version = 1
       qos = [{{ name = "normal", {} }}]
@@ -135,12 +137,12 @@ TEST_F(Submit, ARaiseOfMemoryStaysWithinTheLimitsThatItCountsTowards) {
                                    qos));
     return json({"advise", "--site", "site.toml", "job.sh"});
   };
-  EXPECT_GT(with("priority = 1")["apply"]["memory"]["recommended_bytes"], 16 * kGiB);
-  const auto capped = with("max_per_job = { cpu = 4 }");
-  EXPECT_EQ(capped["apply"]["memory"]["recommended_bytes"], 16 * kGiB);
+  EXPECT_GT(with("priority = 1")["apply"]["memory"]["recommended_bytes"], 12 * kGiB);
+  const auto capped = with("max_per_job = { cpu = 2 }");
+  EXPECT_EQ(capped["apply"]["memory"]["recommended_bytes"], 8 * kGiB);
   EXPECT_EQ(capped["site"]["submittable"], true);
-  EXPECT_EQ(capped["site"]["max_memory_bytes"], 16 * kGiB);
-  EXPECT_THAT(list(with("max_minutes_per_job = { cpu = 2400 }")["apply_flags"]), IsEmpty());
+  EXPECT_EQ(capped["site"]["max_memory_bytes"], 8 * kGiB);
+  EXPECT_THAT(list(with("max_minutes_per_job = { cpu = 20 }")["apply_flags"]), IsEmpty());
 }
 
 TEST_F(Submit, AnExclusiveJobHasMemoryForEveryCpuOfItsNode) {

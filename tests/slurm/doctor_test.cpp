@@ -26,7 +26,8 @@ TEST_F(Doctor, FindsNothingToMendOnASoundCluster) {
   alice.output({"jobfit", "sync"});
   for (const auto& [id, status] : statuses(0)) {
     // The rest depend on which jobs earlier tests have run.
-    EXPECT_TRUE(status == "ok" || id == "history.jobs" || id == "history.peaks" || id == "model")
+    EXPECT_TRUE(status == (id == "server" ? "skipped" : "ok") || id == "history.jobs" ||
+                id == "history.peaks" || id == "model")
         << id << " is " << status;
   }
 }
