@@ -83,7 +83,8 @@ Result<int64_t> Pull::read(Time from, Time until, std::span<const std::string> i
   TRY_ASSIGN(const formats::ReadSummary summary,
              accounting_.jobs(from, until, ids, [&](slurm::Accounted&& job) {
                batch.push_back(std::move(job));
-               return batch.size() < kJobsATransaction ? Status() : write(std::exchange(batch, {}), until);
+               return batch.size() < kJobsATransaction ? Status()
+                                                       : write(std::exchange(batch, {}), until);
              }));
   TRY(write(std::move(batch), until));
   if (summary.bad_row_count > 0 && synced_.bad_rows == 0) {

@@ -13,7 +13,8 @@ struct Accounted {
   Job job;
   std::string submit_line;
   std::string work_dir;
-  /// It ran outside the window too. sacct leaves out the steps of that time, so its usage is unknown.
+  /// It ran outside the window too. sacct leaves out the steps of that time, so its usage is
+  /// unknown.
   bool partial = false;
 };
 

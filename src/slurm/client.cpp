@@ -14,7 +14,6 @@ namespace {
 
 constexpr size_t kMostOutput = 256 * kMiB;
 
-
 /// Variables that change what the commands print, or which cluster they ask.
 constexpr auto kPreferences = std::to_array<std::string_view>(
     {"SACCT_", "SACCTMGR_", "SCONTROL_", "SINFO_", "SPRIO_", "SQUEUE_", "SSHARE_", "SLURM_CLUSTERS",
@@ -50,7 +49,8 @@ Status Client::stream(const Words& words,
                return take(piece);
              }));
   if (captured.timed_out) {
-    return fail("{} gave no answer within {} s", words.front(), deadline_.count()).because(Cause::kTimeout);
+    return fail("{} gave no answer within {} s", words.front(), deadline_.count())
+        .because(Cause::kTimeout);
   }
   if (captured.exit_code != 0) {
     const std::string said = last_line(captured.errors.empty() ? first_output : captured.errors);

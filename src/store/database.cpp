@@ -52,7 +52,8 @@ Result<Turn> Turn::take(Database& database, std::string_view task, Millis patien
       return Turn(database, task);
     }
     if (waited >= patience) {
-      return fail("another {} is at work on this store; try again when it is done", task).because(Cause::kBusy);
+      return fail("another {} is at work on this store; try again when it is done", task)
+          .because(Cause::kBusy);
     }
     std::this_thread::sleep_for(kPause);
   }

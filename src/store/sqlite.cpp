@@ -232,7 +232,8 @@ class Sqlite : public Database {
     const std::string path = printable(path_);
     switch (sqlite3_errcode(handle_)) {
       case SQLITE_BUSY:
-        return fail("the store {} is locked by another process; try again when it is done", path).because(Cause::kBusy);
+        return fail("the store {} is locked by another process; try again when it is done", path)
+            .because(Cause::kBusy);
       case SQLITE_NOTADB:
         return fail("{} is not a jobfit store; history files are read with jobfit import", path);
       case SQLITE_CORRUPT:

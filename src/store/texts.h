@@ -15,8 +15,8 @@ struct JobTexts {
   std::optional<std::string> script;
 };
 
-/// Keeps the first that are not empty: a job's end can reach slurmdbd before the rest of its record.
-/// `script_due` marks it for jobs_lacking_scripts().
+/// Keeps the first that are not empty: a job's end can reach slurmdbd before the rest of its
+/// record. `script_due` marks it for jobs_lacking_scripts().
 Status add_texts(Database& database, int64_t row, std::string_view submit_line,
                  std::string_view work_dir, bool script_due);
 

@@ -244,7 +244,9 @@ TEST_F(AgentTest, BadSettingsAreNamed) {
        "does not hold a token"}};
   for (auto [words, code, text] : cases) {
     // One that starts after all must keep to this test's own files.
-    words.insert(words.begin(), {"timeout", "30", "env", "-i", "JOBFIT_TOKEN=secret", JOBFIT_AGENT, "--config=/dev/null", "--spool=" + node.path("other"), "--cgroup-root=" + node.roots().cgroups});
+    words.insert(words.begin(), {"timeout", "30", "env", "-i", "JOBFIT_TOKEN=secret", JOBFIT_AGENT,
+                                 "--config=/dev/null", "--spool=" + node.path("other"),
+                                 "--cgroup-root=" + node.roots().cgroups});
     const Outcome outcome = run_command(words);
     EXPECT_EQ(outcome.code, code) << outcome.err;
     EXPECT_THAT(outcome.err, HasSubstr(text));

@@ -57,13 +57,12 @@ TEST(Postgres, APasswordIsUsedAndNeverShown) {
   url = "postgresql://guarded:open%20sesame" + place;
   // Twice, since reading must make no tables.
   for (int time = 0; time < 2; ++time) {
-    EXPECT_THAT(all_said(program, url),
-                AllOf(HasSubstr("no history in postgresql://guarded@"), HasSubstr("no store yet"),
-                      Not(HasSubstr("sesame"))));
+    EXPECT_THAT(all_said(program, url), AllOf(HasSubstr("no history in postgresql://guarded@"),
+                                              HasSubstr("no store yet"), Not(HasSubstr("sesame"))));
   }
   program.import(kOneJob);
-  EXPECT_THAT(all_said(program, url), AllOf(HasSubstr("schema version"), HasSubstr("1 job"),
-                                            Not(HasSubstr("sesame"))));
+  EXPECT_THAT(all_said(program, url),
+              AllOf(HasSubstr("schema version"), HasSubstr("1 job"), Not(HasSubstr("sesame"))));
 }
 
 }  // namespace

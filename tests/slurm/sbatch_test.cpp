@@ -92,10 +92,10 @@ TEST_F(Sbatch, EveryFormOfSubmissionPassesThrough) {
   write_job("-t 7");
   sync();
   const std::string script = alice.read("job.sh");
-  for (Words words :
-       {Words{"job.sh", "--json", "a b"}, Words{"--parsable", "--comment", "--apply"},
-        Words{"--wrap", "echo 'a'", "-c2"}, Words{"--array=1-3%2", "--mem-per-c=9", "job.sh"},
-        Words{"-n1", ":", "-n2", "-t3", "job.sh"}, Words{"--", "job.sh"}}) {
+  for (Words words : {Words{"job.sh", "--json", "a b"}, Words{"--parsable", "--comment", "--apply"},
+                      Words{"--wrap", "echo 'a'", "-c2", "-J", unique("wrap")},
+                      Words{"--array=1-3%2", "--mem-per-c=9", "job.sh"},
+                      Words{"-n1", ":", "-n2", "-t3", "job.sh"}, Words{"--", "job.sh"}}) {
     words.insert(words.begin(), {"sbatch", "--hold"});
     const std::string plain = as_queued(alice.run(words, script));
     words.insert(words.begin(), "jobfit");

@@ -13,7 +13,9 @@ class Serve : public LabTest {
   void start_server() {
     const File log = must(File::scratch());
     server_ = start_command(
-        root.command({"sh", "-c", "echo $$ >pid; exec jobfit serve --listen 127.0.0.1:0 --interval 1 --json >url"}),
+        root.command(
+            {"sh", "-c",
+             "echo $$ >pid; exec jobfit serve --listen 127.0.0.1:0 --interval 1 --json >url"}),
         "", log.descriptor(), log.descriptor());
     eventually("the server is up", [&] { return root.read("url").ends_with('\n'); });
     url = json::parse(root.read("url"))["url"];
@@ -38,8 +40,9 @@ class Serve : public LabTest {
     return names;
   }
   static void expect_as_documented(const json& document, const std::string& schema) {
-    output_of(run_command({"/usr/bin/python3", "-B", JOBFIT_SOURCE_DIR "/tests/server/contract.py", schema},
-                          document.dump()));
+    output_of(run_command(
+        {"/usr/bin/python3", "-B", JOBFIT_SOURCE_DIR "/tests/server/contract.py", schema},
+        document.dump()));
   }
 
   std::string url;
@@ -55,11 +58,13 @@ TEST_F(Serve, SyncsByItselfAndKnowsSlurmsUsersByMunge) {
   const Words job = {"-J", unique("fold"), "--wrap", "echo mine"};
   const std::string alices = alice.submit(job);
   bob.submit(job);
-  eventually("both jobs have arrived", [&] { return owners(alice).size() + owners(bob).size() == 2; });
+  eventually("both jobs have arrived",
+             [&] { return owners(alice).size() + owners(bob).size() == 2; });
   EXPECT_THAT(owners(bob), ElementsAre("bob"));
   EXPECT_THAT(owners(carol), ElementsAre("alice"));
-  eventually("the script has arrived",
-             [&] { return carol.run({"jobfit", "show", "--script", alices}).code == 0; });
+  eventually("the script has arrived", [&] {
+    return carol.run({"jobfit", "show", "--script", alices}).code == 0;
+  });
   EXPECT_THAT(bob.run({"jobfit", "show", "--script", alices}).err, HasSubstr("no job"));
   EXPECT_EQ(alice.run({"jobfit", "audit"}).code, 1);
   EXPECT_EQ(alice.run({"jobfit", "token", "create", "bob"}).code, 1);
