@@ -24,8 +24,10 @@ struct Findings {
   std::optional<int64_t> spare;
   /// The processes that Slurm started itself. When one ends, a step is about to.
   std::optional<std::vector<int>> tasks;
-  /// The I/O counters cover all that has happened up to now.
-  bool io_is_current = false;
+  /// All the bytes that have been fetched into the page cache or dirtied there, up to now.
+  std::optional<int64_t> cached;
+  /// The most of mapped files that one process has resident.
+  int64_t mapped = 0;
   std::optional<std::string> job_id;
   std::optional<int64_t> uid;
   /// How long ago the oldest process started.

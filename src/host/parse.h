@@ -33,6 +33,8 @@ struct IoCounts {
   int64_t write_bytes = 0;
   int64_t read_ops = 0;
   int64_t write_ops = 0;
+  /// Of a process only: bytes fetched into the page cache, or dirtied there.
+  int64_t cached_bytes = 0;
 };
 /// io.stat, summed over devices.
 IoCounts parse_io_stat(std::string_view text);

@@ -13,7 +13,8 @@ namespace {
 /// The counters that the kernel adds to a parent's when it reaps a child. CPU is in ticks.
 constexpr std::array kInherited = {Metric::kCpu, Metric::kReadBytes, Metric::kWriteBytes,
                                    Metric::kReadOps, Metric::kWriteOps};
-using Counts = std::array<int64_t, kInherited.size()>;
+/// Those, and then IoCounts::cached_bytes.
+using Counts = std::array<int64_t, kInherited.size() + 1>;
 constexpr size_t kCpuCount = 0;
 
 struct Process {
@@ -27,7 +28,7 @@ struct Process {
 using Processes = std::map<int, Process>;
 
 void set_io(Counts& counts, const IoCounts& io) {
-  counts = {counts[kCpuCount], io.read_bytes, io.write_bytes, io.read_ops, io.write_ops};
+  counts = {counts[kCpuCount], io.read_bytes, io.write_bytes, io.read_ops, io.write_ops, io.cached_bytes};
 }
 
 /// Adds up what processes gain from one reading to the next. One that has gone turns up again in
@@ -101,7 +102,7 @@ class ProcessCollector : public Collector {
       for (const int thread : threads_of(*proc_, pid)) {
         if (const auto own = read_io(fmt::format("{}/task/{}/io", pid, thread)); own.ok()) {
           *io = {io->read_bytes - own->read_bytes, io->write_bytes - own->write_bytes,
-                 io->read_ops - own->read_ops, io->write_ops - own->write_ops};
+                 io->read_ops - own->read_ops, io->write_ops - own->write_ops, io->cached_bytes - own->cached_bytes};
         }
       }
       set_io(reaper.counts, *io);
@@ -195,10 +196,11 @@ class ProcessCollector : public Collector {
   void describe(const Processes& now, Findings& found) {
     std::map<std::string_view, ProgramUse> programs;
     int64_t threads = 0;
+    bool io_is_current = false;
     found.tasks.emplace();
     for (const auto& [pid, process] : now) {
       const ProcessStat& stat = process.stat;
-      found.io_is_current = found.io_is_current || process.io_known;
+      io_is_current = io_is_current || process.io_known;
       if (pid == members_.reaper || is_slurmstepd(stat) || stat.state == 'Z') {
         continue;
       }
@@ -216,7 +218,8 @@ class ProcessCollector : public Collector {
       use.name = clean_text(program);
       found.sample.programs.push_back(std::move(use));
     }
-    any_io_known_ = any_io_known_ || found.io_is_current;
+    any_io_known_ = any_io_known_ || io_is_current;
+    found.cached = io_is_current ? std::optional(totals_.back()) : std::nullopt;
     for (size_t i = 0; any_io_known_ && i < kInherited.size(); ++i) {
       found.sample[kInherited[i]] = std::max<int64_t>(totals_[i], 0);
     }

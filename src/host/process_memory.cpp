@@ -36,6 +36,7 @@ class ProcessMemoryCollector : public Collector {
       sum += footprint.pages;
       largest = std::max(largest, footprint.pages);
       tables += footprint.page_tables;
+      found.mapped = std::max(found.mapped, footprint.files);
       const auto before = known_.find(pid);
       if (before != known_.end() && footprint.high_water > before->second.high_water) {
         burst =

@@ -169,7 +169,7 @@ bool Sampler::check(const Collector& collector) {
 
 void Sampler::absorb(Pass pass) {
   Sample now;
-  bool io_is_current = false;
+  std::optional<int64_t> cached;
   bool is_there = false;
   std::chrono::nanoseconds poll_cost{0};
   for (const auto& collector : collectors_) {
@@ -187,7 +187,7 @@ void Sampler::absorb(Pass pass) {
       }
       is_there = is_there || (found.sample.values[i] && collector != machine_->node);
     }
-    io_is_current = io_is_current || found.io_is_current;
+    cached = std::max(cached, found.cached);
     absorb_details(found);
   }
   pace(now[Metric::kMemory], poll_cost);
@@ -201,7 +201,7 @@ void Sampler::absorb(Pass pass) {
     }
   }
   if (pass == Pass::kFull) {
-    infer_burst(now, io_is_current);
+    infer_burst(now, cached);
   }
 }
 
@@ -243,6 +243,7 @@ void Sampler::absorb_details(const Findings& found) {
   }
   spare_ = found.spare.value_or(spare_);
   most_spare_ = std::max(most_spare_, spare_);
+  most_mapped_ = std::max(most_mapped_, found.mapped);
   if (found.tasks) {
     tasks_ = *found.tasks;
   }
@@ -259,18 +260,16 @@ void Sampler::absorb_details(const Findings& found) {
 }
 
 /// A burst between two polls leaves its mark on the kernel's peak. That includes cache, but cache
-/// that came and went unseen was read or written, so what is left after all I/O is need.
-void Sampler::infer_burst(const Sample& now, bool io_is_current) {
-  const auto rise = [&](Metric metric) {
-    return now[metric].value_or(0) - last_full_[metric].value_or(0);
-  };
-  if (io_is_current && last_full_[Metric::kKernelPeak] && rise(Metric::kKernelPeak) > 0) {
-    const int64_t burst = *now[Metric::kKernelPeak] - most_spare_ - rise(Metric::kReadBytes) -
-                          rise(Metric::kWriteBytes);
+/// that came and went unseen was fetched or dirtied, so what is left after that is need.
+void Sampler::infer_burst(const Sample& now, std::optional<int64_t> cached) {
+  const auto& before = last_full_[Metric::kKernelPeak];
+  if (cached && before && now[Metric::kKernelPeak] > before) {
+    const int64_t burst = *now[Metric::kKernelPeak] - most_spare_ - std::max<int64_t>(*cached - cached_, 0);
     if (pending_[Metric::kMemory] && burst > *pending_[Metric::kMemory]) {
       pending_[Metric::kMemory] = burst;
     }
   }
+  cached_ = cached.value_or(cached_);
   last_full_ = now;
   most_spare_ = spare_;
 }

@@ -71,6 +71,8 @@ class Sampler {
   [[nodiscard]] const Stream& stream() const { return stream_; }
   /// The processes that Slurm started, at the last full reading.
   [[nodiscard]] const std::vector<int>& tasks() const { return tasks_; }
+  /// The most of mapped files that any one process was seen to have resident.
+  [[nodiscard]] int64_t most_mapped() const { return most_mapped_; }
 
  private:
   explicit Sampler(std::shared_ptr<Machine> machine) : machine_(std::move(machine)) {}
@@ -79,7 +81,7 @@ class Sampler {
   void absorb(Pass pass);
   void absorb_details(const Findings& found);
   void absorb_value(Metric metric, int64_t value);
-  void infer_burst(const Sample& now, bool io_is_current);
+  void infer_burst(const Sample& now, std::optional<int64_t> cached);
   void pace(std::optional<int64_t> need, std::chrono::nanoseconds cost);
 
   std::shared_ptr<Machine> machine_;
@@ -104,6 +106,8 @@ class Sampler {
   Sample last_full_;
   int64_t spare_ = 0;
   int64_t most_spare_ = 0;
+  int64_t cached_ = 0;
+  int64_t most_mapped_ = 0;
 
   int64_t highest_need_ = 0;
   Millis poll_interval_{0};

@@ -23,8 +23,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr Millis kPatience = Seconds(2);
-/// A command as short as this may have had its peak between two readings.
-constexpr Millis kShort = Seconds(2);
+
 constexpr size_t kLongestCommand = 64 * kKiB;
 
 int64_t random_id() {
@@ -181,9 +180,7 @@ void Run::conclude(const Ending& ending) {
     report_.spool = job_->path();
   }
   if (command_) {
-    // The kernel's figure has mapped files in it, which are not need.
-    const bool sampled = ending.elapsed > kShort && command_->most()[Metric::kMemory] > 0;
-    command_->close(ending.cpu, sampled ? std::nullopt : job.usage.peak_memory);
+    command_->close(ending.cpu, ending.largest_resident);
     const Sample& most = command_->most();
     job.usage.peak_memory = bytes_of(most[Metric::kMemory]);
     job.usage.cpu_time = Millis(most[Metric::kCpu].value_or(0));

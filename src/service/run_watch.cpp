@@ -7,6 +7,8 @@ namespace {
 
 constexpr Millis kTakeOver(200);
 constexpr size_t kMostTroubles = 10;
+/// The program and libraries of a process that no poll saw.
+constexpr int64_t kUnseenFiles = 4 * kMiB;
 
 /// A tenth of the age while that is young, then 10 s, and up to a minute over the first week.
 Millis interval_at(Millis age) {
@@ -79,7 +81,7 @@ Millis Watch::tend() {
   return std::min(sampler_.poll_interval(), std::chrono::ceil<Millis>(next_sample_ - now));
 }
 
-void Watch::close(std::optional<Millis> cpu, std::optional<Bytes> memory) {
+void Watch::close(std::optional<Millis> cpu, std::optional<Bytes> largest_resident) {
   if (!lead()) {
     return;
   }
@@ -87,8 +89,13 @@ void Watch::close(std::optional<Millis> cpu, std::optional<Bytes> memory) {
   if (cpu) {
     last[Metric::kCpu] = std::max(last[Metric::kCpu].value_or(0), cpu->count());
   }
-  if (memory) {
-    last[Metric::kMemory] = std::max(last[Metric::kMemory].value_or(0), memory->count());
+  if (largest_resident) {
+    // It shows a burst between two polls. Mapped files are part of it, and are not need.
+    const int64_t seen = std::max(most_[Metric::kMemory], last[Metric::kMemory]).value_or(0);
+    const int64_t unmapped = largest_resident->count() - sampler_.most_mapped();
+    if (seen == 0 || unmapped > seen + kUnseenFiles) {
+      last[Metric::kMemory] = unmapped;
+    }
   }
   keep(std::move(last));
 }

@@ -18,8 +18,8 @@ class Watch {
   /// Does what is due, and returns how soon to call again. Of several who would write one stream,
   /// one does, and another takes over when it ends.
   Millis tend();
-  /// The last sample, whose CPU time and memory are at least these.
-  void close(std::optional<Millis> cpu = {}, std::optional<Bytes> memory = {});
+  /// The last sample, with the kernel's own CPU time, and peak size of the largest process.
+  void close(std::optional<Millis> cpu = {}, std::optional<Bytes> largest_resident = {});
   /// False if it could not be written.
   bool note(const LocalRun& run);
   /// Marks the file as having all that this writer will give.

@@ -134,6 +134,11 @@ TEST_F(Measuring, ATerminalsKeysWorkAsWithoutIt) {
   EXPECT_EQ(read("log"), "terminal\nstopped 148\ntyped\ninterrupted\nended 5\n");
 }
 
+TEST_F(Measuring, ABurstAfterAQuietStartIsNotMissed) {
+  const Outcome outcome = run({"run", "--json", "--", "sh", "-c", "sleep 2.3; dd if=/dev/zero of=/dev/null bs=100M count=1 2>/dev/null"});
+  EXPECT_NEAR(Json::parse(outcome.err)["mem_peak_bytes"].get<double>() / (100 * kMiB), 1, 0.03);
+}
+
 TEST_F(Measuring, AShortCommandHasItsPeakAndItsCpuTime) {
   const Json summary = measure(holding(200) + "; " + kBurn + "; times >times");
   EXPECT_THAT(summary["mem_peak_bytes"].get<int64_t>(), AllOf(Ge(200 * kMiB), Le(206 * kMiB)));

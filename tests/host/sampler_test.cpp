@@ -150,8 +150,12 @@ TEST_F(SamplerTest, TheKernelsPeakShowsABurstButNotCache) {
   EXPECT_EQ(sampler.sample()[Metric::kMemory], 400 * kMiB);
   // A file that was read and deleted since.
   set_memory(100, 20, 920);
-  node.run({.read_bytes = 800 * kMiB});
+  node.run({.read_bytes = 800 * kMiB, .fetched_bytes = 800 * kMiB});
   EXPECT_EQ(sampler.sample()[Metric::kMemory], 100 * kMiB);
+  // What comes from a pipe or a device makes no cache.
+  set_memory(100, 20, 1020);
+  node.run({.ticks = 1, .read_bytes = 1800 * kMiB, .fetched_bytes = 800 * kMiB});
+  EXPECT_EQ(sampler.sample()[Metric::kMemory], 1000 * kMiB);
   // A file that is mapped.
   set_memory(100, 1900, 2000);
   EXPECT_EQ(sampler.sample()[Metric::kMemory], 100 * kMiB);
