@@ -134,6 +134,7 @@ void print_job(const Kind& kind, const Submission& job, Dice& dice) {
 
 void print_dump(int64_t jobs, Dice& dice) {
   std::vector<Kind> kinds;
+  kinds.reserve(kUsers * kKindsAUser);
   for (int64_t i = 0; i < kUsers * kKindsAUser; ++i) {
     kinds.push_back(make_kind(i / kKindsAUser, dice));
   }

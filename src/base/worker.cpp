@@ -43,7 +43,7 @@ Result<Worker> Worker::start(const std::function<void(const Link&)>& work) {
   // Whoever reads the parent's output must see its end, even if this process is stuck for good.
   const int nothing = open("/dev/null", O_RDWR);
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    dup2(nothing, stream);
+    nothing < 0 ? close(stream) : dup2(nothing, stream);
   }
   try {
     work(Link(std::move(theirs)));

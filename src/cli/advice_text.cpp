@@ -91,7 +91,7 @@ std::string advice_text(const service::JobAdvice& job, const Style& style) {
                         sizing_row("Time", Target::kTime, job.advice.of(Target::kTime)),
                         sizing_row("CPUs", Target::kCpus, job.advice.of(Target::kCpus))},
                        style, "  ");
-  const auto flags = job.sbatch_flags();
+  const auto& flags = job.sbatch_flags();
   if (job.site && !job.site->submittable) {
     text += "\nNo memory, time, partition or QoS would make Slurm start this job.\n";
   } else if (flags.empty()) {

@@ -2,6 +2,7 @@
 #include "cli/shared_flags.h"
 #include "cli/table.h"
 #include "service/json.h"
+#include "store/location.h"
 
 namespace jobfit::cli {
 namespace {
@@ -18,6 +19,11 @@ Status verify(Invocation& call, service::Api& api) {
   TRY_ASSIGN(const std::string document, api.get("/api/v1/audit/verification", query));
   TRY_ASSIGN(const Json json, service::parse_document(document));
   const bool sound = service::member(json, "ok") == true;
+  // A store that is not there is read as an empty one.
+  if (api.local_store() != nullptr && count_at(json, "entries") == 0) {
+    return fail("the audit log of {} is empty, or the store is not there",
+                store::shown(call.settings.db));
+  }
   if (call.json()) {
     call.console.print(document);
   } else if (sound) {

@@ -117,9 +117,13 @@ Status advise_and_record(const Arguments& arguments, const script::CommandLine& 
   service::SubmissionRecord record(advice, applies);
   // Advice that left no trace would be mistaken for its owner's own request.
   TRY(applies && submits ? record.announce(api) : Status());
-  parent.send(reply(arguments.has("json") ? answer.document
-                                          : advice_lines(advice, arguments, applies,
-                                                         job.front().find("quiet") != nullptr),
+  std::string lines =
+      advice_lines(advice, arguments, applies, job.front().find("quiet") != nullptr);
+  if (arguments.has("measure") && !settings.server.empty()) {
+    lines +=
+        "jobfit: the server will not get the series: give --server '' to jobfit sync and show\n";
+  }
+  parent.send(reply(arguments.has("json") ? answer.document : lines,
                     applies ? advice.front().in_place.sbatch_flags() : std::vector<std::string>()));
   if (!submits) {
     return {};

@@ -45,7 +45,7 @@ std::vector<std::string> take_sbatch_words(const std::vector<Flag>& flags,
   std::error_code ignored;
   const bool drops_mark =
       !rest.empty() && rest.front() == "--" &&
-      !(rest.size() > 1 && rest[1].starts_with('-') && std::filesystem::exists(rest[1], ignored));
+      (rest.size() == 1 || !rest[1].starts_with('-') || !std::filesystem::exists(rest[1], ignored));
   std::ranges::copy(rest.subspan(drops_mark ? 1 : 0), std::back_inserter(theirs));
   words = std::move(ours);
   return theirs;

@@ -31,6 +31,7 @@ constexpr std::array kCommands = {
 
 Result<int> dispatch(std::span<const std::string> words, Console& console) {
   std::vector<Command> commands;
+  commands.reserve(kCommands.size());
   for (const auto make : kCommands) {
     commands.push_back(make());
   }

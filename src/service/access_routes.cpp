@@ -37,6 +37,12 @@ Result<store::Token> token_in(const Call& call) {
   body.read("lifetime_s", lifetime);
   TRY(body.status());
   token.expires = lifetime ? std::optional(token.created + *lifetime) : std::nullopt;
+  if (lifetime == Seconds(0)) {
+    return misuse("a token's lifetime must be above 0");
+  }
+  if (const auto& last = call.caller.expires; last && !(token.expires && token.expires < last)) {
+    token.expires = last;
+  }
   if (!parse_role(token.role)) {
     return misuse("{} is not a role: user, coordinator, admin, agent or feed", quote(token.role));
   }
@@ -137,6 +143,10 @@ Result<net::Response> audit_route(const Call& call) {
 
 Result<net::Response> verify_audit_route(const Call& call) {
   const auto expected = call.value("expect");
+  if (expected && (expected->size() != 64 ||
+                   expected->find_first_not_of("0123456789abcdefABCDEF") != std::string::npos)) {
+    return misuse("{} is not a hash, which has 64 hexadecimal digits", quote(*expected));
+  }
   bool found = !expected;
   int64_t count = 0;
   std::string head;
@@ -150,7 +160,7 @@ Result<net::Response> verify_audit_route(const Call& call) {
           fault = fmt::format("entry {} has been changed", count);
         }
         head = std::move(entry.hash);
-        found = found || head == expected;
+        found = found || same_letters(head, *expected);
         return Status();
       }));
   if (!found && fault.empty()) {

@@ -22,6 +22,8 @@ struct Caller {
   std::vector<std::string> accounts;
   /// How they proved it: "munge", "token 3f9a01c2", or "local" for a command on the store itself.
   std::string proof;
+  /// When that proof ends.
+  std::optional<Time> expires;
 
   /// Whose jobs they may see; nullopt for all.
   [[nodiscard]] std::optional<Audience> audience() const {

@@ -10,6 +10,7 @@
 #include "store/health.h"
 #include "store/location.h"
 #include "store/schema.h"
+#include "store/series.h"
 
 namespace jobfit::service {
 namespace {
@@ -211,6 +212,26 @@ Finding last_sync(Facts& facts) {
                             : Finding{kSkipped, seen + ", and no Slurm here"};
 }
 
+Finding unjoined_series(Facts& facts) {
+  constexpr int64_t kMost = 1000;
+  const Time now = current_time();
+  const auto streams = store::unjoined_streams(facts.store->database(), now - std::chrono::days(1),
+                                               now - std::chrono::hours(1), kMost);
+  if (!streams.ok()) {
+    return unreadable(streams.error());
+  }
+  if (streams->empty()) {
+    return {kOk, "no series of the last day is without its job"};
+  }
+  const Stream& first = streams->front().stream;
+  return {kWarning,
+          fmt::format("{}{} series of the last day match no job, such as that of job {} on node {} "
+                      "in cluster {}",
+                      std::ssize(*streams) == kMost ? "at least " : "", streams->size(),
+                      quote(first.job_id), quote(first.node), quote(first.cluster)),
+          "give each agent Slurm's own names with --cluster and --node, and sync with --all-users"};
+}
+
 Finding site_limits(Facts& facts) {
   const std::string& file = facts.settings->site;
   const std::string mend = facts.beside_slurm && file.empty()
@@ -259,6 +280,7 @@ constexpr auto kRules = std::to_array<Rule<Facts>>({
     {"history.jobs", without_history, jobs},
     {"history.peaks", without_history, peaks},
     {"history.sync", without_history, last_sync},
+    {"history.series", without_history, unjoined_series},
     {"site.limits",
      [](const Facts& facts) { return facts.store ? Text() : without_history(facts); }, site_limits},
     {"model", without_history, model},

@@ -34,7 +34,8 @@ Result<Caller> by_token(store::Store& store, std::string_view text) {
   if (token->revoked || (token->expires && token->expires <= current_time())) {
     return unproven(token->revoked ? "the token has been revoked" : "the token has expired");
   }
-  return Caller{token->name, *parse_role(token->role), token->accounts, "token " + id};
+  return Caller{token->name, *parse_role(token->role), token->accounts, "token " + id,
+                token->expires};
 }
 
 Result<Caller> by_munge(store::Store& store, const Settings& settings,

@@ -9,7 +9,6 @@ namespace {
 
 using predict::kUnknown;
 using predict::Sizing;
-using predict::Target;
 
 void read_field(const Json& value, std::string& field) {
   field = value.is_string() ? value.get<std::string>() : "";

@@ -104,7 +104,7 @@ Status watch_own_job(const Ended& ended) {
   return troubles.empty() ? Status() : Error{join(troubles, "; ")};
 }
 
-Run::Run(std::vector<std::string> words, std::string name)
+Run::Run(std::vector<std::string> words, std::string_view name)
     : words_(std::move(words)), descendants_(host::Sampler::of_descendants()) {
   Job& job = report_.job;
   job.request.name = clean_text(name);
@@ -211,7 +211,7 @@ void Run::record(const Result<Settings>& settings) {
                store::Store::open(settings->db, store::Store::IfAbsent::kCreate, kPatience));
     const std::string path = command_ ? command_->path() : "";
     auto read = path.empty() ? Spooled() : read_spooled(path);
-    Spooled spooled = read.ok() ? *std::move(read) : Spooled();
+    Spooled spooled = read.ok() ? std::move(*read) : Spooled();
     spooled.run = local_;
     TRY(store_run(store, std::move(spooled)));
     report_.store = store::shown(settings->db);

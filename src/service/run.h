@@ -37,7 +37,7 @@ std::string to_json(const RunReport& report);
 class Run {
  public:
   /// Before the command starts. It touches no file but the kernel's. An empty `name` is found.
-  Run(std::vector<std::string> words, std::string name);
+  Run(std::vector<std::string> words, std::string_view name);
 
   void follow(const Ended& ended);
   void conclude(const Ending& ending);

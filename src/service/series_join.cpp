@@ -8,7 +8,6 @@
 namespace jobfit::service {
 namespace {
 
-using store::StoredJob;
 using store::StoredStream;
 using Observer = Stream::Observer;
 

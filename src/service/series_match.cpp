@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/text.h"
 #include "formats/hostlist.h"
 
 namespace jobfit::service {
@@ -47,7 +48,7 @@ bool may_be_of(const Stream& stream, const Attempt& attempt) {
   }
   // Without the cluster, only the node tells one cluster's job from another's.
   return !stream.cluster.empty() && !job.cluster.empty()
-             ? stream.cluster == job.cluster
+             ? same_letters(stream.cluster, job.cluster)
              : attempt.hosts.empty() || attempt.hosts.contains(stream.node);
 }
 

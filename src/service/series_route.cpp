@@ -84,6 +84,7 @@ Json rate_figure(double rate) {
 
 Json programs_json(const NodeView& view) {
   std::vector<ProgramUse> programs;
+  programs.reserve(view.programs.size());
   for (const auto& [name, use] : view.programs) {
     programs.push_back(use);
   }

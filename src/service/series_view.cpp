@@ -10,6 +10,7 @@ namespace jobfit::service {
 namespace {
 
 constexpr double kOfMillis = 0.001;
+constexpr Millis kShortestRate(500);
 constexpr std::array<ViewColumn, kMetrics> kColumns = {{
     {Metric::kMemory, "memory_bytes"},
     {Metric::kCache, "cache_bytes"},
@@ -77,7 +78,10 @@ void NodeView::add(const Chunk& stream) {
     } else if (!points.empty()) {
       add_gap(points.back().at, sample.at);
     }
-    add_point(sample, joined ? &stream.samples[place - 1] : nullptr);
+    // Counters tick, so a rate over an instant, as before a job's last sample, is noise.
+    const bool too_soon = joined && place > 1 && sample.at - times[place - 1] < kShortestRate &&
+                          !follows_gap(times, place - 1);
+    add_point(sample, joined ? &stream.samples[place - (too_soon ? 2 : 1)] : nullptr);
     for (size_t metric = 0; metric < kMetrics; ++metric) {
       if (const auto& value = sample.values[metric]) {
         const int64_t rise = *value - std::exchange(latest[metric], value).value_or(*value);

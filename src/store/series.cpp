@@ -31,6 +31,12 @@ Result<std::vector<StoredStream>> due_streams(Database& database, int64_t most) 
   return select_streams(database, "WHERE due > 0 ORDER BY seq LIMIT ?", {most});
 }
 
+Result<std::vector<StoredStream>> unjoined_streams(Database& database, Instant from, Instant until,
+                                                   int64_t most) {
+  return select_streams(database, "WHERE job IS NULL AND latest_ms BETWEEN ? AND ? LIMIT ?",
+                        {millis_of(from), millis_of(until), most});
+}
+
 Status mark_waiting_streams(Database& database, Instant unnumbered_since) {
   // Wider than the join's own test, so that this alone never keeps a stream from its job.
   const auto ended_with = [](std::string_view column) {

@@ -37,6 +37,9 @@ Result<std::vector<StoredStream>> due_streams(Database& database, int64_t most);
 /// Makes due the streams for which the store may by now have an ended job. Those that are not
 /// named by a number are tried only if they have a sample after `unnumbered_since`.
 Status mark_waiting_streams(Database& database, Instant unnumbered_since);
+/// Up to `most` streams that have joined no job, and whose last sample is in that span.
+Result<std::vector<StoredStream>> unjoined_streams(Database& database, Instant from, Instant until,
+                                                   int64_t most);
 /// Saves the stream's job and job id. It stays due if it has changed since it was read.
 Status settle_stream(Database& database, const StoredStream& stored);
 

@@ -4,6 +4,7 @@
 #include "cli/six_jobs.h"
 #include "store/cursors.h"
 #include "store/models.h"
+#include "store/series.h"
 #include "store/sqlite.h"
 #include "support/expect.h"
 #include "support/program.h"
@@ -89,6 +90,18 @@ TEST_F(Offline, DoctorFindsDamage) {
   EXPECT_THAT(check("store.integrity", 1), HasSubstr("failed"));
   write("jobs.db", std::string(kPage, 'x'));
   EXPECT_THAT(check("store.open", 1), HasSubstr("is not a jobfit store"));
+}
+
+TEST_F(Offline, DoctorFindsSeriesThatMatchNoJob) {
+  import(kSixJobs);
+  EXPECT_THAT(check("history.series", 0), HasSubstr("ok"));
+  const Instant then = current_time() - Seconds(7200);
+  must(store::add_series(
+      *database(),
+      {{.stream = {.id = 1, .cluster = "typo", .node = "n1", .job_id = "1", .began = then},
+        .samples = {{.at = then}},
+        .last = true}}));
+  EXPECT_THAT(check("history.series", 0), HasSubstr("in cluster 'typo'"));
 }
 
 TEST_F(Offline, DoctorReadsTheModelTheSiteAndTheLastSync) {

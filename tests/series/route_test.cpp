@@ -17,6 +17,19 @@ Job running(Job job) {
   return job;
 }
 
+TEST_F(Series, ALastSampleJustAfterAnotherMakesNoSpike) {
+  const Job job = accounted_job("7", 1, 100);
+  Chunk stream = watched(job, [](int64_t) { return 1.0; });
+  Sample last = stream.samples.back();
+  last.at += Millis(6);
+  *last[Metric::kCpu] += 100;
+  stream.samples.push_back(last);
+  sync(job);
+  push({stream});
+  const auto cpus = document("7")["nodes"].at(0)["cpus"];
+  EXPECT_NEAR(cpus.back().get<double>(), cpus[cpus.size() - 2].get<double>(), 0.1);
+}
+
 TEST_F(Series, SamplesAreKeptOnceInAnyOrder) {
   const Job job = accounted_job("7", 1, 6000);
   Chunk stream = watched(job, [](int64_t second) { return amount(1 + second / 100 % 7); });

@@ -46,6 +46,13 @@ class Visibility(ServerTest):
 
 
 class Identity(ServerTest):
+    def test_a_token_makes_none_that_outlasts_it(self):
+        self.serve()
+        brief = json.loads(self.local("token", "create", "--json", "--role", "admin", "--expires", "1h", "b"))
+        self.tokens["brief"] = brief["token"]
+        made = json.loads(self.remote("brief", "token", "create", "--json", "--role", "admin", "c"))
+        self.assertEqual(made["expires"], brief["expires"])
+
     def test_a_token_is_stored_hashed_and_ends_when_revoked_or_expired(self):
         self.serve()
         made = json.loads(self.remote("admin", "token", "create", "--json", "dave", "--expires", "1h"))
@@ -121,7 +128,9 @@ class Audit(ServerTest):
 
         head = json.loads(self.local("audit", "--verify", "--json"))["head"]
         self.local("token", "create", "erin")
-        self.local("audit", "--expect", head)
+        self.local("audit", "--expect", head.upper())
+        self.assertEqual(self.run_jobfit("--db", self.db, "audit", "--expect", "abc").returncode, 2)
+        self.assertIn("not there", self.run_jobfit("--db", "typo.db", "audit", "--verify").stderr)
         self.sql("DELETE FROM audit WHERE seq >= 5")
         self.assertIn("cut short", fault("--expect", head))
         self.sql("UPDATE audit SET actor = 'nobody' WHERE seq = 3")
