@@ -137,8 +137,8 @@ std::optional<std::map<std::string, std::string>> split_scripts(std::string_view
     }
     const size_t end = place + 1 < headings.size() ? headings[place + 1].begin : output.size();
     std::string_view script = output.substr(heading.end, end - heading.end);
-    // sacct ends each with a newline of its own, and prints NONE where it has no script.
-    script.remove_suffix(script.ends_with('\n') ? 1 : 0);
+    // 22.05 adds a newline to each, and 24.11 only to one that has none. NONE is no script.
+    script.remove_suffix(script.ends_with("\n\n") ? 1 : 0);
     if (asked && script.starts_with("#!")) {
       scripts.emplace(heading.id, script);
     }

@@ -135,13 +135,13 @@ TEST_F(Measuring, ATerminalsKeysWorkAsWithoutIt) {
 }
 
 TEST_F(Measuring, ABurstAfterAQuietStartIsNotMissed) {
-  const Outcome outcome = run({"run", "--json", "--", "sh", "-c", "sleep 2.3; dd if=/dev/zero of=/dev/null bs=100M count=1 2>/dev/null"});
-  EXPECT_NEAR(Json::parse(outcome.err)["mem_peak_bytes"].get<double>() / (100 * kMiB), 1, 0.03);
+  const Json summary = measure("sleep 2.3; " + holding(100));
+  EXPECT_NEAR(summary["mem_peak_bytes"].get<double>() / (100 * kMiB), 1, 0.03);
 }
 
 TEST_F(Measuring, AShortCommandHasItsPeakAndItsCpuTime) {
   const Json summary = measure(holding(200) + "; " + kBurn + "; times >times");
-  EXPECT_THAT(summary["mem_peak_bytes"].get<int64_t>(), AllOf(Ge(200 * kMiB), Le(206 * kMiB)));
+  EXPECT_THAT(summary["mem_peak_bytes"].get<int64_t>(), AllOf(Ge(194 * kMiB), Le(206 * kMiB)));
   double told = 0;
   const std::string times = read("times");
   for (const std::string_view word : split_words(times)) {

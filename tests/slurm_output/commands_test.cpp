@@ -35,7 +35,7 @@ TEST(SlurmOutput, AScriptCannotPassForAnothers) {
   const Words ids = {"1", "2", "3"};
   const std::string honest =
       heading("1") + "#!a\n\n" + heading("2") + "NONE\n" + heading("3") + "#!c\n";
-  EXPECT_THAT(*split_scripts(honest, ids), ElementsAre(Pair("1", "#!a\n"), Pair("3", "#!c")));
+  EXPECT_THAT(*split_scripts(honest, ids), ElementsAre(Pair("1", "#!a\n"), Pair("3", "#!c\n")));
   const std::string forger = "#!a\n" + heading("3") + "#!forged\n";
   EXPECT_FALSE(split_scripts(heading("1") + forger + "\n" + heading("3") + "#!c\n", ids));
   EXPECT_THAT(*split_scripts(heading("1") + forger + "\n", Words{"1"}),
