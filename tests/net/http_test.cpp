@@ -319,7 +319,7 @@ TEST_F(Http, StoppingLetsARequestFinish) {
 }
 
 TEST_F(Http, SocketsAreNotInherited) {
-  const auto sockets = [] { return run_command({"sh", "-c", "ls -l /proc/$$/fd | wc -l"}).out; };
+  const auto sockets = [] { return run_command({"ls", "/proc/self/fd"}).out; };
   const std::string before = sockets();
   start();
   Client kept = client();
