@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(jobfit VERSION 0.1.0 LANGUAGES CXX)
+project(jobfit VERSION 0.1.0 LANGUAGES C CXX)
 
 option(JOBFIT_TESTS "Build the tests and the benchmark tools" ON)
 option(JOBFIT_FUZZ "Build the libFuzzer targets (needs clang)" OFF)
@@ -15,8 +15,12 @@ endif()
 
 find_program(CCACHE ccache)
 if(CCACHE)
+  set(CMAKE_C_COMPILER_LAUNCHER ${CCACHE})
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
 endif()
+
+# Before the warnings, which are for our own code.
+include(cmake/grammars.cmake)
 
 # Designated initialisers leave members at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
@@ -42,6 +46,11 @@ pkg_check_modules(xgboost REQUIRED IMPORTED_TARGET xgboost)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(libpq REQUIRED libpq)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
+# Static where there is an archive: each shared library adds to the start of every submission.
+find_library(TREE_SITTER_LIBRARY NAMES libtree-sitter.a tree-sitter REQUIRED)
+find_path(TREE_SITTER_HEADERS tree_sitter/api.h REQUIRED)
+find_library(YAML_CPP_LIBRARY NAMES libyaml-cpp.a yaml-cpp REQUIRED)
+find_path(YAML_CPP_HEADERS yaml-cpp/yaml.h REQUIRED)
 
 add_subdirectory(src)
 install(FILES packaging/slurm/cli_filter.lua DESTINATION ${CMAKE_INSTALL_DATADIR}/jobfit)

@@ -10,6 +10,9 @@ endfunction()
 jobfit_folder(base fmt::fmt Threads::Threads date::date-tz PkgConfig::utf8proc)
 jobfit_folder(job jobfit_base)
 jobfit_folder(script jobfit_job)
+target_include_directories(jobfit_script SYSTEM PRIVATE ${TREE_SITTER_HEADERS} ${YAML_CPP_HEADERS})
+target_link_libraries(jobfit_script PRIVATE jobfit_grammars ${TREE_SITTER_LIBRARY} ${YAML_CPP_LIBRARY}
+                      nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
 jobfit_folder(host jobfit_job)
 jobfit_folder(formats jobfit_job ZLIB::ZLIB nlohmann_json::nlohmann_json
               tomlplusplus::tomlplusplus PkgConfig::zstd)

@@ -27,6 +27,8 @@ struct Request {
   std::optional<Bytes> memory;
   std::optional<Seconds> time_limit;
   std::optional<Bytes> input_size;
+  /// What its script and code say of it, in the text form of job/traits.h.
+  std::string traits;
 
   bool operator==(const Request&) const = default;
 };
@@ -153,6 +155,7 @@ constexpr void for_each_field(Visit&& visit, Jobs&... jobs) {
   visit("advised_cpus", jobs.advised.cpus...);
   visit("advice_applied", jobs.advised.applied...);
   visit("cpu_peak_percent", jobs.usage.peak_cpu_percent...);
+  visit("traits", jobs.request.traits...);
 }
 
 /// Brings a record as read into its one canonical form, so that equal jobs compare equal.

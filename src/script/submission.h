@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/result.h"
-#include "job/job.h"
+#include "job/traits.h"
 
 namespace jobfit::script {
 
@@ -53,9 +53,9 @@ enum class MemoryForm { kPerNode, kPerCpu, kPerGpu };
 
 /// What one job, or one component of a heterogeneous job, asks for.
 struct Submission {
-  /// Totals. `user` and `input_size` are left empty, and so is what Slurm would take from the
-  /// site's defaults: memory, time limit, partition, account and QoS. `cpus`, `nodes` and `gpus`
-  /// are always set, to the least that the options allow.
+  /// Totals. `user`, `input_size` and `traits` are left empty, and so is what Slurm would take from
+  /// the site's defaults: memory, time limit, partition, account and QoS. `cpus`, `nodes` and
+  /// `gpus` are always set, to the least that the options allow.
   Request request;
   MemoryForm memory_form = MemoryForm::kPerNode;
   /// The options fix the number of nodes. If not, Slurm may spread the tasks over more.
@@ -69,6 +69,8 @@ struct Submission {
   bool exclusive = false;
   /// 0 for a job that is not an array.
   int64_t array_elements = 0;
+  /// Those that were read, where they differ: see script/reading.h.
+  std::vector<Element> elements;
   /// Every option given, lowest precedence first: script, environment, command line. Before
   /// those come the ones that sbatch carries over from other components. A variable that gives
   /// way to a rival option, as SBATCH_MEM_PER_NODE does to --mem-per-cpu, is left out.

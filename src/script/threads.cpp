@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/text.h"
+#include "script/names.h"
 
 namespace jobfit::script {
 namespace {
@@ -30,7 +31,6 @@ const Names kPlainCommands = {"[",    "cp",   "cut",   "date",   "echo",   "grep
                               "sort", "tail", "tar",   "test",   "ulimit", "wc"};
 /// They hold a program to certain CPUs, or run what is put together elsewhere.
 const Names kUnsureCommands = {"taskset", "numactl", "eval", "GOMP_CPU_AFFINITY"};
-const Names kShells = {"sh", "bash", "dash", "ksh", "zsh"};
 
 bool among(Names names, std::string_view name) {
   return std::ranges::find(names, name) != names.end();
@@ -78,7 +78,7 @@ std::string_view expansion_at(std::string_view text) {
 
 bool is_shell(std::string_view first_line) {
   while (!first_line.empty()) {
-    if (among(kShells, take_word(first_line, in_name))) {
+    if (listed(kShells, take_word(first_line, in_name))) {
       return true;
     }
   }

@@ -3,6 +3,7 @@
 #include <type_traits>
 
 #include "base/text.h"
+#include "job/traits.h"
 #include "store/schema.h"
 #include "store/values.h"
 
@@ -33,14 +34,17 @@ void append_row(const StoredJob& entry, std::vector<Value>& values) {
     values.emplace_back(static_cast<int64_t>(key));
   }
   values.push_back(is_active(job.state) ? Value() : stored(job.end.value_or(Time())));
+  const std::string& traits = job.request.traits;
+  const uint64_t program = traits.empty() ? 0 : parse_traits(traits).key(job.request.user);
+  values.push_back(program == 0 ? Value() : Value(static_cast<int64_t>(program)));
   for_each_field([&](std::string_view, const auto& field) { values.push_back(stored(field)); },
                  job);
 }
 
 std::string insert_statement(size_t rows, size_t columns) {
   const std::string row = "(" + join(std::vector<std::string>(columns, "?"), ",") + ")";
-  return fmt::format("INSERT INTO jobs (seq, {}, {}, {}, ended, {}) VALUES {}", kCircleColumns[0],
-                     kCircleColumns[1], kCircleColumns[2], field_columns(),
+  return fmt::format("INSERT INTO jobs (seq, {}, {}, {}, ended, program_key, {}) VALUES {}",
+                     kCircleColumns[0], kCircleColumns[1], kCircleColumns[2], field_columns(),
                      join(std::vector(rows, row), ","));
 }
 

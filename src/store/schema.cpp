@@ -123,6 +123,14 @@ const std::vector<Migration>& migrations() {
           "CREATE INDEX job_texts_due ON job_texts (seq) WHERE script_due = 1",
           "CREATE TABLE scripts (seq {ROW_KEY}, text {BYTES} NOT NULL)",
       },
+      {
+          // `program_key` is Traits::key(). `elements` has a line for each: index, tab, traits.
+          "ALTER TABLE jobs ADD COLUMN traits TEXT",
+          "ALTER TABLE jobs ADD COLUMN program_key BIGINT",
+          "CREATE INDEX jobs_by_program ON jobs (program_key, ended) WHERE program_key IS NOT NULL",
+          "ALTER TABLE submissions ADD COLUMN traits TEXT",
+          "ALTER TABLE submissions ADD COLUMN elements TEXT",
+      },
   };
   return kMigrations;
 }

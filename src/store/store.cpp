@@ -13,6 +13,15 @@ std::string_view column_of(Circle circle) {
   return kCircleColumns[static_cast<size_t>(circle)];
 }
 
+Status last_ended(Database& database, std::string_view column, uint64_t key, Time before,
+                  size_t most, const JobVisitor& visit) {
+  return select_jobs(
+      database,
+      fmt::format("WHERE {} = ? AND ended < ? ORDER BY ended DESC, seq DESC LIMIT ?", column),
+      {static_cast<int64_t>(key), before.time_since_epoch().count(), static_cast<int64_t>(most)},
+      visit);
+}
+
 JobVisitor admitting(const JobFilter& filter, const JobVisitor& visit) {
   return [&](StoredJob&& stored) {
     const std::string stem = name_stem(stored.job.request.name);
@@ -101,12 +110,11 @@ Result<std::vector<StoredJob>> Store::find(std::string_view id) {
 
 Status Store::recent(Circle circle, uint64_t key, Time before, size_t most,
                      const JobVisitor& visit) {
-  return select_jobs(
-      *database_,
-      fmt::format("WHERE {} = ? AND ended < ? ORDER BY ended DESC, seq DESC LIMIT ?",
-                  column_of(circle)),
-      {static_cast<int64_t>(key), before.time_since_epoch().count(), static_cast<int64_t>(most)},
-      visit);
+  return last_ended(*database_, column_of(circle), key, before, most, visit);
+}
+
+Status Store::recent_of_programs(uint64_t key, Time before, size_t most, const JobVisitor& visit) {
+  return last_ended(*database_, "program_key", key, before, most, visit);
 }
 
 Status Store::active(Circle circle, uint64_t key, Time at, size_t most, const JobVisitor& visit) {

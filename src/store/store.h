@@ -45,6 +45,8 @@ class Store {
 
   /// Visits the last `most` jobs of a circle that ended before `before`.
   Status recent(Circle circle, uint64_t key, Time before, size_t most, const JobVisitor& visit);
+  /// The same for the jobs, whoever's they are, that share a Traits::key().
+  Status recent_of_programs(uint64_t key, Time before, size_t most, const JobVisitor& visit);
   /// Visits up to `most` jobs of a circle that were submitted by `at` and had not ended.
   Status active(Circle circle, uint64_t key, Time at, size_t most, const JobVisitor& visit);
 

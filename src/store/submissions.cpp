@@ -1,5 +1,6 @@
 #include "store/submissions.h"
 
+#include "base/text.h"
 #include "store/values.h"
 
 namespace jobfit::store {
@@ -11,13 +12,32 @@ constexpr Seconds kClockSkew(300);
 constexpr Seconds kEarliest(2);
 constexpr Seconds kLatest(60);
 
+/// An element that was not read has the traits of the one that was advised on, less its figures.
+Traits traits_of(std::string_view id, std::string_view whole, std::string_view elements) {
+  if (array_of(id).empty() || elements.empty()) {
+    return parse_traits(whole);
+  }
+  const std::string start = fmt::format("\n{}\t", id.substr(array_of(id).size() + 1));
+  if (const size_t place = elements.find(start); place != std::string_view::npos) {
+    elements.remove_prefix(place + start.size());
+    return parse_traits(take_until(elements, '\n'));
+  }
+  Traits traits = parse_traits(whole);
+  for (auto& figure : traits.figures) {
+    figure.second.reset();
+  }
+  return traits;
+}
+
 Status select_one(Database& database, std::string_view clauses,
-                  std::initializer_list<Value> parameters, Advised& advised, int64_t& key) {
+                  std::initializer_list<Value> parameters, Job& job, int64_t& key) {
+  Advised& advised = job.advised;
   return database.query(
-      fmt::format("SELECT original_mem_bytes, original_time_limit_s, original_cpus, "
-                  "advised_mem_bytes, advised_time_limit_s, advised_cpus, applied, seq "
-                  "FROM submissions {} LIMIT 1",
-                  clauses),
+      fmt::format(
+          "SELECT original_mem_bytes, original_time_limit_s, original_cpus, "
+          "advised_mem_bytes, advised_time_limit_s, advised_cpus, applied, seq, traits, elements "
+          "FROM submissions {} LIMIT 1",
+          clauses),
       parameters, [&](Values row) {
         load(row[0], advised.original_memory);
         load(row[1], advised.original_time_limit);
@@ -27,6 +47,9 @@ Status select_one(Database& database, std::string_view clauses,
         load(row[5], advised.cpus);
         load(row[6], advised.applied);
         key = integer_in(row[7]).value_or(0);
+        if (const std::string_view traits = bytes_in(row[8]); !traits.empty()) {
+          set_traits(traits_of(job.id, traits, bytes_in(row[9])), job.request);
+        }
         return Status();
       });
 }
@@ -35,13 +58,18 @@ Status select_one(Database& database, std::string_view clauses,
 
 Status save_submission(Database& database, const Submitted& submitted) {
   const Advised& advised = submitted.advised;
+  std::string elements;
+  for (const auto& [index, traits] : submitted.elements) {
+    elements += fmt::format("\n{}\t{}", index, traits_text(traits));
+  }
   return database.run(
-      R"(INSERT INTO submissions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (seq)
-         DO UPDATE SET job_id = excluded.job_id WHERE submissions."user" = excluded."user")",
+      R"(INSERT INTO submissions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+         ON CONFLICT (seq) DO UPDATE SET job_id = excluded.job_id
+         WHERE submissions."user" = excluded."user")",
       {submitted.key, stored(submitted.at), submitted.user, submitted.name, submitted.job_id,
        stored(advised.original_memory), stored(advised.original_time_limit),
        stored(advised.original_cpus), stored(advised.memory), stored(advised.time_limit),
-       stored(advised.cpus), advised.applied.value_or(0)});
+       stored(advised.cpus), advised.applied.value_or(0), submitted.traits, elements});
 }
 
 Status drop_submission(Database& database, int64_t key, const std::string& user) {
@@ -70,7 +98,7 @@ Status join_submission(Database& database, Job& job) {
                     ORDER BY submit DESC, seq DESC)",
                  {id, request.user, stored(*job.submit + kClockSkew),
                   stored(*job.submit - kClockSkew - kLatest), request.name},
-                 job.advised, key));
+                 job, key));
   if (job.advised.applied) {
     return {};
   }
@@ -84,7 +112,7 @@ Status join_submission(Database& database, Job& job) {
       {request.user, request.name, stored(*job.submit - kLatest), stored(*job.submit + kEarliest),
        request.time_limit.value_or(Seconds()).count(),
        request.time_limit.value_or(Seconds()).count(), request.memory.value_or(Bytes()).count()},
-      job.advised, key));
+      job, key));
   return job.advised.applied
              ? database.run("UPDATE submissions SET job_id = ? WHERE seq = ?", {id, key})
              : Status();
