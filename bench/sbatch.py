@@ -20,6 +20,10 @@ COMMANDS = {
     "jobfit sbatch": ["jobfit", "sbatch", "job.sh"],
     "jobfit sbatch --apply": ["jobfit", "sbatch", "--apply", "job.sh"],
 }
+SCRIPT = """#!/bin/sh
+#SBATCH -J roomy --mem=4G --time=2-0 --qos=long --hold
+sort -S 1G reads.txt | xz -6 >sorted.xz
+"""
 
 
 def output(*words: str | Path, given: str = "") -> str:
@@ -42,15 +46,20 @@ def prepare() -> None:
     rows = [row for row in csv.DictReader(io.StringIO(dump), delimiter="|") if row["User"]]
     user = statistics.mode(row["User"] for row in rows)
     output("jobfit", "import", "-", given=dump.replace(f"|{user}|", "|alice|"))
-    runs = "JobID|User|JobName|State|Submit|Start|End|TimelimitRaw|ReqMem|AllocCPUS|NNodes|MaxRSS\n"
+    Path("job.sh").write_text(SCRIPT)
+    Path("reads.txt").write_bytes(bytes(150_000))
+    traits = json.loads(output("jobfit", "advise", "--json", "job.sh"))["traits"]
+    runs = "id,user,name,state,submit,start,end,time_limit_s,mem_request_bytes,cpus,mem_peak_bytes,traits\n"
     for run in range(1, 201):
         start = int(rows[-1]["Submit"]) - 3600 * run
-        runs += f"{run}|alice|roomy|COMPLETED|{start}|{start}|{start + 600 + run}|2880|4G|1|1|{300 + run}M\n"
+        own = traits.replace("150000", str(100_000 + 500 * run)).replace("level=6", f"level={run % 9 + 1}")
+        runs += f"{run},alice,roomy,COMPLETED,{start},{start},{start + 600 + run},172800,{4 << 30},1,"
+        runs += f"{(300 + run) << 20},{own}\n"
     output("jobfit", "import", "--strict", "-", given=runs)
     output("jobfit", "sync")  # This trains the model too.
-    Path("job.sh").write_text("#!/bin/sh\n#SBATCH -J roomy --mem=4G --time=2-0 --qos=long --hold\ntrue\n")
-    if '"method": "model"' not in output("jobfit", "advise", "--json", "job.sh"):
-        sys.exit("the advice did not come from a model")
+    advice = json.loads(output("jobfit", "advise", "--json", "job.sh"))
+    if advice["model_version"] is None or advice["memory"]["method"] != "program":
+        sys.exit("the advice did not come from a model and the law of the job's programs")
     job = output(*COMMANDS["jobfit sbatch --apply"]).split()[-1]
     if output("squeue", "-ho", "%m %l", "-j", job).strip() == "4G 2-00:00:00":
         sys.exit("the advice was not applied")

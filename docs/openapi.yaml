@@ -281,6 +281,7 @@ components:
       properties: {
         id: *text, user: *text_or_null, account: *text_or_null, name: *text_or_null, partition: *text_or_null,
         state: *text_or_null, cluster: *text_or_null, raw_id: *text_or_null, qos: *text_or_null, features: *text_or_null,
+        traits: *text_or_null,
         gpu_model: *text_or_null, node_list: *text_or_null, mem_source: *text_or_null, cpu_source: *text_or_null,
         submit_line: *text_or_null, work_dir: *text_or_null, script: *text_or_null, submit: *int_or_null, start: *int_or_null,
         end: *int_or_null, cpus: *int_or_null, nodes: *int_or_null, gpus: *int_or_null, mem_request_bytes: *int_or_null,
@@ -378,6 +379,7 @@ components:
       type: object
       properties: {
         version: *int, user: *text_or_null, name: *text_or_null, array_elements: *int, target_risk: *real,
+        expected_kills: *real_or_null, input_bytes: *int_or_null, traits: *text_or_null,
         model_version: *int_or_null, risk: *real_or_null, request_risk: *real_or_null, sbatch_flags: *texts,
         apply_flags: *texts, evidence: *texts, warnings: *texts, setup_warnings: *texts,
         memory: {$ref: '#/components/schemas/Memory'}, time: {$ref: '#/components/schemas/Time'},
@@ -392,7 +394,12 @@ components:
         gpu_model: *text_or_null, memory_per: *text_or_null, cpus: *int_or_null, nodes: *int_or_null, gpus: *int_or_null,
         mem_request_bytes: *int_or_null, time_limit_s: *int_or_null, input_bytes: *int_or_null, tasks: *int_or_null,
         cpus_per_task: *int_or_null, array_elements: *int_or_null, nodes_fixed: *flag, whole_node_memory: *flag,
-        exclusive: *flag, fixes_threads: *flag, fixes_memory: *flag, options: *texts, unknown_options: *texts}
+        exclusive: *flag, fixes_threads: *flag, fixes_memory: *flag, options: *texts, unknown_options: *texts,
+        traits: *text_or_null, elements: {$ref: '#/components/schemas/Elements'}}
+    Elements:
+      description: 'Up to 1,000 elements of an array, where they differ.'
+      type: array
+      items: {type: object, properties: {index: *int, traits: *text}}
     Question:
       description: 'Either `script` and sbatch''s `arguments`, or `components`. The command sends only the latter.'
       type: object
@@ -404,7 +411,8 @@ components:
       properties: {
         name: *text, job_id: *text, submitted: *flag, original_mem_bytes: *int_or_null, original_time_limit_s: *int_or_null,
         original_cpus: *int_or_null, advised_mem_bytes: *int_or_null, advised_time_limit_s: *int_or_null,
-        advised_cpus: *int_or_null, advice_applied: *int_or_null}
+        advised_cpus: *int_or_null, advice_applied: *int_or_null, traits: *text,
+        elements: {$ref: '#/components/schemas/Elements'}}
     Trained:
       type: object
       properties: {

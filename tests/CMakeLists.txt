@@ -83,7 +83,7 @@ endfunction()
 jobfit_tests_on_postgres(store -Sqlite*)
 jobfit_tests_on_postgres(events *)
 jobfit_tests_on_postgres(series *)
-jobfit_tests_on_postgres(cli Postgres*:History*:Measuring.A*)
+jobfit_tests_on_postgres(cli Postgres*:History*:Measuring.A*:ReadJob.A*)
 
 # The server's tests are a client of their own. Debian's Python is the one with their modules.
 set(unittest /usr/bin/python3 -B -m unittest -v)

@@ -106,12 +106,22 @@ std::string advice_text(const service::JobAdvice& job, const Style& style) {
                             ? fmt::format(" ({} as written)", format_share(as_written))
                             : "");
   }
+  if (known(job.expected_kills)) {
+    text += fmt::format("Expected kills: {} of {}.\n", format_number(job.expected_kills),
+                        count_of(job.array_elements, "element"));
+  }
   text += job.site ? billing_text(job, *job.site) : "";
   text += "\nEvidence\n";
   for (const std::string& line : job.evidence) {
     text += fmt::format("  {}\n", line);
   }
   return text;
+}
+
+std::string check_text(const script::Check& check) {
+  return fmt::format("{}{}: {}; {}", check.file,
+                     check.line > 0 ? fmt::format(":{}", check.line) : "", check.message,
+                     check.fix);
 }
 
 std::vector<std::string> short_advice(const service::JobAdvice& job, bool applied) {
@@ -121,6 +131,10 @@ std::vector<std::string> short_advice(const service::JobAdvice& job, bool applie
   if (!in_place.empty()) {
     lines.push_back(applied ? fmt::format("submitting {} with {}", name, plan_text(job.in_place))
                             : fmt::format("advice for {}: {}", name, plan_text(job.in_place)));
+  }
+  if (!lines.empty() && job.sbatch_flags() == in_place && known(job.expected_kills)) {
+    lines.back() += fmt::format("; expect {} of {} to be killed", format_number(job.expected_kills),
+                                count_of(job.array_elements, "element"));
   }
   if (job.sbatch_flags() != in_place && !job.sbatch_flags().empty()) {
     lines.push_back(fmt::format("{}: {}; jobfit advise says why",

@@ -11,12 +11,21 @@
 namespace jobfit::cli {
 namespace {
 
+constexpr Millis kLongestReading = Seconds(2);
+
 struct Script {
   /// "-" for standard input, and with --wrap.
   std::string path;
   std::string text;
   std::vector<script::Submission> components;
+  script::Reading reading;
 };
+
+void warn_of_checks(const Invocation& call, const script::Reading& reading) {
+  for (const script::Check& check : reading.checks) {
+    call.console.warn(check_text(check));
+  }
+}
 
 Result<Script> read_script(Invocation& call) {
   TRY_ASSIGN(const script::CommandLine command_line,
@@ -37,8 +46,13 @@ Result<Script> read_script(Invocation& call) {
       }
     }
   }
-  TRY_ASSIGN(job.components, script::resolve(command_line, job.text, environment_value)
-                                 .within(job.path == "-" ? "the job" : printable(job.path)));
+  auto resolved = script::resolve(command_line, job.text, environment_value);
+  job.components = resolved.ok() ? std::move(*resolved) : std::vector<script::Submission>();
+  job.reading = service::read_into(job.components, command_line, job.text, kLongestReading);
+  if (!resolved.ok()) {
+    warn_of_checks(call, job.reading);
+    return resolved.error().within(job.path == "-" ? "the job" : printable(job.path));
+  }
   return job;
 }
 
@@ -98,12 +112,16 @@ Status run(Invocation& call) {
     TRY_ASSIGN(diff, rewrite_script(call, job, components.front()));
   }
   if (call.json()) {
-    TRY_ASSIGN(service::Json document, service::parse_document(answer.document));
+    TRY_ASSIGN(const std::string whole, service::with_reading(answer.document, job.reading));
+    TRY_ASSIGN(service::Json document, service::parse_document(whole));
     if (diff) {
       document.update({{"warnings", components.front().warnings}, {"diff", *diff}});
     }
     call.console.print(service::finish(document));
     return {};
+  }
+  for (const std::string& gap : job.reading.gaps) {
+    components.front().evidence.push_back("not read: " + gap);
   }
   for (int number = 0; const service::JobAdvice& component : components) {
     if (components.size() > 1) {
@@ -119,6 +137,7 @@ Status run(Invocation& call) {
       call.console.warn(warning);
     }
   }
+  warn_of_checks(call, job.reading);
   return {};
 }
 

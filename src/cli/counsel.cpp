@@ -17,6 +17,7 @@ namespace {
 /// With the start of the program and the record afterwards, a job is at most a second late.
 constexpr Millis kDeadline(700);
 constexpr Millis kPatience(450);
+constexpr Millis kLongestReading(200);
 constexpr Millis kLongestFinish(100);
 
 enum Fate : uint8_t { kNotSubmitted, kAsWritten, kAsAdvised };
@@ -54,19 +55,35 @@ Result<std::string> read_script(const std::string& name) {
   return read_file(path == "-" ? "./-" : path.string(), script::kMaxScriptBytes);
 }
 
+/// `reading` has the checks even if this fails.
 Result<std::vector<script::Submission>> read_job(const script::CommandLine& command_line,
-                                                 const std::optional<std::string>& piped) {
+                                                 const std::optional<std::string>& piped,
+                                                 script::Reading& reading) {
   std::string text = piped.value_or("");
   if (command_line.script_path) {
     TRY_ASSIGN(text, read_script(*command_line.script_path));
   }
-  TRY_ASSIGN(auto components, script::resolve(command_line, text, environment_value));
+  auto resolved = script::resolve(command_line, text, environment_value);
+  if (!resolved.ok()) {
+    reading = service::read_into({}, command_line, text, kLongestReading);
+    return resolved.error();
+  }
+  std::vector<script::Submission>& components = *resolved;
   for (const char* option : {"clusters", "uid"}) {
     if (components.front().find(option) != nullptr) {
       return fail("with --{} the job may not be like yours here", option);
     }
   }
-  return components;
+  reading = service::read_into(components, command_line, text, kLongestReading);
+  return resolved;
+}
+
+std::string check_lines(const script::Reading& reading) {
+  std::string text;
+  for (const script::Check& check : reading.checks) {
+    text += fmt::format("jobfit: warning: {}\n", check_text(check));
+  }
+  return text;
 }
 
 std::string advice_lines(std::span<const service::JobAdvice> components, const Arguments& arguments,
@@ -104,17 +121,26 @@ std::string advice_lines(std::span<const service::JobAdvice> components, const A
 
 /// Returns an error only if nothing has been sent yet.
 Status advise_and_record(const Arguments& arguments, const script::CommandLine& command_line,
-                         const std::optional<std::string>& piped, const Link& parent) {
+                         const std::optional<std::string>& piped, script::Reading& reading,
+                         const Link& parent) {
   TRY_ASSIGN(const service::Settings settings, settings_for(arguments));
-  TRY_ASSIGN(const auto job, read_job(command_line, piped));
-  TRY_ASSIGN(service::Api api, service::Api::open(settings, store::Store::IfAbsent::kPretend,
-                                                  settings.server.empty() ? kPatience : kDeadline));
+  TRY_ASSIGN(const auto job, read_job(command_line, piped, reading));
+  const bool submits = !arguments.has("no-submit") && job.front().find("test-only") == nullptr;
+  // The first job's traits are worth a store, as nothing else can tell the size of its input.
+  const bool keeps = submits && !job.front().request.traits.empty();
+  using IfAbsent = store::Store::IfAbsent;
+  TRY_ASSIGN(service::Api api,
+             service::Api::open(settings, keeps ? IfAbsent::kCreate : IfAbsent::kPretend,
+                                settings.server.empty() ? kPatience : kDeadline));
   TRY_ASSIGN(const auto answer, service::ask_advice(api, settings, job, std::nullopt));
   const std::vector<service::JobAdvice>& advice = answer.components;
-  const bool submits = !arguments.has("no-submit") && job.front().find("test-only") == nullptr;
+
   const bool applies = arguments.has("apply") && !arguments.has("no-submit") && job.size() == 1 &&
                        !advice.front().in_place.sbatch_flags().empty();
-  service::SubmissionRecord record(advice, applies);
+  TRY_ASSIGN(const std::string document, arguments.has("json")
+                                             ? service::with_reading(answer.document, reading)
+                                             : std::string());
+  service::SubmissionRecord record(job, advice, applies);
   // Advice that left no trace would be mistaken for its owner's own request.
   TRY(applies && submits ? record.announce(api) : Status());
   std::string lines =
@@ -123,7 +149,7 @@ Status advise_and_record(const Arguments& arguments, const script::CommandLine& 
     lines +=
         "jobfit: the server will not get the series: give --server '' to jobfit sync and show\n";
   }
-  parent.send(reply(arguments.has("json") ? answer.document : lines,
+  parent.send(reply(arguments.has("json") ? document : lines + check_lines(reading),
                     applies ? advice.front().in_place.sbatch_flags() : std::vector<std::string>()));
   if (!submits) {
     return {};
@@ -136,7 +162,7 @@ Status advise_and_record(const Arguments& arguments, const script::CommandLine& 
   alarm(60);
   if (applies && fate != kAsAdvised) {
     TRY(record.discard(api));
-    record = service::SubmissionRecord(advice, false);
+    record = service::SubmissionRecord(job, advice, false);
   }
   constexpr int kTries = 20;
   for (int tried = 0; fate != kNotSubmitted && tried < kTries; ++tried) {
@@ -164,9 +190,10 @@ Counsel Counsel::seek(const Arguments& arguments, const script::CommandLine& com
                       const std::optional<std::string>& piped) {
   const Deadline deadline = deadline_in(kDeadline);
   auto worker = Worker::start([&](const Link& parent) {
-    if (const Status status = advise_and_record(arguments, command_line, piped, parent);
+    script::Reading reading;
+    if (const Status status = advise_and_record(arguments, command_line, piped, reading, parent);
         !status.ok()) {
-      parent.send(reply(no_advice(status.error().message, arguments), {}));
+      parent.send(reply(no_advice(status.error().message, arguments) + check_lines(reading), {}));
     }
   });
   Counsel counsel;

@@ -73,7 +73,9 @@ void tell(const Invocation& call, const RunReport& report) {
 class Observer {
  public:
   explicit Observer(const Arguments& arguments)
-      : arguments_(arguments), run_(arguments.operands, arguments.value("name").value_or("")) {}
+      : arguments_(arguments),
+        run_(arguments.operands, arguments.value("name").value_or(""),
+             service::traits_of_command(arguments.operands)) {}
 
   void start() {
     try {

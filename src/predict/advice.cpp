@@ -15,7 +15,7 @@ Sizing describe(const Forecast& forecast) {
     // The curve says nothing of where between two of its values a need lies.
     const std::vector<double>& values = forecast.need.values;
     sizing.low = *std::prev(std::ranges::upper_bound(values, forecast.need.quantile(0.05)));
-    sizing.typical = forecast.need.quantile(0.5);
+    sizing.typical = known(forecast.median) ? forecast.median : forecast.need.quantile(0.5);
     sizing.high = *std::ranges::lower_bound(values, forecast.need.quantile(0.95));
   }
   return sizing;
@@ -41,7 +41,9 @@ Sizing size(const Forecast& forecast, double risk, const Model* model) {
   // Doubt about the measurements widens a grant, but is no reason to pass the request.
   const auto widened = [&](double value) {
     const double wide =
-        target == Target::kMemory ? with_unseen_memory(value, forecast.like.samples) : value;
+        target == Target::kMemory
+            ? with_unseen_memory(value, forecast.law ? forecast.law->runs() : forecast.like.samples)
+            : value;
     const double rounded = wide > value ? round_up(target, wide) : value;
     return value <= forecast.request ? std::min(rounded, forecast.request) : rounded;
   };
@@ -63,6 +65,7 @@ std::optional<Sizing> time_after_cut(const Outlook& outlook, const Advice& advic
   }
   Forecast longer = outlook.of(Target::kTime);
   longer.need = longer.need.stretched(outlook.cut->stretch);
+  longer.median *= outlook.cut->stretch;
   if (longer.method == Method::kModel) {
     longer.completed = longer.completed.stretched(outlook.cut->stretch);
   }
@@ -85,9 +88,9 @@ std::optional<Lesson> lesson_from(const Run& run, Target target, const Outlook& 
   // The risk is an average over all jobs, those that the model does not size included.
   if (forecast.method != Method::kModel || (target == Target::kTime && outlook.to_limit)) {
     for (size_t level = 0; level < kRiskLevels.size(); ++level) {
-      const bool killed =
-          (forecast.method == Method::kRule ? choose(forecast, kRiskLevels[level], &model)
-                                            : forecast.request) < use;
+      const bool killed = (forecast.method == Method::kRule || forecast.law
+                               ? choose(forecast, kRiskLevels[level], &model)
+                               : forecast.request) < use;
       lesson.levels[level] = {killed ? INFINITY : 0, 1, killed};
     }
     return lesson;
@@ -124,6 +127,24 @@ Advice decide(Outlook& outlook, double risk, const Model* model) {
     outlook.cut.reset();
   }
   return advice;
+}
+
+double mean_element_risk(const Outlook& outlook, const Advice& advice) {
+  double survives = 1;
+  for (const Target target : {Target::kMemory, Target::kTime}) {
+    const Sizing& sizing = advice.of(target);
+    const std::vector<Expected>& elements = outlook.of(target).elements;
+    double sum = 0;
+    double most = 0;
+    for (const Expected& element : elements) {
+      const double chance = element.chance_above(sizing.recommended);
+      sum += chance;
+      most = std::max(most, chance);
+    }
+    // The stated risk is the largest element's, and has in it what the law does not know of.
+    survives *= 1 - sizing.risk * (most > 0 ? sum / most / amount(std::ssize(elements)) : 1);
+  }
+  return 1 - survives;
 }
 
 Lessons lessons_from(const Run& run, const Outlook& outlook, const Model& model) {

@@ -36,6 +36,9 @@ struct Advice {
 /// Turns what is expected into what to ask for. Drops `outlook.cut` if it is not safe.
 Advice decide(Outlook& outlook, double risk, const Model* model);
 
+/// The chance that memory or time kills an element of an array, over all its elements.
+double mean_element_risk(const Outlook& outlook, const Advice& advice);
+
 /// For memory and time, what a run shows of the model's advice for it, if anything.
 using Lessons = std::array<std::optional<Lesson>, 2>;
 /// `outlook` is that at the run's submission.

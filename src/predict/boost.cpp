@@ -82,10 +82,10 @@ void add_tree(const Json& tree, const Examples& examples, Forest& forest) {
 }  // namespace
 
 void Examples::add(const Features& features, size_t place, float guess, bool answer, float weight) {
-  fixed = features.fixed.size();
+  fixed = features.fixed.size() - (with_traits ? 0 : kTraitFeatures);
   anchors = features.anchors.size();
   tables = features.table_count();
-  features.append_row(place, rows);
+  features.append_row(place, fixed, rows);
   guesses.push_back(logit(guess));
   answers.push_back(answer ? 1 : 0);
   weights.push_back(weight);

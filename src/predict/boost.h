@@ -9,6 +9,8 @@ namespace jobfit::predict {
 
 /// Questions with yes-or-no answers, each with a first guess for the trees to correct.
 struct Examples {
+  /// Each split sees a random share of the features, so those that no job has are left out.
+  bool with_traits = true;
   size_t fixed = 0;
   size_t anchors = 0;
   size_t tables = 0;

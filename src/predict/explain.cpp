@@ -50,6 +50,38 @@ std::string past_runs(Target target, const Request& request, const LikeJobs& lik
   return text;
 }
 
+std::string figure_name(const std::string& name) {
+  return name == Traits::kInput || name == "CPUs" ? name : quote(name);
+}
+
+/// Others' runs are only counted, and only the job's own traits are named.
+std::string law_evidence(const Request& request, const Forecast& forecast) {
+  const Law& law = *forecast.law;
+  const uint64_t user = ask_of(request, Time(), false).label(Label::kUser);
+  const auto own = std::ranges::count_if(law.runs(), [&](const Sample& sample) {
+    return sample.run->ask.label(Label::kUser) == user;
+  });
+  const std::set<std::string>& programs = forecast.sized_for.programs;
+  std::string text = fmt::format(
+      "fitted to {} of {}{} ({} yours)", count_of(std::ssize(law.runs()), "run"),
+      quote(*programs.begin()),
+      programs.size() > 1 ? " with " + count_of(std::ssize(programs) - 1, "other program") : "",
+      own == 0                        ? "none"
+      : own == std::ssize(law.runs()) ? "all"
+                                      : std::to_string(own));
+  std::vector<std::string> drivers = law.drivers();
+  std::ranges::transform(drivers, drivers.begin(), figure_name);
+  text += drivers.empty() ? "" : "; it follows " + join(drivers, ", ");
+  const auto novelties = law.novelties(forecast.sized_for);
+  for (const auto& [name, ratio] :
+       std::span(novelties).first(std::min<size_t>(novelties.size(), 3))) {
+    text += fmt::format("; {} is {} times the {} seen", figure_name(name),
+                        ratio < 10 ? fmt::format("{:.2g}", ratio) : fmt::format("{:.0f}", ratio),
+                        ratio > 1 ? "largest" : "smallest");
+  }
+  return text + (novelties.empty() ? "" : ", so the margin is wider");
+}
+
 std::string evidence_for(Target target, const Request& request, const Outlook& outlook) {
   const Forecast& forecast = outlook.of(target);
   const bool has_runs = !forecast.like.samples.empty();
@@ -67,6 +99,9 @@ std::string evidence_for(Target target, const Request& request, const Outlook& o
                      format_amount(target, outlook.cut->most_used),
                      outlook.cut->by_timelines ? "in any stretch of its timeline" : "on average")
                : runs + (has_runs ? "; a mean does not show that fewer would do" : "");
+  }
+  if (forecast.law) {
+    return law_evidence(request, forecast);
   }
   if (forecast.method == Method::kNone) {
     return runs + "; that is too little evidence, so keep the request";

@@ -226,6 +226,43 @@ class Builder {
     out_.fixed.push_back(static_cast<float>(neighbours.finished_in(Circle::kShape).size()));
   }
 
+  /// What the job runs, for when the law of its programs has too few runs.
+  void add_traits(const Runs& same_programs) {
+    if (!ask_.traits) {
+      out_.fixed.insert(out_.fixed.end(), kTraitFeatures, NAN);
+      return;
+    }
+    const Traits& traits = *ask_.traits;
+    const auto runs = [&](std::string_view language) {
+      return std::ranges::any_of(traits.programs,
+                                 [&](const auto& each) { return each.starts_with(language); })
+                 ? 1.0F
+                 : 0.0F;
+    };
+    const auto imports = std::ranges::count_if(
+        traits.marks, [](const auto& mark) { return mark.starts_with("import "); });
+    const bool learns =
+        std::ranges::any_of(std::array{"import torch", "import tensorflow", "import jax"},
+                            [&](const char* mark) { return traits.marks.contains(mark); });
+    double largest_figure = kUnknown;
+    for (const auto& [name, value] : traits.figures) {
+      largest_figure =
+          std::fmax(largest_figure, name == Traits::kInput ? kUnknown : value.value_or(kUnknown));
+    }
+    double most_used = kUnknown;
+    for (const Run* run : same_programs) {
+      most_used = std::fmax(most_used, can_score(*run, target_) ? run->need(target_) : kUnknown);
+    }
+    const std::array<float, kTraitFeatures> features = {static_cast<float>(traits.programs.size()),
+                                                        runs("python"),
+                                                        runs("java"),
+                                                        static_cast<float>(imports),
+                                                        learns ? 1.0F : 0.0F,
+                                                        log_of(std::abs(largest_figure) + 1),
+                                                        log_of(most_used / ask_.request(target_))};
+    out_.fixed.insert(out_.fixed.end(), features.begin(), features.end());
+  }
+
  private:
   void add_figures(std::vector<double>& values, double last_end) {
     std::array<float, 4> logs = {NAN, NAN, NAN, NAN};
@@ -264,8 +301,8 @@ float logistic(float margin) {
   return 1 / (1 + std::exp(-margin));
 }
 
-void Features::append_row(size_t place, std::vector<float>& rows) const {
-  rows.insert(rows.end(), fixed.begin(), fixed.end());
+void Features::append_row(size_t place, size_t fixed_count, std::vector<float>& rows) const {
+  std::copy_n(fixed.begin(), fixed_count, std::back_inserter(rows));
   for (const float anchor : anchors) {
     rows.push_back(guess.logs[place] - anchor);
   }
@@ -323,6 +360,7 @@ Features features_of(Target target, const Ask& ask, const Neighbours& neighbours
   builder.add_active(neighbours.active[index_of(Circle::kKind)]);
   builder.add_failures(neighbours, labels, kind.empty() ? user : kind);
   features.fixed.push_back(static_cast<float>(kind.size()));
+  builder.add_traits(neighbours.same_programs);
   // Any job may be unlike those before it. Trees learn readily where that doubt is too much, but
   // hardly at all where a guess has ruled out what then happens.
   const double request = ask.request(target);
@@ -355,6 +393,11 @@ Ask with_defaults(const Ask& ask, const Neighbours& neighbours) {
   }
   for (const auto field : {&Ask::memory, &Ask::time_limit}) {
     filled.*field = known(ask.*field) || !known(ask.tasks) ? ask.*field : last.*field;
+  }
+  // The size of its input says nothing beside runs of the job whose own is not known.
+  if (ask.traits && !kind.empty() &&
+      std::ranges::none_of(kind, [](const Run* run) { return known(run->ask.input_size); })) {
+    filled.input_size = kUnknown;
   }
   return filled;
 }

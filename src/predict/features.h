@@ -8,6 +8,9 @@
 
 namespace jobfit::predict {
 
+/// The last of the fixed features come from the job's traits.
+constexpr size_t kTraitFeatures = 7;
+
 /// A model's input for one job and one target. The model answers "will it need more than x?", so
 /// some features depend on x, and each of those rises with x.
 ///
@@ -26,8 +29,8 @@ struct Features {
   std::vector<float> tables;
 
   [[nodiscard]] size_t table_count() const { return tables.size() / guess.size(); }
-  /// Appends all the features at the x of this place: fixed, then anchors, then tables.
-  void append_row(size_t place, std::vector<float>& rows) const;
+  /// Appends the features at the x of this place: so many of the fixed, then anchors, then tables.
+  void append_row(size_t place, size_t fixed_count, std::vector<float>& rows) const;
   /// The place of the request among the values of x, or the last.
   [[nodiscard]] size_t place_of(double request) const;
 };

@@ -1,6 +1,7 @@
 #include "predict/history.h"
 
 #include <algorithm>
+#include <span>
 
 namespace jobfit::predict {
 
@@ -12,6 +13,9 @@ Runs Timeline::advance(double at) {
       Members& members = circles_[circle][run->ask.keys[circle]];
       members.active.erase(run);
       members.finished.push_back(run);
+    }
+    if (run->ask.traits) {
+      programs_[run->ask.program_key].push_back(run);
     }
   }
   return ended;
@@ -31,6 +35,11 @@ Neighbours Timeline::around(const Ask& ask) const {
     neighbours.active[circle].resize(std::min(active.size(), kActiveWindow));
     std::copy_n(active.begin(), neighbours.active[circle].size(),
                 neighbours.active[circle].begin());
+  }
+  if (const auto found = programs_.find(ask.program_key); found != programs_.end()) {
+    const auto latest =
+        std::span(found->second).last(std::min(found->second.size(), kProgramWindow));
+    neighbours.same_programs.assign(latest.rbegin(), latest.rend());
   }
   return neighbours;
 }

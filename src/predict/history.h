@@ -13,6 +13,7 @@ namespace jobfit::predict {
 /// its cost, however long the history is.
 constexpr std::array<size_t, kCircles> kFinishedWindow = {64, 256, 128};
 constexpr size_t kActiveWindow = 32;
+constexpr size_t kProgramWindow = 200;
 
 using Runs = std::vector<const Run*>;
 
@@ -22,6 +23,9 @@ struct Neighbours {
   std::array<Runs, kCircles> finished;
   /// For each circle, the first submitted first. Only `ask` and a past `start` may be read.
   std::array<Runs, kCircles> active;
+  /// Everyone's finished runs of the same programs, the last to end first. Nothing of them but
+  /// numbers may be shown.
+  Runs same_programs;
 
   [[nodiscard]] const Runs& finished_in(Circle circle) const { return finished[index_of(circle)]; }
 };
@@ -43,6 +47,7 @@ class Timeline {
   };
 
   std::array<std::unordered_map<uint64_t, Members>, kCircles> circles_;
+  std::unordered_map<uint64_t, Runs> programs_;
   /// Jobs submitted and not yet seen to end, by end.
   std::set<std::pair<double, const Run*>> ending_;
 };

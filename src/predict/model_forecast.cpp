@@ -147,7 +147,7 @@ double apply_model(const Model& model, Target target, const Ask& ask, const Neig
   }
   const double ends = target == Target::kCpus ? 0 : failure_chance(model, target, features, limit);
   const bool enforced = model.enforced[place] && !has_passed_request(target, neighbours);
-  if (own_runs_know_better(forecast, ask, neighbours, enforced) && !outlook.to_limit) {
+  if (own_runs_know_better(forecast, filled, neighbours, enforced) && !outlook.to_limit) {
     return kUnknown;
   }
   // Other jobs' kills are no ground to raise the request of one that has never run, and the model

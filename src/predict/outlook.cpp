@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "predict/law_forecast.h"
 #include "predict/model_forecast.h"
 
 namespace jobfit::predict {
@@ -33,13 +34,30 @@ void forecast_by_rule(Target target, Forecast& forecast) {
   }
 }
 
+/// A job of the same name that ran none of the same programs is another job, as with --wrap.
+Neighbours without_namesakes(const Traits& traits, Neighbours neighbours) {
+  const auto is_other = [&](const Run* run) {
+    return run->ask.traits &&
+           std::ranges::none_of(run->ask.traits->programs,
+                                [&](const auto& each) { return traits.programs.contains(each); });
+  };
+  for (const Circle circle : {Circle::kKind, Circle::kShape}) {
+    std::erase_if(neighbours.finished[index_of(circle)], is_other);
+  }
+  return neighbours;
+}
+
 }  // namespace
 
 double Forecast::request_risk() const {
   return method != Method::kNone && known(request) ? need.chance_above(request) : kUnknown;
 }
 
-Outlook foresee(const Ask& ask, const Neighbours& neighbours, const Model* model) {
+Outlook foresee(const Ask& ask, const Neighbours& all, const Model* model,
+                std::span<const Element> elements) {
+  const auto narrowed =
+      ask.traits ? std::optional(without_namesakes(*ask.traits, all)) : std::nullopt;
+  const Neighbours& neighbours = narrowed ? *narrowed : all;
   Outlook outlook{.to_limit = runs_to_limit(ask, neighbours), .cut = cpu_cut(ask, neighbours)};
   outlook.other_failure = other_failure_rate(ask, neighbours);
   outlook.burst = amount(std::ssize(neighbours.active[index_of(Circle::kShape)]));
@@ -51,13 +69,22 @@ Outlook foresee(const Ask& ask, const Neighbours& neighbours, const Model* model
     forecast.like = like_jobs(target, ask, neighbours, outlook.to_limit);
     const double ends =
         model != nullptr ? apply_model(*model, target, ask, neighbours, outlook) : kUnknown;
+    if (target != Target::kCpus && !by_design) {
+      apply_law(target, ask, neighbours, elements, forecast);
+    }
     if (forecast.method == Method::kNone) {
       forecast_by_rule(target, forecast);
     }
     if (forecast.method != Method::kNone && ask.named() && !by_design) {
       forecast.open_kill = open_kill(target, ask, neighbours);
     }
+    // The law has allowed for a kill on a much larger input.
+    if (forecast.open_kill && forecast.law &&
+        forecast.open_kill->run->ask.input_size > 1.25 * ask.input_size) {
+      forecast.open_kill.reset();
+    }
     if (forecast.open_kill) {
+      forecast.median = kUnknown;
       allow_for_open_kill(forecast);
     }
     if (target != Target::kCpus) {

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "predict/cpu_cut.h"
+#include "predict/law.h"
 #include "predict/rule.h"
 
 namespace jobfit::predict {
@@ -14,7 +15,13 @@ enum class Method : uint8_t {
   kNone,
   kRule,
   kModel,
+  /// The law of its programs.
+  kProgram,
 };
+
+inline std::string_view name_of(Method method) {
+  return std::array{"none", "rule", "model", "program"}[static_cast<size_t>(method)];
+}
 
 /// What is expected of one resource of a job, whatever risk its owner will take.
 struct Forecast {
@@ -28,6 +35,13 @@ struct Forecast {
   Curve completed;
   /// Its chances before calibration.
   std::vector<float> uncorrected;
+  /// With kProgram: the law, the traits that `need` is for, and what is expected of each element
+  /// of an array, in their order.
+  std::optional<Law> law;
+  Traits sized_for;
+  std::vector<Expected> elements;
+  /// Where it is known more closely than the curve's values show it.
+  double median = kUnknown;
   /// What a unit of the resource costs: for memory the expected run time, else 1.
   double weight = 1;
   /// How many times as much a kill of this job counts. The jobs of a burst are advised before any
@@ -55,6 +69,8 @@ struct Outlook {
 };
 
 /// It points into `neighbours`' runs. With no model, the history rule is used.
-Outlook foresee(const Ask& ask, const Neighbours& neighbours, const Model* model);
+/// An array is sized for the largest of its `elements`.
+Outlook foresee(const Ask& ask, const Neighbours& all, const Model* model,
+                std::span<const Element> elements = {});
 
 }  // namespace jobfit::predict

@@ -21,6 +21,8 @@ double Ask::request(Target target) const {
 }
 
 Ask ask_of(const Request& request, Time at, bool in_array) {
+  Traits traits = parse_traits(request.traits);
+  const uint64_t program_key = traits.key(request.user);
   return {.keys = circle_keys(request),
           .labels = {hashed(request.user), hashed(request.account), hashed(request.name),
                      hashed(name_stem(request.name)), hashed(request.partition),
@@ -32,7 +34,9 @@ Ask ask_of(const Request& request, Time at, bool in_array) {
           .memory = figure(request.memory),
           .time_limit = figure(request.time_limit),
           .input_size = figure(request.input_size),
-          .in_array = in_array};
+          .in_array = in_array,
+          .traits = program_key == 0 ? nullptr : std::make_shared<const Traits>(std::move(traits)),
+          .program_key = program_key};
 }
 
 bool Run::killed_for(Target target) const {

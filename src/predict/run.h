@@ -3,10 +3,12 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <memory>
 #include <string>
 
 #include "job/job.h"
 #include "job/kind.h"
+#include "job/traits.h"
 
 // Jobs in the form that prediction works on: plain numbers in base units, and NaN for unknown,
 // which is also XGBoost's mark for a missing value.
@@ -56,6 +58,9 @@ struct Ask {
   /// Known from a script, but not from accounting.
   double tasks = kUnknown;
   bool in_array = false;
+  /// Null if nothing was read, and then the key is 0.
+  std::shared_ptr<const Traits> traits;
+  uint64_t program_key = 0;
 
   [[nodiscard]] uint64_t label(Label which) const { return labels[static_cast<size_t>(which)]; }
   [[nodiscard]] bool named() const { return label(Label::kName) != 0; }

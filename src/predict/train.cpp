@@ -201,6 +201,11 @@ Status fit_target(const Material& material, Target target, Model& model) {
 
 Result<Model> fit(std::span<const Run> runs, const Runs& chosen, double now) {
   Material material;
+  const bool with_traits =
+      std::ranges::any_of(chosen, [](const Run* run) { return run->ask.traits != nullptr; });
+  for (size_t place = 0; place < kTargets; ++place) {
+    material.need[place].with_traits = material.failure[place].with_traits = with_traits;
+  }
   Dice dice(0);
   Model model;
   model.labels =

@@ -7,10 +7,6 @@ namespace {
 using predict::Sizing;
 using predict::Target;
 
-Json method_json(predict::Method method) {
-  return std::array{"none", "rule", "model"}[static_cast<size_t>(method)];
-}
-
 Json sizing_json(const Sizing& sizing, const std::string& unit) {
   return {{"requested_" + unit, whole(sizing.requested)},
           {"recommended_" + unit, whole(sizing.recommended)},
@@ -20,7 +16,7 @@ Json sizing_json(const Sizing& sizing, const std::string& unit) {
           {"p95_" + unit, whole(sizing.high)},
           {"risk", figure(sizing.risk)},
           {"request_risk", figure(sizing.request_risk)},
-          {"method", method_json(sizing.method)}};
+          {"method", name_of(sizing.method)}};
 }
 
 Json apply_json(const predict::Advice& advice) {
@@ -58,6 +54,9 @@ Json advice_json(const JobAdvice& job) {
   Json json = {{"user", text(job.request.user)},
                {"name", text(job.request.name)},
                {"array_elements", job.array_elements},
+               {"expected_kills", figure(job.expected_kills)},
+               {"input_bytes", figure(job.request.input_size)},
+               {"traits", text(job.request.traits)},
                {"target_risk", job.risk},
                {"model_version", figure(job.model_version)},
                {"memory", sizing_json(job.advice.of(Target::kMemory), "bytes")},
@@ -68,7 +67,7 @@ Json advice_json(const JobAdvice& job) {
                  {"p05", figure(cpus.low)},
                  {"p50", figure(cpus.typical)},
                  {"p95", figure(cpus.high)},
-                 {"method", method_json(cpus.method)}}},
+                 {"method", name_of(cpus.method)}}},
                {"risk", figure(job.combined(&Sizing::risk))},
                {"request_risk", figure(job.combined(&Sizing::request_risk))},
                {"failure",

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "script/directives.h"
+#include "script/reading.h"
 
 namespace jobfit::service {
 namespace {
@@ -27,6 +28,7 @@ void for_each_member(Visit visit, Fields& job) {
   visit("mem_request_bytes", job.request.memory);
   visit("time_limit_s", job.request.time_limit);
   visit("input_bytes", job.request.input_size);
+  visit("traits", job.request.traits);
   visit("nodes_fixed", job.nodes_fixed);
   visit("tasks", job.tasks);
   visit("cpus_per_task", job.cpus_per_task);
@@ -50,6 +52,7 @@ Json component_json(const Submission& job) {
       },
       job);
   json["memory_per"] = kMemoryForms[static_cast<size_t>(job.memory_form)];
+  json["elements"] = elements_json(job.elements);
   // Of the rest, it matters only that they are given.
   json["options"] = Json::array();
   for (const script::Option& option : job.options) {
@@ -67,6 +70,7 @@ Result<Submission> component_in(BodyReader& body) {
   std::vector<std::string> options;
   body.read("memory_per", form);
   body.read("options", options);
+  TRY_ASSIGN(job.elements, elements_in(body));
   TRY(body.status());
   const size_t place = std::ranges::find(kMemoryForms, form) - kMemoryForms.begin();
   if (place == kMemoryForms.size()) {
@@ -78,6 +82,7 @@ Result<Submission> component_in(BodyReader& body) {
       request.time_limit == Seconds(0)) {
     return misuse("cpus, nodes, tasks, memory and time must be above 0, or null");
   }
+  set_traits(parse_traits(request.traits), request);
   // A size that is given is not to be replaced by the site's default.
   if (request.memory && place == 0) {
     options.emplace_back("mem");
@@ -93,6 +98,32 @@ Result<Submission> component_in(BodyReader& body) {
 }
 
 }  // namespace
+
+Json elements_json(std::span<const Element> elements) {
+  Json list = Json::array();
+  for (const auto& [index, traits] : elements) {
+    list.push_back({{"index", index}, {"traits", traits_text(traits)}});
+  }
+  return list;
+}
+
+Result<std::vector<Element>> elements_in(BodyReader& body) {
+  constexpr size_t kMostElements = 1000;
+  std::vector<BodyReader> listed;
+  body.read("elements", listed);
+  if (listed.size() > kMostElements) {
+    return misuse("elements may list at most {}", kMostElements);
+  }
+  std::vector<Element> elements;
+  for (BodyReader& each : listed) {
+    std::string traits;
+    each.read("index", elements.emplace_back().index);
+    each.read("traits", traits);
+    TRY(each.status());
+    elements.back().traits = parse_traits(traits);
+  }
+  return elements;
+}
 
 std::string advice_request(std::span<const Submission> components) {
   Json list = Json::array();
@@ -117,6 +148,12 @@ Result<std::vector<Submission>> submissions_in(std::string_view body) {
     TRY_ASSIGN(const auto command_line, script::parse_command_line(arguments));
     auto resolved = script::resolve(command_line, text.value_or(""),
                                     [](const char*) { return std::optional<std::string>(); });
+    if (resolved.ok() && resolved->size() == 1) {
+      std::ranges::transform(arguments, arguments.begin(), shell_word);
+      set_traits(
+          script::read_stored(text.value_or(""), "sbatch " + join(arguments, " "), std::nullopt),
+          resolved->front().request);
+    }
     return resolved.ok() ? std::move(resolved) : misuse("{}", resolved.error().message);
   }
   std::vector<Submission> submissions;

@@ -14,6 +14,9 @@ std::string advice_request(std::span<const script::Submission> components);
 /// Reads that, or a script with sbatch's arguments.
 Result<std::vector<script::Submission>> submissions_in(std::string_view body);
 
+Json elements_json(std::span<const Element> elements);
+Result<std::vector<Element>> elements_in(BodyReader& body);
+
 template <class Visit, class Fields>
 void for_each_advised_field(Visit visit, Fields& advised) {
   visit("original_mem_bytes", advised.original_memory);

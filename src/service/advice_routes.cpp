@@ -67,6 +67,9 @@ Result<net::Response> put_submission_route(const Call& call) {
   body.read("name", submitted.name);
   body.read("job_id", submitted.job_id);
   body.read("submitted", done);
+  body.read("traits", submitted.traits);
+  submitted.traits = traits_text(parse_traits(submitted.traits));
+  TRY_ASSIGN(submitted.elements, elements_in(body));
   for_each_advised_field([&](const char* key, auto& field) { body.read(key, field); },
                          submitted.advised);
   TRY(body.status());

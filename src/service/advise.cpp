@@ -25,16 +25,15 @@ void add_aside(std::string warning, JobAdvice& result) {
 
 /// Says which model advised, or why none did.
 void note_model(const CurrentModel& current, JobAdvice& result) {
-  const auto by = [&](predict::Method method) {
-    return std::ranges::count(result.advice.sizings, method, &Sizing::method) > 0;
-  };
-  if (by(predict::Method::kModel)) {
+  if (std::ranges::count(result.advice.sizings, predict::Method::kModel, &Sizing::method) > 0) {
     result.model_version = current.stored->version;
   }
   if (!current.fault.empty()) {
     add_aside(current.fault + ", so this advice is from the history rule; run jobfit train",
               result);
-  } else if (!current.model && by(predict::Method::kRule)) {
+  } else if (!current.model &&
+             (result.advice.of(Target::kMemory).method == predict::Method::kRule ||
+              result.advice.of(Target::kTime).method == predict::Method::kRule)) {
     result.evidence.emplace_back(
         current.due ? "method: the history rule, as there is no model yet; jobfit train fits one"
                     : "method: the history rule, as the history so far gives no better model");
@@ -105,9 +104,15 @@ Result<JobAdvice> Adviser::advise(script::Submission submission) {
       break;
     }
   }
-  ask.tasks = amount(submission.tasks);
   const bool has_history = !neighbours.finished_in(Circle::kUser).empty();
-  predict::Outlook outlook = predict::foresee(ask, neighbours, current_.get());
+  if (!has_history) {
+    // Others' runs of its programs may still speak, and none of them is this user's.
+    ask = predict::ask_of(submission.request, Time(Seconds(kMaxSeconds)),
+                          submission.array_elements > 0);
+    TRY_ASSIGN(neighbours, history.around(ask));
+  }
+  ask.tasks = amount(submission.tasks);
+  predict::Outlook outlook = predict::foresee(ask, neighbours, current_.get(), submission.elements);
   if (outlook.cut && !cpu_option(submission, static_cast<int64_t>(outlook.cut->cpus))) {
     outlook.cut.reset();
   }
@@ -148,17 +153,22 @@ Result<JobAdvice> Adviser::advise(script::Submission submission) {
         "placement: the flags spell out the defaults that the job has now, as they may differ "
         "there");
   }
+  if (submission.array_elements > 0) {
+    result.expected_kills =
+        amount(submission.array_elements) * predict::mean_element_risk(outlook, result.advice);
+  }
   note_model(current_, result);
   for (const std::string& option : submission.unknown_options) {
     add_aside(fmt::format("{} is not an option of sbatch's own, and is taken to be a plugin's",
                           printable(option)),
               result);
   }
-  if (!has_history) {
+  if (!has_history && !outlook.of(Target::kTime).law && !outlook.of(Target::kMemory).law) {
     add_aside(fmt::format("the store has no finished job of {}: run jobfit sync or jobfit import",
                           quote(submission.request.user)),
               result);
-  } else if (ask.label(predict::Label::kUser) == 0 && !submission.request.user.empty()) {
+  } else if (has_history && ask.label(predict::Label::kUser) == 0 &&
+             !submission.request.user.empty()) {
     result.warnings.emplace_back(
         "the history does not say whose its jobs are, so they are taken to be yours");
   }

@@ -22,7 +22,7 @@ Json sizing_json(const predict::Sizing& sizing, const std::string& unit) {
   return {{"recommended" + unit, whole(sizing.recommended)},
           {"p50" + unit, number(sizing.typical)},
           {"p95" + unit, number(sizing.high)},
-          {"method", sizing.method == predict::Method::kModel ? "model" : "rule"}};
+          {"method", name_of(sizing.method)}};
 }
 
 Json stored_json(const std::string& stored) {

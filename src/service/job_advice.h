@@ -49,6 +49,8 @@ struct JobAdvice : Plan {
   /// With the site's defaults, where they are known.
   Request request;
   int64_t array_elements = 0;
+  /// How many of them memory or time is expected to kill, at the advice.
+  double expected_kills = predict::kUnknown;
   /// The risk that was asked for.
   double risk = 0;
   std::optional<int64_t> model_version;

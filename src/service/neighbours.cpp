@@ -6,9 +6,9 @@ namespace jobfit::service {
 
 Result<predict::Neighbours> StoredHistory::around(const predict::Ask& ask) {
   predict::Neighbours neighbours;
-  const auto into = [&](predict::Runs& runs) {
-    return [&](store::StoredJob&& stored) {
-      if (!filter_.admits(summarise(stored.job, ""))) {
+  const auto into = [&](predict::Runs& runs, bool everyones = false) {
+    return [&, everyones](store::StoredJob&& stored) {
+      if (!everyones && !filter_.admits(summarise(stored.job, ""))) {
         return Status();
       }
       const auto [place, added] = runs_.try_emplace(stored.row);
@@ -30,6 +30,10 @@ Result<predict::Neighbours> StoredHistory::around(const predict::Ask& ask) {
     std::erase_if(active, [&](const predict::Run* run) { return run->end < ask.at; });
     std::ranges::stable_sort(active, {}, [](const predict::Run* run) { return run->ask.at; });
     active.resize(std::min(active.size(), predict::kActiveWindow));
+  }
+  if (ask.traits) {
+    TRY(store_.recent_of_programs(ask.program_key, at, predict::kProgramWindow,
+                                  into(neighbours.same_programs, true)));
   }
   return neighbours;
 }

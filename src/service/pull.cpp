@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "script/reading.h"
 #include "script/secrets.h"
 #include "store/texts.h"
 
@@ -151,6 +152,36 @@ Status Pull::stragglers() {
   return ask_again(synced_.until);
 }
 
+Status Pull::read_scripts(std::span<const store::ScriptWanted> jobs) {
+  // Parsed before the store is locked, and after the scripts are safe in it.
+  std::vector<Job> read;
+  for (const store::ScriptWanted& wanted : jobs) {
+    TRY_ASSIGN(Job job, store_.job_at(wanted.row));
+    TRY_ASSIGN(const store::JobTexts texts, store::texts_of(store_.database(), wanted.row));
+    // Those of jobfit sbatch are better, as it saw the files.
+    if (!job.request.traits.empty() || !texts.script) {
+      continue;
+    }
+    const std::string_view array = array_of(job.id);
+    const auto index =
+        array.empty() ? std::nullopt : parse_integer(job.id.substr(array.size() + 1));
+    set_traits(script::read_stored(*texts.script, texts.submit_line, index), job.request);
+    if (!job.request.traits.empty()) {
+      read.push_back(std::move(job));
+    }
+  }
+  for (std::span rest(read); !rest.empty();) {
+    const size_t count = std::min(rest.size(), kJobsATransaction);
+    TRY_ASSIGN(store::JobWriter writer, store_.write_jobs());
+    for (Job& job : rest.first(count)) {
+      TRY(writer.add(std::move(job)));
+    }
+    TRY(writer.commit());
+    rest = rest.subspan(count);
+  }
+  return {};
+}
+
 Status Pull::scripts() {
   store::Database& database = store_.database();
   TRY_ASSIGN(const auto wanted,
@@ -185,6 +216,7 @@ Status Pull::scripts() {
       TRY(store::set_script(database, job.row, same_job ? key : std::nullopt));
     }
     TRY(transaction.commit());
+    TRY(read_scripts(rest.first(count)));
     rest = rest.subspan(count);
   }
   return {};

@@ -5,6 +5,7 @@
 #include "service/sync.h"
 #include "slurm/accounting.h"
 #include "store/cursors.h"
+#include "store/texts.h"
 
 namespace jobfit::service {
 
@@ -29,6 +30,8 @@ class Pull {
   Status write(std::vector<slurm::Accounted> jobs, Time until);
   /// Reads the whole life of each job in `incomplete_`.
   Status ask_again(Time until);
+  /// Gives the jobs the traits that the text of their stored scripts shows.
+  Status read_scripts(std::span<const store::ScriptWanted> jobs);
 
   store::Store& store_;
   const slurm::Accounting& accounting_;

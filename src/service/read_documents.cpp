@@ -81,6 +81,7 @@ Result<JobAdvice> component_in(const Json& json) {
   job.request.user = text_at(json, "user");
   job.request.name = text_at(json, "name");
   job.array_elements = count_at(json, "array_elements");
+  job.expected_kills = real_at(json, "expected_kills");
   job.evidence = lines_at(json, "evidence");
   job.warnings = lines_at(json, "warnings");
   job.asides = lines_at(json, "setup_warnings");

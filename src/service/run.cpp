@@ -11,6 +11,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "script/command_name.h"
+#include "script/reading.h"
 #include "script/secrets.h"
 #include "service/json.h"
 #include "service/run_collect.h"
@@ -23,7 +24,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr Millis kPatience = Seconds(2);
-
+constexpr Millis kLongestReading(500);
 constexpr size_t kLongestCommand = 64 * kKiB;
 
 int64_t random_id() {
@@ -104,9 +105,16 @@ Status watch_own_job(const Ended& ended) {
   return troubles.empty() ? Status() : Error{join(troubles, "; ")};
 }
 
-Run::Run(std::vector<std::string> words, std::string_view name)
+Traits traits_of_command(std::span<const std::string> words) {
+  return variable("SLURM_JOB_ID").empty()
+             ? script::read_command(words, environment_value, kLongestReading).traits
+             : Traits();
+}
+
+Run::Run(std::vector<std::string> words, std::string_view name, const Traits& traits)
     : words_(std::move(words)), descendants_(host::Sampler::of_descendants()) {
   Job& job = report_.job;
+  set_traits(traits, job.request);
   job.request.name = clean_text(name);
   job.submit = job.start = current_time();
   job.id = variable("SLURM_JOB_ID");

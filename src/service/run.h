@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "base/supervise.h"
+#include "job/traits.h"
 #include "service/run_watch.h"
 #include "service/settings.h"
 
@@ -33,11 +34,15 @@ struct RunReport {
 
 std::string to_json(const RunReport& report);
 
+/// Call before the command can change its inputs, and before any thread. In Slurm there are none:
+/// the job has those of its submission.
+Traits traits_of_command(std::span<const std::string> words);
+
 /// Follows this process's descendants. Nothing here fails: the report tells what went wrong.
 class Run {
  public:
   /// Before the command starts. It touches no file but the kernel's. An empty `name` is found.
-  Run(std::vector<std::string> words, std::string_view name);
+  Run(std::vector<std::string> words, std::string_view name, const Traits& traits);
 
   void follow(const Ended& ended);
   void conclude(const Ending& ending);

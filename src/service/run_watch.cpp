@@ -7,7 +7,7 @@ namespace {
 
 constexpr Millis kTakeOver(200);
 constexpr size_t kMostTroubles = 10;
-/// The program and libraries of a process that no poll saw.
+/// The program and libraries of a process that no poll saw, which would swamp a small peak.
 constexpr int64_t kUnseenFiles = 4 * kMiB;
 
 /// A tenth of the age while that is young, then 10 s, and up to a minute over the first week.
@@ -93,7 +93,7 @@ void Watch::close(std::optional<Millis> cpu, std::optional<Bytes> largest_reside
     // It shows a burst between two polls. Mapped files are part of it, and are not need.
     const int64_t seen = std::max(most_[Metric::kMemory], last[Metric::kMemory]).value_or(0);
     const int64_t unmapped = largest_resident->count() - sampler_.most_mapped();
-    if (seen == 0 || unmapped > seen + kUnseenFiles) {
+    if (seen == 0 || unmapped > seen + (seen > 2 * kUnseenFiles ? 0 : kUnseenFiles)) {
       last[Metric::kMemory] = unmapped;
     }
   }

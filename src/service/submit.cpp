@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "base/file.h"
 #include "service/advice_request.h"
 #include "service/documents.h"
 #include "service/parameters.h"
@@ -33,27 +34,60 @@ Result<AdviceAnswer> ask_advice(Api& api, const Settings& settings,
   return AdviceAnswer{std::move(response.body), std::move(advice)};
 }
 
-SubmissionRecord::SubmissionRecord(std::span<const JobAdvice> components, bool applied) {
+script::Reading read_into(std::span<script::Submission> components,
+                          const script::CommandLine& command_line, std::string_view text,
+                          Millis patience) {
+  script::Submission* job = components.size() == 1 ? components.data() : nullptr;
+  script::Reading reading =
+      script::read_submission(command_line, text, job, environment_value, patience);
+  if (job != nullptr) {
+    set_traits(reading.traits, job->request);
+    job->elements = reading.elements;
+  }
+  return reading;
+}
+
+Result<std::string> with_reading(std::string_view document, const script::Reading& reading) {
+  TRY_ASSIGN(Json json, parse_document(document));
+  json["checks"] = Json::array();
+  for (const auto& [id, file, line, message, fix] : reading.checks) {
+    json["checks"].push_back({{"id", id},
+                              {"file", text(file)},
+                              {"line", line > 0 ? Json(line) : Json()},
+                              {"message", message},
+                              {"fix", fix}});
+  }
+  json["unread"] = reading.gaps;
+  return finish(json);
+}
+
+SubmissionRecord::SubmissionRecord(std::span<const script::Submission> job,
+                                   std::span<const JobAdvice> components, bool applied) {
   std::random_device source;
-  for (const JobAdvice& job : components) {
-    const auto& [memory, time, cpus] = job.in_place.advice.sizings;
+  for (const JobAdvice& advice : components) {
+    const script::Submission& written = job[components_.size()];
+    const auto& [memory, time, cpus] = advice.in_place.advice.sizings;
     components_.push_back(
         {fmt::format("/api/v1/submissions/{}", (uint64_t{source()} << 31) ^ source()),
-         job.request.name,
+         advice.request.name,
          {figure_of<Bytes>(memory.requested), figure_of<Seconds>(time.requested),
           figure_of<int64_t>(cpus.requested), figure_of<Bytes>(memory.recommended),
           figure_of<Seconds>(time.recommended), figure_of<int64_t>(cpus.recommended),
-          applied ? 1 : 0}});
+          applied ? 1 : 0},
+         written.request.traits,
+         written.elements});
   }
 }
 
 Status SubmissionRecord::put(Api& api, const std::optional<std::string>& job_id) const {
-  for (size_t place = 0; const auto& [path, name, advised] : components_) {
+  for (size_t place = 0; const auto& [path, name, advised, traits, elements] : components_) {
     const std::string id = job_id.value_or("");
     Json body = {
         {"name", name},
         {"job_id", components_.size() == 1 || id.empty() ? id : fmt::format("{}+{}", id, place++)},
-        {"submitted", job_id.has_value()}};
+        {"submitted", job_id.has_value()},
+        {"traits", traits},
+        {"elements", elements_json(elements)}};
     for_each_advised_field([&](const char* key, const auto& field) { body[key] = figure(field); },
                            advised);
     TRY(api.send({.method = "PUT", .path = path, .body = compact(body)}));

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "script/submission.h"
+#include "script/reading.h"
 #include "service/api_client.h"
 #include "service/job_advice.h"
 
@@ -19,10 +19,21 @@ Result<AdviceAnswer> ask_advice(Api& api, const Settings& settings,
                                 std::span<const script::Submission> components,
                                 const std::optional<std::string>& user);
 
+/// Reads the job's code and inputs, and gives its only component their traits. The components of a
+/// heterogeneous job share a script, and get none. With no components, only the text is checked.
+script::Reading read_into(std::span<script::Submission> components,
+                          const script::CommandLine& command_line, std::string_view text,
+                          Millis patience);
+
+/// The advice's document, with what only the client knows.
+Result<std::string> with_reading(std::string_view document, const script::Reading& reading);
+
 /// Keeps a submission's original request and its advice, for the job's record to be joined with.
 class SubmissionRecord {
  public:
-  SubmissionRecord(std::span<const JobAdvice> components, bool applied);
+  /// `job` is what was advised on, a component each.
+  SubmissionRecord(std::span<const script::Submission> job, std::span<const JobAdvice> components,
+                   bool applied);
 
   /// Before the job is submitted.
   Status announce(Api& api) const { return put(api, std::nullopt); }
@@ -35,6 +46,8 @@ class SubmissionRecord {
     std::string path;
     std::string name;
     Advised advised;
+    std::string traits;
+    std::vector<Element> elements;
   };
 
   Status put(Api& api, const std::optional<std::string>& job_id) const;

@@ -228,6 +228,7 @@ TEST_F(Measuring, ARunThatIsKilledKeepsWhatWasSpooled) {
 
 TEST_F(Measuring, RecordsLocallyBesideAServerAndSaysSo) {
   const File server(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  ASSERT_TRUE(server.is_open());
   sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
   socklen_t size = sizeof address;
   ASSERT_EQ(bind(server.descriptor(), reinterpret_cast<sockaddr*>(&address), size), 0);

@@ -201,7 +201,7 @@ TEST_F(Submit, EachJobOfTheExampleSiteFindsItsQos) {
 }
 
 TEST_F(Submit, AJobTooLongForAnyLimitIsToldToCheckpoint) {
-  add_runs(2, 60 * 3600, std::chrono::hours(70));
+  add_runs(2, 60L * 3600, std::chrono::hours(70));
   const auto advice = at_example("-p gpu -q gpu --gres=gpu:a100:1 -t 70:00:00 job.sh");
   EXPECT_EQ(advice["site"]["successive_jobs"], 3);
   EXPECT_THAT(list(advice["sbatch_flags"]), Contains("--time=1-00:00:00"));

@@ -63,7 +63,7 @@ TEST(SavedFiles, GiveTheSameJobsAsACleanOne) {
   EXPECT_EQ(clean[0].submit, at(1772460300));
   EXPECT_EQ(clean[0].usage.peak_memory, Bytes(1536000));
   const std::string latin1 = replaced(kClean, "\xc3\xa9", "\xe9");
-  const auto edited = [](auto from, auto to) { return replaced(kClean, from, to); };
+  const auto edited = [](const auto& from, const auto& to) { return replaced(kClean, from, to); };
   for (const auto& [change, text] :
        Cases{{"sacct -p", edited("\n", "|\n")},
              {"tabs", edited("|", "\t")},

@@ -51,7 +51,7 @@ TEST_F(Measure, TheJobIsAsWithoutItInEveryForm) {
 #SBATCH --time=7
 echo "${SLURM_JOB_NAME:-} $LINENO $# ${1:-} $(ps -o comm= $PPID)"; sleep 1 & wait
 #SBATCH --time=9
-env | grep -vE '^(SLURM|_=)' | sort | cksum; exit 3
+env | grep -vE '^(SLURM|HOSTNAME=|_=)' | sort | cksum; exit 3
 )sh";
   alice.write("job.sh", shell);
   alice.write("job.py", R"(#!/usr/bin/env python3

@@ -69,6 +69,28 @@ TEST_F(Sbatch, AJobThatRanOutOfMemoryIsWarnedAboutAndCompletesWithTheAdvice) {
   EXPECT_EQ(alice.json({"report", "--name", unique("fold")})["advice"]["kills_averted"], 1);
 }
 
+TEST_F(Sbatch, AnArraysElementsTeachTheNeedOfALargerInput) {
+  alice.write("load.py",
+              "import sys, time\ndata = open(sys.argv[1], 'rb').read() * 20\ntime.sleep(3)\n");
+  alice.write("job.sh", fmt::format("#!/bin/bash\n#SBATCH -J {} --mem=900M -t 9\n"
+                                    "python3 load.py in.$SLURM_ARRAY_TASK_ID\n",
+                                    unique("load")));
+  alice.output({"sh", "-c", "for n in 2 3 4 5 15; do head -c ${n}M /dev/zero >in.$n; done"});
+  const std::string array =
+      job_id_in(alice.output({"jobfit", "sbatch", "--wait", "--array=2-5", "job.sh"}));
+  const std::string plain = alice.submit({"--array=2", "job.sh"});
+  await_end(array + "_5");
+  await_end(plain + "_2");
+  sync();
+  EXPECT_EQ(shown(array + "_3")["input_bytes"], 3 * kMiB);
+  EXPECT_THAT(shown(plain + "_2")["traits"].dump(), HasSubstr("p:python load.py"));
+  EXPECT_THAT(alice.output({"jobfit", "advise", "--array=2,15", "job.sh"}),
+              HasSubstr("input is 3 times the largest seen"));
+  const std::string larger =
+      job_id_in(alice.output({"jobfit", "sbatch", "--apply", "--array=2,15", "job.sh"}));
+  EXPECT_EQ(await_end(larger + "_15"), "COMPLETED");
+}
+
 TEST_F(Sbatch, SlurmAcceptsWhatIsAdvisedToEachUser) {
   for (const LabUser* user : {&alice, &carol}) {
     user->output({"jobfit", "sync", "--since", "1h"});
@@ -89,7 +111,8 @@ TEST_F(Sbatch, SlurmAcceptsWhatIsAdvisedToEachUser) {
 }
 
 TEST_F(Sbatch, EveryFormOfSubmissionPassesThrough) {
-  write_job("-t 7");
+  // With no program in it, no earlier job can speak for it.
+  alice.write("job.sh", fmt::format("#!/bin/sh\n#SBATCH -J {} -t 7\ntrue\n", unique("idle")));
   sync();
   const std::string script = alice.read("job.sh");
   for (Words words : {Words{"job.sh", "--json", "a b"}, Words{"--parsable", "--comment", "--apply"},
