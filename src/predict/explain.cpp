@@ -75,9 +75,11 @@ std::string law_evidence(const Request& request, const Forecast& forecast) {
   const auto novelties = law.novelties(forecast.sized_for);
   for (const auto& [name, ratio] :
        std::span(novelties).first(std::min<size_t>(novelties.size(), 3))) {
-    text += fmt::format("; {} is {} times the {} seen", figure_name(name),
-                        ratio < 10 ? fmt::format("{:.2g}", ratio) : fmt::format("{:.0f}", ratio),
-                        ratio > 1 ? "largest" : "smallest");
+    text += ratio == 1 ? fmt::format("; none of them set {}", figure_name(name))
+                       : fmt::format("; {} is {} times the {} seen", figure_name(name),
+                                     ratio < 10 ? fmt::format("{:.2g}", ratio)
+                                                : fmt::format("{:.0f}", ratio),
+                                     ratio > 1 ? "largest" : "smallest");
   }
   return text + (novelties.empty() ? "" : ", so the margin is wider");
 }

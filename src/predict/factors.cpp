@@ -93,6 +93,10 @@ double value_in_run(const Variable& variable, const Ask& ask, const Run& run,
   if (variable.kind == Kind::kCode) {
     return traits.code == ask.traits->code ? 1 : 0;
   }
+  // Code that was not read may have set anything.
+  if (variable.kind == Kind::kIsSet && traits.own_code && traits.code == 0) {
+    return kUnknown;
+  }
   // Where nothing was allocated, a run's CPUs are what it used: an outcome, not a cause.
   if (variable.kind == Kind::kCpus && !known(run.limit(Target::kTime)) &&
       !known(run.limit(Target::kMemory))) {
@@ -117,7 +121,9 @@ std::vector<Variable> candidates(const Traits& job, std::span<const Traits> runs
   for (const auto& [name, lowest] : least) {
     variables.insert(name == Traits::kInput ? variables.begin() : variables.end(),
                      {Kind::kFigure, std::string(name), lowest > 0 ? 0 : 1 - lowest});
-    variables.push_back({Kind::kIsSet, std::string(name)});
+    if (Variable is_set{Kind::kIsSet, std::string(name)}; !is_set.is_turns()) {
+      variables.push_back(std::move(is_set));
+    }
   }
   for (const std::string_view mark : marks) {
     variables.push_back({Kind::kMark, std::string(mark)});
@@ -147,8 +153,8 @@ double explained_by(const Variable& variable, std::span<const Sample> runs) {
 double Variable::of(const Ask& ask, const Traits& traits) const {
   if (kind == Kind::kFigure) {
     const auto found = traits.figures.find(name);
-    const double value =
-        found == traits.figures.end() ? kUnknown : found->second.value_or(kUnknown);
+    const double value = found == traits.figures.end() ? (is_turns() ? 1 : kUnknown)
+                                                       : found->second.value_or(kUnknown);
     return std::log(std::max(value + shift, 1e-12));
   }
   if (kind == Kind::kIsSet || kind == Kind::kMark) {
@@ -251,6 +257,9 @@ Factor factor_of(Target target, const Variable& variable) {
   // Need seldom grows much faster than the input, where a setting may have any power.
   if (variable.is_input()) {
     return {variable.values, target == Target::kTime ? 0.95 : 0.6, 0.8, true, 0.5};
+  }
+  if (variable.is_turns()) {
+    return {variable.values, target == Target::kTime ? 0.8 : 0.1, 0.5, true};
   }
   switch (variable.kind) {
     case Kind::kFigure:

@@ -36,6 +36,8 @@ struct Variable {
   /// Its value for a job, if that is `ask` with these traits. NaN if it has none.
   [[nodiscard]] double of(const Ask& ask, const Traits& traits) const;
   [[nodiscard]] bool is_input() const { return kind == Kind::kFigure && name == Traits::kInput; }
+  /// How often a loop runs a program. It is 1 where it is not set.
+  [[nodiscard]] bool is_turns() const { return name.ends_with(" runs"); }
   /// Enough to learn its effect from.
   [[nodiscard]] bool varies() const;
 };

@@ -19,6 +19,8 @@ constexpr double kBeyondRange = 0.15;
 constexpr double kNeverVaried = 0.35;
 /// For an option, a user or an edit of the code that no run had.
 constexpr double kUnlikeAll = 0.1;
+/// For a figure that no run set, and whose default is not known.
+constexpr double kNewFigure = 0.6;
 /// Over the number of runs.
 constexpr double kFewRuns = 0.25;
 
@@ -104,6 +106,9 @@ Expected Law::expect(const Traits& traits) const {
   double shift = 0;
   double variance = std::pow(kFewRuns / amount(std::ssize(runs_)), 2);
 
+  const auto input = std::ranges::find_if(variables_, &Variable::is_input);
+  const double more_input =
+      input == variables_.end() ? 0 : std::max(excess(*input, input->of(ask_, traits)), 0.0);
   for (size_t place = 0; place < variables_.size(); ++place) {
     const Variable& variable = variables_[place];
     const double value = variable.of(ask_, traits);
@@ -123,6 +128,13 @@ Expected Law::expect(const Traits& traits) const {
       // With nothing to go by, time follows the input, and memory may or may not.
       shift += std::max(beyond, 0.0) * (target_ == Target::kTime ? 1 : 0.5);
       variance += std::pow(std::max(beyond, 0.0) * (target_ == Target::kTime ? 0.15 : 0.2), 2);
+    } else if (variable.is_turns()) {
+      // A loop over more files has made the input larger too.
+      const double more = target_ == Target::kTime ? std::max(beyond - more_input, 0.0) : 0;
+      shift += more;
+      variance += std::pow(0.05 * more, 2);
+    } else if (variable.kind == Kind::kIsSet && beyond > 0) {
+      variance += kNewFigure * kNewFigure;
     } else if (variable.kind == Kind::kFigure || variable.kind == Kind::kCpus) {
       variance += std::pow(kNeverVaried * beyond, 2);
     } else {
@@ -143,6 +155,8 @@ std::vector<Novelty> Law::novelties(const Traits& traits) const {
     const double beyond = excess(variable, variable.of(ask_, traits));
     if (variable.kind == Kind::kFigure && std::abs(beyond) > 0.1) {
       found.push_back({variable.name, std::exp(beyond)});
+    } else if (variable.kind == Kind::kIsSet && beyond > 0) {
+      found.push_back({variable.name, 1});
     }
   }
   std::ranges::stable_sort(found, std::greater(),

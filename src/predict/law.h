@@ -17,7 +17,7 @@ struct Expected {
 /// A figure of the job that lies outside those of all the runs.
 struct Novelty {
   std::string name;
-  /// Against the largest seen if above 1, and else against the smallest.
+  /// Against the largest seen if above 1, and the smallest if below. 1 if no run set it.
   double ratio = 1;
 };
 

@@ -11,6 +11,20 @@ constexpr double kTight = 1.1;
 /// Too vague to act on, unless the job is known to lie beyond all runs.
 constexpr double kVague = 1.65;
 
+constexpr size_t kEnoughUsers = 3;
+constexpr size_t kEnoughRuns = 8;
+
+/// The name of a program is too little: what a solver does is in files that nothing names.
+bool is_tied_to_runs(const Law& law, const Ask& ask, const Traits& traits) {
+  std::set<uint64_t> users;
+  for (const Sample& sample : law.runs()) {
+    users.insert(sample.run->ask.label(Label::kUser));
+  }
+  return users.contains(ask.label(Label::kUser)) || users.size() >= kEnoughUsers ||
+         traits.code != 0 || traits.input_size() >= Bytes(kMiB) ||
+         (law.runs().size() >= kEnoughRuns && !law.drivers().empty());
+}
+
 bool knows_better(const Law& law, const Traits& traits, const Expected& expected,
                   const LikeJobs& like) {
   const double width = expected.quantile(0.84) / expected.quantile(0.5);
@@ -26,6 +40,9 @@ bool knows_better(const Law& law, const Traits& traits, const Expected& expected
   const bool blind = traits.figures.contains(Traits::kInput) && !traits.input_size();
   if (!has_history) {
     return width < kVague;
+  }
+  if (std::ranges::count(novelties, 1.0, &Novelty::ratio) > 0) {
+    return true;
   }
   // The job's history is longer than the law's, and holds its rare large runs.
   return !blind &&
@@ -51,7 +68,8 @@ void apply_law(Target target, const Ask& ask, const Neighbours& neighbours,
       high = expected.quantile(0.95);
     }
   }
-  if (!knows_better(*law, *largest, expected, forecast.like)) {
+  if (!is_tied_to_runs(*law, ask, *largest) ||
+      !knows_better(*law, *largest, expected, forecast.like)) {
     return;
   }
   forecast.method = Method::kProgram;

@@ -46,7 +46,9 @@ class Splitter {
       } else if (sign != Text::npos && is_key(Text(word).substr(0, sign))) {
         found_.push_back({word.substr(0, sign), word.substr(sign + 1)});
       } else {
-        found_.push_back({"", word});
+        const bool after_letter = getopt && options && !found_.empty() &&
+                                  found_.back().name.size() == 2 && !found_.back().value;
+        found_.push_back({"", word, after_letter});
       }
     }
     return std::move(found_);

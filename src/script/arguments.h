@@ -13,6 +13,9 @@ struct Argument {
   /// "-9". Empty for an operand.
   std::string name;
   std::optional<std::string> value;
+  /// An operand after a letter that is not known to take a value, and so may be its value after
+  /// all.
+  bool follows_letter = false;
 };
 
 /// Takes a program's arguments apart. Without a tool's letters, an option takes the next word

@@ -58,6 +58,18 @@ bool Invocation::is_written(const std::string& word) const {
   });
 }
 
+bool Invocation::has_output() const {
+  const auto is_result = [](std::string_view path) {
+    return path.find("log") == std::string_view::npos && !path.starts_with("/dev/") &&
+           !path.ends_with(".err") && !path.ends_with(".out");
+  };
+  return std::ranges::any_of(call_.output_files, is_result) ||
+         std::ranges::any_of(settings_, [&](const Setting& setting) {
+           return setting.role == Role::kOutput &&
+                  listed("o out output outfile outdir", setting_name(setting.name));
+         });
+}
+
 bool Invocation::read_settings_file(const Setting& setting) {
   const std::string path = survey_.locate(call_.folder, setting.value);
   const bool named = !path.ends_with(".json") || names_settings(setting.name) ||
@@ -159,7 +171,7 @@ std::optional<Inputs> Invocation::input(const Setting& setting) {
   const bool spelt = looks_like_path(value) || !known(value);
   if (setting.role == Role::kPlain || (setting.role == Role::kValue && !spelt) || value == "true" ||
       (setting.role != Role::kInput && setting.role != Role::kIndex && looks_like_output(value) &&
-       !setting.name.empty())) {
+       !setting.name.empty() && !same_letters(setting.name, "-i") && !has_output())) {
     return std::nullopt;
   }
   Call call = call_;

@@ -44,6 +44,8 @@ class Invocation {
  private:
   [[nodiscard]] bool in_force(const Setting& setting) const;
   [[nodiscard]] bool is_written(const std::string& word) const;
+  /// Where its result goes is plain, so a name like an output's is that of an earlier stage's.
+  [[nodiscard]] bool has_output() const;
   bool read_settings_file(const Setting& setting);
   /// False if it may be a path.
   bool add_number(const Setting& setting);

@@ -16,6 +16,7 @@ namespace {
 using Text = std::string_view;
 
 constexpr size_t kMostElements = 1'000;
+constexpr size_t kFewestElements = 100;
 constexpr int64_t kSteps = 200'000;
 constexpr int64_t kStoredSteps = 30'000;
 constexpr Millis kStoredPatience{2'000};
@@ -173,7 +174,15 @@ Reading read_apart(const std::function<JobStart()>& start, std::span<const int64
   if (kind != Message::kEnd || !wait_for(worker->pid, deadline)) {
     abandon(worker->pid);
   }
+  const bool too_few = kind != Message::kEnd && !reading.elements.empty() &&
+                       reading.elements.size() < kFewestElements;
   choose_largest(reading);
+  // The largest of a few says little of the rest.
+  if (const auto input = reading.traits.figures.find(Traits::kInput);
+      too_few && input != reading.traits.figures.end()) {
+    input->second.reset();
+    reading.elements.clear();
+  }
   return reading;
 }
 

@@ -21,7 +21,7 @@ constexpr auto kOtherPasses = std::to_array<Text>(
     {"BYPASS", "COMPASS", "LOWPASS", "HIGHPASS", "BANDPASS", "NPASS", "TWOPASS", "MULTIPASS"});
 constexpr auto kLastWords =
     std::to_array<Text>({"TOKEN", "PASS", "PW", "PWD", "KEY", "AUTH", "AUTHORIZATION", "JWT",
-                         "COOKIE", "PAT", "SIG", "SIGNATURE", "WEBHOOK", "SSHPASS"});
+                         "COOKIE", "PAT", "SIG", "SIGNATURE", "WEBHOOK", "SSHPASS", "PIN"});
 /// Last words that name where a secret is kept, not the secret.
 constexpr auto kPlaces = std::to_array<Text>({"FILE", "PATH", "DIR", "STDIN", "NAME"});
 /// First words that make "key", "pass" or "token" something else: sort_key, two-pass, pad_token.
@@ -67,6 +67,12 @@ constexpr auto kTakers = std::to_array<Taker>({
     {"configure", "aws_secret_access_key"},
     {"configure", "aws_session_token"},
     {"lftp", "-u"},
+    {"zip", "-P"},
+    {"unzip", "-P"},
+    {"7z", "-p", true},
+    {"ipmitool", "-P"},
+    {"openssl", "-k"},
+    {"openssl", "-K"},
     {"redis-cli", "-a"},
     {"mysql", "-p", true},
     {"mysqldump", "-p", true},

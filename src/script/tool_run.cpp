@@ -30,7 +30,9 @@ class ToolReader {
     adjust_roles();
     for (const Argument& argument : arguments_) {
       if (argument.name.empty()) {
-        add_operand(*argument.value);
+        if (!argument.follows_letter || !is_stray(*argument.value)) {
+          add_operand(*argument.value);
+        }
       } else if (!argument.name.starts_with("-Xm") &&
                  !argument.value.value_or("").starts_with("-Xm")) {
         add_option(argument);
@@ -106,6 +108,18 @@ class ToolReader {
                (tool_.operands == "oi" && given("-o"))) {
       tool_.operands = "i";
     }
+  }
+
+  /// It stands where an input would, and nothing suggests that it is a file.
+  [[nodiscard]] bool is_stray(const std::string& word) const {
+    const auto role =
+        static_cast<Role>(tool_.operands[std::min(operands_, tool_.operands.size() - 1)]);
+    if ((role != Role::kInput && role != Role::kIndex) || !known(word) || looks_like_path(word)) {
+      return false;
+    }
+    const std::string path = survey_.locate(call_.folder, word);
+    return parse_real(word) || (role == Role::kInput && !survey_.ledger.made(path) &&
+                                survey_.sources.files.facts(path).kind == FileKind::kMissing);
   }
 
   void add_operand(const std::string& word) {
@@ -221,7 +235,8 @@ class ToolReader {
     Signs& signs = survey_.signs;
     // An option that cannot be read may be the one for threads.
     const bool hides_options =
-        !tool_.threads.empty() && std::ranges::any_of(run_.arguments, is_hole);
+        !tool_.threads.empty() &&
+        (std::ranges::any_of(run_.arguments, is_hole) || given("--parametersFiles"));
     const bool serial = tool_.is(Tool::kSerial) && threads_.value_or(1) == 1 && !hides_options;
     signs.may_use_cpus = signs.may_use_cpus || !serial;
     note_thread_variables(survey_, call_, !tool_.is(Tool::kLocal));

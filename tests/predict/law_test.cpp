@@ -122,6 +122,33 @@ TEST_F(Learning, WhatNeverVariedMayBeWhatNeedFollows) {
   EXPECT_GT(advise(fold(10.0 * kGiB)).memory().recommended, 10.0 * kGiB);
 }
 
+TEST_F(Learning, ANewLoopOrSettingIsNotPassedOver) {
+  for (int run = 0; run < 6; ++run) {
+    add(fold(kGiB), 1, 100);
+  }
+  Traits looped = fold(kGiB);
+  looped.figures["fold runs"] = 100;
+  EXPECT_NEAR(advise(looped).time().typical / 10'000, 1, 0.05);
+  EXPECT_LT(advise(looped).memory().recommended, 1.5 * kGiB);
+  looped.figures[Traits::kInput] = 100.0 * kGiB;
+  EXPECT_NEAR(advise(looped).time().typical / 10'000, 1, 0.05);
+  Traits longer = fold(kGiB);
+  longer.figures["fold --steps"] = 1e6;
+  EXPECT_GT(advise(longer).time().recommended, 500);
+  EXPECT_THAT(advise(longer).evidence, HasSubstr("none of them set 'fold --steps'"));
+}
+
+TEST_F(Learning, AProgramsNameAloneDoesNotTieAJobToOneStrangersRuns) {
+  const Traits solver{.programs = {"solver"}};
+  for (const char* user : {"a", "b", "c"}) {
+    EXPECT_EQ(advise(solver, "new").memory().method, Method::kNone);
+    for (int run = 0; run < 3; ++run) {
+      add(solver, 1, 100, user);
+    }
+  }
+  EXPECT_EQ(advise(solver, "new").memory().method, Method::kProgram);
+}
+
 TEST_F(Learning, ANewUserIsServedAndShownNothingOfOthers) {
   add_runs("other");
   Traits private_one = fold(300.0 * kMiB);

@@ -20,12 +20,29 @@ TEST_F(InputReading, SettingsWithinAnOptionOrAHereDocumentAreFigures) {
        {"sim <<E\nPRAGMA cache_size = -2000;\nWHERE pin = 1234\nE", "sim | sim cache_size=2000"}});
 }
 
+TEST_F(InputReading, AnEarlierStagesResultIsAnInput) {
+  file("results/x.out.bam", 700);
+  expect_inputs({{"featureCounts -a a.txt -o c.txt results/x.out.bam", "701"},
+                 {"sim results/x.out.bam > counts.tsv", "700"},
+                 {"sim -i results/x.out.bam", "700"},
+                 {"sim a.txt results/x.out.bam > run.log", "1"}});
+}
+
+TEST_F(InputReading, APasswordAfterALetterIsNoTrait) {
+  for (const char* line :
+       {"unzip -P word77 a.txt", "openssl enc -k word77", "ipmitool -P 7777", "sim --pin 7777"}) {
+    EXPECT_EQ(shown(read(line).traits).find("77"), std::string::npos) << line;
+  }
+}
+
 TEST_F(InputReading, SumsWhatTheJobReadsOnce) {
   std::filesystem::create_symlink("b.txt", "link.txt");
   expect_inputs({
       {"sim 5", "none"},
       {"sim a.txt --ref=b.txt in=data/c.fq", "321"},
       {"sim < b.txt", "20"},
+      {"samtools flagstat -O tsv b.txt; samtools depth -G 256 b.txt", "20"},
+      {"samtools markdup -m s b.txt a.txt", "20"},
       {"sqlite3 <<E\n.import --csv b.txt t\n.once a.txt\nSELECT t.x, 1.5 FROM t;\nE", "20"},
       {"cat a.txt b.txt | xz", "21"},
       {"sim b.txt ./b.txt link.txt; xz -k b.txt", "20"},

@@ -121,7 +121,7 @@ TEST_F(Series, SlowSamplingIsNotAGap) {
 }
 
 TEST_F(Series, DaysOfSamplesAreThinnedToTheirPeaks) {
-  const Job job = accounted_job("7", 1, 3 * 86400);
+  const Job job = accounted_job("7", 1, 3L * 86400);
   Chunk stream = watched(job, burst(1, 9, 100'000, 100'000));
   stream.last = false;
   sync(running(job));

@@ -54,7 +54,7 @@ TEST_F(Sbatch, AnOversizedJobCompletesInAMuchSmallerAllocation) {
   EXPECT_EQ(alice.read("job.sh"), script);
   const json saved = alice.json({"report", "--name", unique("fold")})["advice"];
   EXPECT_EQ(saved["applied_jobs"], 2);
-  EXPECT_GT(saved["saved_memory_byte_s"], 2 * 3 * 1350 * kMiB);
+  EXPECT_GT(saved["saved_memory_byte_s"], 2L * 3 * 1350 * kMiB);
   EXPECT_EQ(saved["memory_kills"], 0);
 }
 
