@@ -147,7 +147,8 @@ def print_row(case: str, reads: bool, pairs: Pairs) -> None:
     cells = [case, "Yes" if reads else "No", str(len(pairs))]
     for resource in RESOURCES:
         found = score(pairs, resource)
-        cells += [f"{found.error:.1%}", f"{found.kills:.1%}", f"{found.waste:.0%}"]
+        error = f"{found.error:.1%}" if math.isfinite(found.error) else "No forecast"
+        cells += [error, f"{found.kills:.1%}", f"{found.waste:.0%}"]
     print("|", " | ".join(cells), "|", flush=True)
 
 

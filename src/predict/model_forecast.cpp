@@ -93,9 +93,22 @@ void follow_latest_runs(const Ask& ask, const LikeJobs& like, Curve& completed) 
   }
 }
 
+/// Trees have seen few first runs of a program, and are too sure of the next. Its owner's request
+/// is evidence too: a fifth of the chance is spread from the median up to that.
+void doubt_first_run(double request, Curve& completed) {
+  constexpr double kDoubt = 0.2;
+  const double median = completed.quantile(0.5);
+  for (size_t i = 0; i < completed.size() && completed.values[i] < request && median < request;
+       ++i) {
+    const double share = std::log(request / completed.values[i]) / std::log(request / median);
+    completed.above[i] =
+        std::max(completed.above[i], static_cast<float>(kDoubt * std::min(share, 1.0)));
+  }
+}
+
 /// `kill` is the chance that the request in `ask`, which the model assumed, kills the job.
 void forecast_by_model(const Model& model, const Features& features, const Ask& ask, bool enforced,
-                       double kill, Forecast& forecast) {
+                       double kill, bool first_run, Forecast& forecast) {
   const Target target = features.guess.target;
   const double limit = ask.request(target);
   Curve& completed = forecast.completed = features.guess;
@@ -121,6 +134,9 @@ void forecast_by_model(const Model& model, const Features& features, const Ask& 
   forecast.uncorrected = completed.above;
   if (target != Target::kCpus) {
     model.calibration[index_of(target)].correct(completed.above);
+  }
+  if (first_run) {
+    doubt_first_run(limit, completed);
   }
   forecast.method = Method::kModel;
   forecast.need = completed;
@@ -156,7 +172,9 @@ double apply_model(const Model& model, Target target, const Ask& ask, const Neig
       ask.named() && neighbours.finished_in(Circle::kKind).empty() && ends > kMostHearsay;
   if (!model.need[place].empty() && !hearsay && !outlook.to_limit &&
       (knows_user(target, neighbours) || !known(forecast.request))) {
-    forecast_by_model(model, features, filled, enforced, ends, forecast);
+    const bool first_run = ask.traits && neighbours.same_programs.empty() &&
+                           neighbours.finished_in(Circle::kKind).empty();
+    forecast_by_model(model, features, filled, enforced, ends, first_run, forecast);
   }
   return ends;
 }
