@@ -21,10 +21,9 @@ Columns. `parameters` and `inputs` are lists of NAME=VALUE, the latter with each
 `elapsed_s`, `cpu_time_s` and `mem_peak_bytes` are jobfit's: see docs/run.md. `repeat` is 1 for a repeat and
 else 0. `redraws` counts the draws that were too short before this one.
 
-The committed table is from a virtual machine with two AMD EPYC cores and other work on it. Its programs are
-Debian 12's, and conda-forge's Python 3.11, NumPy 2.4, pandas 3.0, scikit-learn 1.9 and PyTorch 2.13. In its
-first 269 rows, the peak is by a different rule: it includes mapped files for a run of 2 s or less (about
-25 MB for a compiler), and can miss a burst between two polls in a longer one.
+The committed table is from a virtual machine with two AMD EPYC cores and little other work on it. Its
+programs are Debian 12's, and conda-forge's Python 3.11, NumPy 2.4, pandas 3.0, scikit-learn 1.9 and
+PyTorch 2.13.
 
 `lay_out` re-creates the job of a row. It needs none of the programs.
 """
