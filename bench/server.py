@@ -19,7 +19,8 @@ def certificate(folder: str) -> tuple[str, str]:
     files = f"{folder}/server.crt", f"{folder}/server.key"
     subprocess.run(
         ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1", "-nodes",
-         "-subj", "/CN=bench", "-addext", "subjectAltName=IP:127.0.0.1", "-out", files[0], "-keyout", files[1]],
+         "-subj", "/CN=bench", "-addext", "subjectAltName=IP:127.0.0.1",
+         "-out", files[0], "-keyout", files[1]],
         capture_output=True, check=True,
     )
     return files
@@ -45,11 +46,13 @@ def measure(options: argparse.Namespace, folder: str) -> int:
     jobfit, _, store, *asking = prepare(options.build, folder, 10_000)
     crt, key = certificate(folder)
     agent, admin = (
-        subprocess.check_output([jobfit, "token", "create", "--role", role, role, "--db", store], text=True).strip()
+        subprocess.check_output([jobfit, "token", "create", "--role", role, role, "--db", store],
+                                text=True).strip()
         for role in ("agent", "admin")
     )
     agents = [options.build / "bench" / "agent_load", store, str(options.agents), str(options.rounds)]
-    serve = [jobfit, "serve", "--no-sync", "--listen", "127.0.0.1:0", "--certificate", crt, "--key", key, "--db", store]
+    serve = [jobfit, "serve", "--no-sync", "--listen", "127.0.0.1:0", "--certificate", crt, "--key", key,
+             "--db", store]
     with subprocess.Popen(agents, stdin=PIPE, stdout=PIPE, bufsize=0) as load:
         assert load.stdin and load.stdout
         if load.stdout.readline() != b"ready\n":
@@ -76,7 +79,8 @@ def measure(options: argparse.Namespace, folder: str) -> int:
         print(load.stdout.read().decode().removeprefix("done\n"), end="")
     print(
         f"advice: median {statistics.median(idle):.0f} ms idle; under load, of {len(busy)}, median "
-        f"{statistics.median(busy):.0f} ms, 99% {statistics.quantiles(busy, n=100, method='inclusive')[98]:.0f} ms, "
+        f"{statistics.median(busy):.0f} ms, "
+        f"99% {statistics.quantiles(busy, n=100, method='inclusive')[98]:.0f} ms, "
         f"slowest {max(busy):.0f} ms"
     )
     ratio = statistics.median(busy) / statistics.median(idle)

@@ -107,7 +107,9 @@ Result<IoCounts> parse_process_io(std::string_view text) {
   if (std::ranges::count(counts, std::optional<int64_t>()) > 0) {
     return fail("{} is not a process's I/O", quote(text));
   }
-  return IoCounts{*counts[0], *counts[1], *counts[2], *counts[3], keyed(text, "read_bytes").value_or(*counts[0]) + keyed(text, "write_bytes").value_or(*counts[1])};
+  return IoCounts{*counts[0], *counts[1], *counts[2], *counts[3],
+                  keyed(text, "read_bytes").value_or(*counts[0]) +
+                      keyed(text, "write_bytes").value_or(*counts[1])};
 }
 
 Result<ProcessStat> parse_process_stat(std::string_view text) {

@@ -28,7 +28,8 @@ struct Process {
 using Processes = std::map<int, Process>;
 
 void set_io(Counts& counts, const IoCounts& io) {
-  counts = {counts[kCpuCount], io.read_bytes, io.write_bytes, io.read_ops, io.write_ops, io.cached_bytes};
+  counts = {counts[kCpuCount], io.read_bytes, io.write_bytes,
+            io.read_ops,       io.write_ops,  io.cached_bytes};
 }
 
 /// Adds up what processes gain from one reading to the next. One that has gone turns up again in
@@ -102,7 +103,8 @@ class ProcessCollector : public Collector {
       for (const int thread : threads_of(*proc_, pid)) {
         if (const auto own = read_io(fmt::format("{}/task/{}/io", pid, thread)); own.ok()) {
           *io = {io->read_bytes - own->read_bytes, io->write_bytes - own->write_bytes,
-                 io->read_ops - own->read_ops, io->write_ops - own->write_ops, io->cached_bytes - own->cached_bytes};
+                 io->read_ops - own->read_ops, io->write_ops - own->write_ops,
+                 io->cached_bytes - own->cached_bytes};
         }
       }
       set_io(reaper.counts, *io);

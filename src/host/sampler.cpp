@@ -264,7 +264,8 @@ void Sampler::absorb_details(const Findings& found) {
 void Sampler::infer_burst(const Sample& now, std::optional<int64_t> cached) {
   const auto& before = last_full_[Metric::kKernelPeak];
   if (cached && before && now[Metric::kKernelPeak] > before) {
-    const int64_t burst = *now[Metric::kKernelPeak] - most_spare_ - std::max<int64_t>(*cached - cached_, 0);
+    const int64_t burst =
+        *now[Metric::kKernelPeak] - most_spare_ - std::max<int64_t>(*cached - cached_, 0);
     if (pending_[Metric::kMemory] && burst > *pending_[Metric::kMemory]) {
       pending_[Metric::kMemory] = burst;
     }

@@ -59,7 +59,8 @@ class FakeNode {
                       p.pid, p.name, p.state, p.parent, p.ticks, p.children_ticks, p.started)},
          {"status", fmt::format("Name:\tx\nUid:\t{0}\t{0}\t{0}\t{0}\n", p.uid)},
          {"io",
-          fmt::format("rchar: {}\nwchar: 7\nsyscr: 9\nsyscw: 1\nread_bytes: {}\nwrite_bytes: 0\n", p.read_bytes, p.fetched_bytes)},
+          fmt::format("rchar: {}\nwchar: 7\nsyscr: 9\nsyscw: 1\nread_bytes: {}\nwrite_bytes: 0\n",
+                      p.read_bytes, p.fetched_bytes)},
          {"schedstat", fmt::format("2113572 {} 4\n", p.waited_ns)}});
   }
   void end(int pid) const { remove(fmt::format("proc/{}", pid)); }
