@@ -6,21 +6,12 @@
 #include "base/text.h"
 #include "formats/hostlist.h"
 #include "formats/tres.h"
+#include "slurm/queue_cells.h"
 
 namespace jobfit::slurm {
 namespace {
 
 using Text = std::string_view;
-
-std::string text_of(Text cell) {
-  return cell == "(null)" || cell == "N/A" ? "" : clean_text(cell);
-}
-
-std::optional<Time> time_of(Text cell) {
-  const auto seconds = parse_integer(cell);
-  return seconds > 0 && seconds < kMaxSeconds ? std::optional(Time(Seconds(*seconds)))
-                                              : std::nullopt;
-}
 
 /// squeue and sinfo print counts and sizes alike, with binary suffixes.
 std::optional<double> quantity_of(Text cell, int64_t bare_unit = 1) {

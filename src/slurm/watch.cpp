@@ -7,21 +7,12 @@
 #include "base/text.h"
 #include "formats/tres.h"
 #include "slurm/queue.h"
+#include "slurm/queue_cells.h"
 
 namespace jobfit::slurm {
 namespace {
 
 using Text = std::string_view;
-
-std::string text_of(Text cell) {
-  return cell == "(null)" || cell == "N/A" ? "" : clean_text(cell);
-}
-
-std::optional<Time> time_of(Text cell) {
-  const auto seconds = parse_integer(cell);
-  return seconds > 0 && seconds < kMaxSeconds ? std::optional(Time(Seconds(*seconds)))
-                                              : std::nullopt;
-}
 
 void read_id(Text cell, WatchedJob& seen) {
   if (const size_t mark = cell.find("_["); mark != Text::npos) {
