@@ -67,7 +67,8 @@ Result<std::vector<NodeView>> views_of(store::Store& store,
       const auto free = std::ranges::find_if(views, [&](const NodeView& view) {
         return view.points.back().at < stream.samples.front().at;
       });
-      (free == views.end() ? views.emplace_back() : *free).add(stream);
+      (free == views.end() ? views.emplace_back() : *free)
+          .add(stream, window.from <= each.stream.began);
     }
   }
   return views;

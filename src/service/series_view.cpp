@@ -66,10 +66,13 @@ void NodeView::add_point(const Sample& sample, const Sample* before) {
   }
 }
 
-void NodeView::add(const Chunk& stream) {
+void NodeView::add(const Chunk& stream, bool from_start) {
   std::vector<Instant> times;
   std::ranges::transform(stream.samples, std::back_inserter(times), &Sample::at);
   std::array<std::optional<int64_t>, kMetrics> latest;
+  if (from_start) {
+    latest.fill(0);
+  }
   for (size_t place = 0; place < times.size(); ++place) {
     const Sample& sample = stream.samples[place];
     const bool joined = place > 0 && !follows_gap(times, place);

@@ -24,8 +24,9 @@ class NodeView {
     std::array<double, kMetrics> values;
   };
 
-  /// Streams must come in the order of time, and not overlap.
-  void add(const Chunk& stream);
+  /// Streams must come in the order of time, and not overlap. With `from_start`, no sample was
+  /// left out before the first, so all that its counters hold counts.
+  void add(const Chunk& stream, bool from_start);
   /// Leaves at most `most` points, each with the highest values of an equal stretch of time.
   void thin(size_t most);
 

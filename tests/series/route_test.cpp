@@ -90,6 +90,18 @@ TEST_F(Series, ABadBatchIsRefusedWhole) {
   EXPECT_EQ(rows("streams") + rows("recent") + rows("blocks"), 0);
 }
 
+TEST_F(Series, TotalsCountWhatCameBeforeTheFirstSample) {
+  const Job job = accounted_job("7", 1, 100);
+  Chunk stream = watched(job, steady(1));
+  for (int64_t written = 40; Sample & sample : stream.samples) {
+    sample[Metric::kWriteBytes] = written++;
+  }
+  sync(job);
+  push({stream});
+  EXPECT_EQ(document()["nodes"][0]["write_bytes"], 50);
+  EXPECT_EQ(document("7", {{"from", "1700000030"}})["nodes"][0]["write_bytes"], 7);
+}
+
 TEST_F(Series, CountersBecomeRatesAndWhatIsUnknownIsNull) {
   const Job job = accounted_job("7", 1, 100);
   Chunk stream = watched(job, steady(1), steady(2.048));
