@@ -20,7 +20,7 @@ constexpr size_t kMostUnpacked = 32 * kMiB;
 constexpr size_t kMostInMemory = 128 * kMiB;
 
 /// The parts of a chunk. Add at the end only.
-enum Field : uint8_t { kStream = 1, kTimes, kMetric, kProgram, kStep, kLast };
+enum Field : uint8_t { kStream = 1, kTimes, kMetric, kProgram, kStep, kLast, kGpu, kCard };
 
 constexpr Rounding kFineLevel{7};
 constexpr Rounding kCoarseLevel{3};
@@ -48,6 +48,19 @@ Rounding rounding_of(Metric metric) {
   }
 }
 
+Rounding rounding_of(GpuMetric metric) {
+  switch (metric) {
+    case GpuMetric::kMemory:
+    case GpuMetric::kPower:
+      return kFineLevel;
+    case GpuMetric::kPcie:
+    case GpuMetric::kNvlink:
+      return kCoarseLevel;
+    default:
+      return {};
+  }
+}
+
 void put(Field field, const Packer& content, Packer& out) {
   out.number(field);
   out.text(content.bytes);
@@ -68,6 +81,10 @@ std::optional<int64_t> count_in(const std::optional<T>& value) {
 template <class T>
 std::optional<T> unpack_optional(Unpacker& in) {
   return in.number() == 0 ? std::nullopt : std::optional(T(static_cast<int64_t>(in.number())));
+}
+
+Instant unpack_instant(Unpacker& in) {
+  return Instant(Millis(static_cast<int64_t>(in.number())));
 }
 
 /// Which samples a column has values for, as runs: the length of each, and the gap before it.
@@ -112,26 +129,81 @@ Packer pack_times(const std::vector<Sample>& samples) {
   return out;
 }
 
-void put_metrics(const std::vector<Sample>& samples, bool rounded, Packer& out) {
+/// The values of one metric in those of the `readings` that have it. Nothing if none does.
+template <class Kind, class Readings>
+std::optional<Packer> pack_metric(Kind metric, const Readings& readings, bool rounded) {
   std::vector<size_t> places;
   std::vector<int64_t> values;
-  for (size_t metric = 0; metric < kMetrics; ++metric) {
-    places.clear();
-    values.clear();
-    for (size_t place = 0; place < samples.size(); ++place) {
-      if (const auto& value = samples[place].values[metric]) {
-        places.push_back(place);
-        values.push_back(*value);
-      }
+  for (size_t place = 0; const auto& reading : readings) {
+    if (const auto& value = reading[metric]) {
+      places.push_back(place);
+      values.push_back(*value);
     }
-    if (!places.empty()) {
-      Packer column;
-      column.number(metric);
-      pack_places(places, column);
-      pack_column(values, rounded ? rounding_of(static_cast<Metric>(metric)) : Rounding(), column);
-      put(kMetric, column, out);
+    ++place;
+  }
+  if (places.empty()) {
+    return std::nullopt;
+  }
+  Packer column;
+  column.number(static_cast<uint64_t>(metric));
+  pack_places(places, column);
+  pack_column(values, rounded ? rounding_of(metric) : Rounding(), column);
+  return column;
+}
+
+void put_metrics(const std::vector<Sample>& samples, bool rounded, Packer& out) {
+  for (size_t metric = 0; metric < kMetrics; ++metric) {
+    if (const auto column = pack_metric(static_cast<Metric>(metric), samples, rounded)) {
+      put(kMetric, *column, out);
     }
   }
+}
+
+void put_gpus(const std::vector<Sample>& samples, bool rounded, Packer& out) {
+  struct Readings {
+    std::vector<size_t> places;
+    std::vector<GpuUse> uses;
+  };
+  std::map<std::pair<std::string_view, std::string_view>, Readings> gpus;
+  for (size_t place = 0; place < samples.size(); ++place) {
+    for (const GpuUse& use : samples[place].gpus) {
+      Readings& readings = gpus[{use.uuid, use.model}];
+      if (readings.places.empty() || readings.places.back() != place) {
+        readings.places.push_back(place);
+        readings.uses.push_back({.values = use.values});
+      }
+    }
+  }
+  for (const auto& [name, readings] : gpus) {
+    Packer gpu;
+    gpu.text(name.first);
+    gpu.text(name.second);
+    pack_places(readings.places, gpu);
+    for (size_t metric = 0; metric < kGpuMetrics; ++metric) {
+      if (const auto column = pack_metric(static_cast<GpuMetric>(metric), readings.uses, rounded)) {
+        gpu.text(column->bytes);
+      }
+    }
+    gpu.text("");
+    put(kGpu, gpu, out);
+  }
+}
+
+Packer pack_card(const Card& card) {
+  Packer out;
+  out.text(card.uuid);
+  out.text(card.model);
+  pack_optional(card.index, out);
+  pack_optional(count_in(card.memory), out);
+  out.number(card.at.time_since_epoch().count());
+  out.number(card.flags.size());
+  for (const GpuFlag& flag : card.flags) {
+    out.text(flag.kind);
+    out.text(flag.evidence);
+    out.number(flag.first.time_since_epoch().count());
+    out.number(flag.last.time_since_epoch().count());
+  }
+  return out;
 }
 
 void put_programs(const std::vector<Sample>& samples, bool rounded, Packer& out) {
@@ -170,6 +242,10 @@ Packer pack_chunk(const Chunk& chunk, bool rounded) {
   put(kTimes, pack_times(chunk.samples), out);
   put_metrics(chunk.samples, rounded, out);
   put_programs(chunk.samples, rounded, out);
+  put_gpus(chunk.samples, rounded, out);
+  for (const Card& card : chunk.cards) {
+    put(kCard, pack_card(card), out);
+  }
   for (const StepUse& use : chunk.steps) {
     Packer step;
     step.text(use.name);
@@ -258,7 +334,8 @@ class Reader {
       case kTimes:
         return chunk.samples.empty() && read_times(in, chunk.samples);
       case kMetric:
-        return read_metric(in, chunk.samples);
+        return read_metric(in, chunk.samples.size(),
+                           [&](size_t place) -> auto& { return chunk.samples[place].values; });
       case kProgram:
         return read_program(in, chunk.samples.size());
       case kStep:
@@ -268,6 +345,10 @@ class Reader {
       case kLast:
         chunk.last = true;
         return true;
+      case kGpu:
+        return read_gpu(in, chunk.samples);
+      case kCard:
+        return read_card(in, chunk.cards.emplace_back());
       default:
         return true;
     }
@@ -281,7 +362,7 @@ class Reader {
     stream.node = in.text();
     stream.job_id = in.text();
     stream.uid = unpack_optional<int64_t>(in);
-    stream.began = Instant(Millis(static_cast<int64_t>(in.number())));
+    stream.began = unpack_instant(in);
     return true;
   }
 
@@ -319,16 +400,53 @@ class Reader {
     return unpack_column(in, values);
   }
 
-  bool read_metric(Unpacker& in, std::vector<Sample>& samples) {
+  /// `values_at` gives the array of metrics at a place below `count`.
+  template <class ValuesAt>
+  bool read_metric(Unpacker& in, size_t count, ValuesAt values_at) {
     const uint64_t metric = in.number();
-    if (metric >= kMetrics) {
+    if (metric >= std::tuple_size_v<std::remove_cvref_t<decltype(values_at(0))>>) {
       return true;
     }
-    if (!read_places(in, samples.size()) || !read_column(in, places_.size(), values_[0])) {
+    if (!read_places(in, count) || !read_column(in, places_.size(), values_[0])) {
       return false;
     }
     for (size_t at = 0; at < places_.size(); ++at) {
-      samples[places_[at]].values[metric] = values_[0][at];
+      values_at(places_[at])[metric] = values_[0][at];
+    }
+    return true;
+  }
+
+  bool read_gpu(Unpacker& in, std::vector<Sample>& samples) {
+    const GpuUse gpu{std::string(in.text()), std::string(in.text())};
+    if (!read_places(in, samples.size()) ||
+        !spend(places_.size() * (sizeof(GpuUse) + gpu.uuid.size() + gpu.model.size()))) {
+      return false;
+    }
+    const std::vector<size_t> holding = places_;
+    for (const size_t place : holding) {
+      samples[place].gpus.push_back(gpu);
+    }
+    const auto values_at = [&](size_t at) -> auto& {
+      return samples[holding[at]].gpus.back().values;
+    };
+    for (std::string_view bytes = in.text(); !bytes.empty(); bytes = in.text()) {
+      if (Unpacker column(bytes); !read_metric(column, holding.size(), values_at) || !column.ok()) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  bool read_card(Unpacker& in, Card& card) {
+    card = {std::string(in.text()), std::string(in.text()), unpack_optional<int64_t>(in),
+            unpack_optional<Bytes>(in), unpack_instant(in)};
+    const size_t flags = in.count();
+    if (!spend(sizeof(Card) + flags * sizeof(GpuFlag))) {
+      return false;
+    }
+    while (card.flags.size() < flags) {
+      card.flags.push_back(
+          {std::string(in.text()), std::string(in.text()), unpack_instant(in), unpack_instant(in)});
     }
     return true;
   }

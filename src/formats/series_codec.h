@@ -9,7 +9,7 @@
 // The one format of series, in spools, on the wire and in stores. docs/series.md lays it out.
 namespace jobfit::formats {
 
-/// Loses nothing.
+/// Loses nothing. A sample's GPUs come back once each, in the order of their UUIDs.
 std::string encode_batch(const Batch& batch);
 
 /// The same format, a good deal smaller. Times, steps, OOM kills, and each counter's first and

@@ -198,6 +198,7 @@ class ProcessCollector : public Collector {
   void describe(const Processes& now, Findings& found) {
     std::map<std::string_view, ProgramUse> programs;
     int64_t threads = 0;
+    int64_t blocked = 0;
     bool io_is_current = false;
     found.tasks.emplace();
     for (const auto& [pid, process] : now) {
@@ -211,6 +212,7 @@ class ProcessCollector : public Collector {
       use.cpu += from_ticks(stat.cpu - (before != nullptr ? before->stat.cpu : 0));
       use.memory = Bytes(use.memory.count() + stat.resident_pages * getpagesize());
       threads += stat.threads;
+      blocked += stat.state == 'D' ? 1 : 0;
       const auto parent = now.find(stat.parent);
       if (parent == now.end() || is_slurmstepd(parent->second.stat)) {
         found.tasks->push_back(pid);
@@ -227,6 +229,7 @@ class ProcessCollector : public Collector {
     }
     found.sample[Metric::kCpu] = from_ticks(totals_[kCpuCount]).count();
     found.sample[Metric::kThreads] = threads;
+    found.sample[Metric::kBlocked] = blocked;
     if (waited_) {
       found.sample[Metric::kRunQueue] = *waited_ / 1'000'000;
     }

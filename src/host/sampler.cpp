@@ -17,7 +17,7 @@ constexpr Millis kSlowestPoll{1000};
 
 bool is_counter(Metric metric) {
   return metric != Metric::kMemory && metric != Metric::kCache && metric != Metric::kThreads &&
-         metric != Metric::kKernelPeak;
+         metric != Metric::kKernelPeak && metric != Metric::kBlocked;
 }
 
 bool is_io(Metric metric) {

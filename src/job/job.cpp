@@ -4,6 +4,8 @@
 #include <array>
 
 #include "base/text.h"
+#include "job/gpu_types.h"
+#include "job/traits.h"
 
 namespace jobfit {
 namespace {
@@ -78,6 +80,8 @@ void normalise(Job& job) {
   forget_zero(usage.peak_memory);
   forget_zero(usage.peak_node_memory);
   forget_zero(usage.peak_gpu_memory);
+  forget_zero(usage.peak_card_memory);
+  forget_zero(usage.card_memory);
   if (!usage.peak_memory) {
     usage.memory_source = Source::kUnknown;
   }
@@ -94,7 +98,34 @@ std::string_view array_of(std::string_view id) {
 }
 
 bool ran_out_of_memory(const Job& job) {
-  return job.state == State::kOutOfMemory || job.usage.oom_steps > 0;
+  return job.state == State::kOutOfMemory || job.usage.oom_steps > 0 ||
+         job.failure_cause == "host_oom";
+}
+
+bool ran_out_of_gpu_memory(const Job& job) {
+  return job.failure_cause == "gpu_oom";
+}
+
+std::optional<Bytes> peak_on_one_gpu(const Job& job) {
+  const Usage& usage = job.usage;
+  return usage.peak_card_memory || job.request.gpus != 1 ? usage.peak_card_memory
+                                                         : usage.peak_gpu_memory;
+}
+
+bool reserves_gpu_memory(const Job& job) {
+  if (!job.usage.peak_gpu_memory) {
+    return false;
+  }
+  const std::set<std::string> marks = parse_traits(job.request.traits).marks;
+  if (!marks.contains("import tensorflow") && !marks.contains("import jax")) {
+    return job.usage.gpu_memory_grabbed == 1 && !marks.contains("import torch");
+  }
+  // Both can be told to take only what they need, and then they stay below what JAX would take.
+  const auto size =
+      job.usage.card_memory ? job.usage.card_memory : size_of_gpu_type(job.request.gpu_model);
+  const double share = amount(*job.usage.peak_gpu_memory) /
+                       amount(std::max<int64_t>(job.request.gpus.value_or(1), 1));
+  return !size || amount(peak_on_one_gpu(job)).value_or(share) >= 0.65 * amount(*size);
 }
 
 bool peak_is_probably_cache(const Job& job) {

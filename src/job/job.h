@@ -59,11 +59,21 @@ struct Usage {
   Source cpu_source = Source::kUnknown;
   /// GPU time at full utilisation.
   std::optional<Millis> gpu_time;
+  /// Over all its GPUs.
   std::optional<Bytes> peak_gpu_memory;
   /// Steps that were killed for memory. The job itself may still have exited 0.
   std::optional<int64_t> oom_steps;
   /// CPU use in the busiest stretch of its series, where 100 is one CPU.
   std::optional<int64_t> peak_cpu_percent;
+  /// These five are from series alone. The most that it held of one GPU, and the size of the
+  /// smallest that it had.
+  std::optional<Bytes> peak_card_memory;
+  std::optional<Bytes> card_memory;
+  /// How many of its GPUs ever did any work.
+  std::optional<int64_t> gpus_used;
+  std::optional<int64_t> gpu_joules;
+  /// 1 if GPU memory was taken as TensorFlow and JAX take it: most of the card, at once.
+  std::optional<int64_t> gpu_memory_grabbed;
 
   bool operator==(const Usage&) const = default;
 };
@@ -106,6 +116,8 @@ struct Job {
   std::string node_list;
   Usage usage;
   Advised advised;
+  /// What its log gave as the cause of its failure: "host_oom", "gpu_oom" and so on.
+  std::string failure_cause;
 
   bool operator==(const Job&) const = default;
 };
@@ -156,6 +168,12 @@ constexpr void for_each_field(Visit&& visit, Jobs&... jobs) {
   visit("advice_applied", jobs.advised.applied...);
   visit("cpu_peak_percent", jobs.usage.peak_cpu_percent...);
   visit("traits", jobs.request.traits...);
+  visit("gpu_card_peak_bytes", jobs.usage.peak_card_memory...);
+  visit("gpu_card_bytes", jobs.usage.card_memory...);
+  visit("gpus_used", jobs.usage.gpus_used...);
+  visit("gpu_energy_j", jobs.usage.gpu_joules...);
+  visit("gpu_mem_grabbed", jobs.usage.gpu_memory_grabbed...);
+  visit("failure_cause", jobs.failure_cause...);
 }
 
 /// Brings a record as read into its one canonical form, so that equal jobs compare equal.
@@ -164,8 +182,15 @@ void normalise(Job& job);
 /// The id of the array that a job is an element of: "123" for "123_4", else empty.
 std::string_view array_of(std::string_view id);
 
-/// The job or one of its steps was killed for memory.
+/// The job or one of its steps was killed for memory, or its log says that it ran out.
 bool ran_out_of_memory(const Job& job);
+bool ran_out_of_gpu_memory(const Job& job);
+
+/// The most that the job held of one GPU. Accounting tells that only of a job that had one.
+std::optional<Bytes> peak_on_one_gpu(const Job& job);
+
+/// Its framework takes GPU memory whether it needs it or not, so the peak says nothing of need.
+bool reserves_gpu_memory(const Job& job);
 
 /// A completed job whose accounted peak sits at its limit: page cache grows to fill a limit.
 bool peak_is_probably_cache(const Job& job);

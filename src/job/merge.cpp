@@ -46,6 +46,11 @@ void keep_watched(const Usage& other, Usage& merged) {
     merged.cpu_source = Source::kAgent;
   }
   merged.oom_steps = std::max(merged.oom_steps, other.oom_steps);
+  // Accounting samples GPUs seldom, and only while a process has them open.
+  if (other.card_memory && !merged.card_memory) {
+    merged.gpu_time = other.gpus_used ? other.gpu_time : merged.gpu_time;
+    merged.peak_gpu_memory = std::max(merged.peak_gpu_memory, other.peak_gpu_memory);
+  }
 }
 
 }  // namespace

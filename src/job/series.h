@@ -6,12 +6,10 @@
 #include <string_view>
 #include <vector>
 
-#include "base/units.h"
+#include "job/gpu.h"
 
 // What a job does over time, on one node.
 namespace jobfit {
-
-using Instant = std::chrono::sys_time<Millis>;
 
 /// Spools, the wire and stores hold the numbers: add at the end only. A reader passes over those
 /// that it does not know. Counters run from the job's start on the node, and never fall.
@@ -41,8 +39,10 @@ enum class Metric : uint8_t {
   kNodeCpuPressure,
   kNodeMemoryPressure,
   kNodeIoPressure,
+  /// Processes in an uninterruptible wait, which is nearly always for a disk or a file server.
+  kBlocked,
 };
-constexpr size_t kMetrics = 18;
+constexpr size_t kMetrics = 19;
 
 /// The processes of one name, since the sample before.
 struct ProgramUse {
@@ -59,6 +59,8 @@ struct Sample {
   std::array<std::optional<int64_t>, kMetrics> values;
   /// The few busiest, busiest first.
   std::vector<ProgramUse> programs;
+  /// Each that the job holds on the node.
+  std::vector<GpuUse> gpus;
 
   std::optional<int64_t>& operator[](Metric metric) { return values[static_cast<size_t>(metric)]; }
   const std::optional<int64_t>& operator[](Metric metric) const {
@@ -111,6 +113,9 @@ struct Chunk {
   std::vector<StepUse> steps;
   /// The job has ended on the node. There may be no samples with it.
   bool last = false;
+  /// A chunk with these is a report on the node, not a stretch of a stream: its stream has only a
+  /// cluster, a node and the time, it has no samples, and it is `last`.
+  std::vector<Card> cards;
 
   bool operator==(const Chunk&) const = default;
 };

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "job/gpu_types.h"
+
 #include "base/text.h"
 
 namespace jobfit {
@@ -16,6 +18,11 @@ const Qos* Site::find_qos(std::string_view name) const {
   const auto found =
       std::ranges::find_if(qos, [&](const Qos& each) { return same_letters(each.name, name); });
   return found == qos.end() ? nullptr : &*found;
+}
+
+std::optional<Bytes> Site::gpu_size(std::string_view type) const {
+  const auto given = gpu_memory.find(type);
+  return given != gpu_memory.end() ? given->second : size_of_gpu_type(type);
 }
 
 std::string format_resource(std::string_view resource, double value) {

@@ -147,10 +147,13 @@ struct Site {
   std::vector<Partition> partitions;
   std::vector<Qos> qos;
   std::vector<Association> associations;
+  /// The size of each type of GPU, where its name does not tell it.
+  std::map<std::string, Bytes, std::less<>> gpu_memory;
 
   /// Null if there is none of that name.
   [[nodiscard]] const Partition* find_partition(std::string_view name) const;
   [[nodiscard]] const Qos* find_qos(std::string_view name) const;
+  [[nodiscard]] std::optional<Bytes> gpu_size(std::string_view type) const;
   bool operator==(const Site&) const = default;
 };
 

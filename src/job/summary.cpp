@@ -53,7 +53,14 @@ JobSummary summarise(const Job& job, std::string_view stem) {
           .memory = request.memory,
           .peak_memory = job.usage.peak_memory,
           .cpu_time = job.usage.cpu_time,
-          .gpu_time = job.usage.gpu_time};
+          .gpu_time = job.usage.gpu_time,
+          .gpu_model = request.gpu_model,
+          .gpus_used = job.usage.gpus_used,
+          .gpu_joules = job.usage.gpu_joules,
+          .card_memory = job.usage.card_memory,
+          .gpu_memory_need = reserves_gpu_memory(job) || ran_out_of_gpu_memory(job)
+                                 ? std::nullopt
+                                 : peak_on_one_gpu(job)};
 }
 
 bool JobFilter::admits(const JobSummary& job) const {

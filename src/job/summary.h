@@ -33,6 +33,13 @@ struct JobSummary {
   std::optional<Bytes> peak_memory;
   std::optional<Millis> cpu_time;
   std::optional<Millis> gpu_time;
+  /// The rest are known only of a job with GPUs.
+  std::string_view gpu_model;
+  std::optional<int64_t> gpus_used;
+  std::optional<int64_t> gpu_joules;
+  std::optional<Bytes> card_memory;
+  /// Of one GPU. Unknown where the job reserves it, or ran out of it.
+  std::optional<Bytes> gpu_memory_need;
 };
 
 /// `stem` is the name_stem() of the job's name. It and the job must outlive the summary.

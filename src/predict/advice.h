@@ -2,10 +2,9 @@
 
 #include "predict/calibration.h"
 #include "predict/outlook.h"
+#include "predict/risk.h"
 
 namespace jobfit::predict {
-
-constexpr double kDefaultRisk = 0.02;
 
 /// One resource's advice, in base units. NaN is unknown.
 struct Sizing {

@@ -20,6 +20,7 @@ constexpr std::array<ViewColumn, kMetrics> kColumns = {{
     {Metric::kThrottled, "throttled_cpus", kOfMillis},
     {Metric::kRunQueue, "waiting_threads", kOfMillis},
     {Metric::kThreads, "threads"},
+    {Metric::kBlocked, "blocked_processes"},
     {Metric::kReadBytes, "read_bytes_per_s", 1},
     {Metric::kWriteBytes, "write_bytes_per_s", 1},
     {Metric::kReadOps, "reads_per_s", 1},

@@ -8,7 +8,7 @@
 #include "base/calendar.h"
 #include "base/result.h"
 #include "insight/tally.h"
-#include "predict/advice.h"
+#include "predict/risk.h"
 
 namespace jobfit::service {
 
@@ -43,6 +43,8 @@ struct Settings {
   std::string token_file;
   std::string ca_file;
   std::string munge_socket;
+  /// The dcgm-exporter that `jobfit run` scrapes, if any.
+  std::string dcgm_url;
   ServeSettings serve;
   /// The text of each setting that is not at its default, by its key.
   std::map<std::string, std::string, std::less<>> given;

@@ -1,5 +1,7 @@
 #include "store/schema.h"
 
+#include "store/summaries.h"
+
 namespace jobfit::store {
 namespace {
 
@@ -131,6 +133,23 @@ const std::vector<Migration>& migrations() {
           "ALTER TABLE submissions ADD COLUMN traits TEXT",
           "ALTER TABLE submissions ADD COLUMN elements TEXT",
       },
+      {
+          "ALTER TABLE jobs ADD COLUMN gpu_card_peak_bytes BIGINT",
+          "ALTER TABLE jobs ADD COLUMN gpu_card_bytes BIGINT",
+          "ALTER TABLE jobs ADD COLUMN gpus_used BIGINT",
+          "ALTER TABLE jobs ADD COLUMN gpu_energy_j BIGINT",
+          "ALTER TABLE jobs ADD COLUMN gpu_mem_grabbed BIGINT",
+          "ALTER TABLE jobs ADD COLUMN failure_cause TEXT",
+          "DELETE FROM summaries",
+          // A card that is moved to another node is another row.
+          R"(CREATE TABLE gpus (
+               node TEXT NOT NULL, uuid TEXT NOT NULL, cluster TEXT NOT NULL, model TEXT NOT NULL,
+               number BIGINT, memory_bytes BIGINT, seen_ms BIGINT NOT NULL,
+               PRIMARY KEY (node, uuid)))",
+          R"(CREATE TABLE gpu_flags (
+               node TEXT NOT NULL, uuid TEXT NOT NULL, kind TEXT NOT NULL, evidence TEXT NOT NULL,
+               first_ms BIGINT NOT NULL, last_ms BIGINT NOT NULL, PRIMARY KEY (node, uuid, kind)))",
+      },
   };
   return kMigrations;
 }
@@ -149,6 +168,7 @@ Status migrate(Database& database, std::span<const Migration> steps) {
       TRY(database.run(database.with_types(statement)));
     }
   }
+  TRY(restore_summaries(database));
   TRY(database.run("UPDATE jobfit_schema SET version = ?", {latest}));
   return transaction.commit();
 }

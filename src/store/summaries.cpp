@@ -28,6 +28,13 @@ void for_each_part(Summary& job, Text text, Figure figure) {
   figure(job.peak_memory);
   figure(job.cpu_time);
   figure(job.gpu_time);
+  if (job.gpus > 0) {
+    text(job.gpu_model);
+    figure(job.gpus_used);
+    figure(job.gpu_joules);
+    figure(job.card_memory);
+    figure(job.gpu_memory_need);
+  }
 }
 
 uint64_t encoded(State state) {
@@ -93,6 +100,16 @@ Result<SummaryBlock> summarise_block(Database& database, int64_t block) {
   return summaries;
 }
 
+Status restore_summaries(Database& database) {
+  TRY_ASSIGN(const auto last, database.integer("SELECT max(block) FROM summaries"));
+  TRY_ASSIGN(const int64_t jobs, count_jobs(database));
+  for (int64_t block = 0; !last && block * kJobsABlock < jobs; ++block) {
+    TRY_ASSIGN(const SummaryBlock summaries, summarise_block(database, block));
+    TRY(summaries.save(database, block));
+  }
+  return {};
+}
+
 Status scan_summaries(Database& database, const std::function<void(const JobSummary&)>& visit) {
   std::vector<std::string_view> texts;
   return database.query(
@@ -107,6 +124,9 @@ Status scan_summaries(Database& database, const std::function<void(const JobSumm
           text = number == 0 || !whole ? texts.emplace_back(packed.text()) : texts[number - 1];
         };
         for (; !packed.done(); ++job.row) {
+          job.gpu_model = {};
+          job.gpus_used = job.gpu_joules = std::nullopt;
+          job.card_memory = job.gpu_memory_need = std::nullopt;
           for_each_part(job, read_text, [&](auto& figure) { decode(packed.number(), figure); });
           if (!whole || !packed.ok()) {
             return fail(

@@ -14,7 +14,7 @@
 //
 // Block N holds rows N * kJobsABlock onward. A job is its fields in the order of JobSummary. Text
 // is the number of an earlier text of the block, from 1, or 0 and then the text. A figure is its
-// value plus 1, or 0 for unknown.
+// value plus 1, or 0 for unknown. A job with no GPUs ends after its GPU time.
 namespace jobfit::store {
 
 constexpr int64_t kJobsABlock = 2048;
@@ -35,6 +35,9 @@ class SummaryBlock {
 
 /// The summaries of a block's jobs, as the table `jobs` has them now.
 Result<SummaryBlock> summarise_block(Database& database, int64_t block);
+
+/// Makes them all anew if there are none, as a migration that changes their form leaves it.
+Status restore_summaries(Database& database);
 
 /// Visits every job in row order. A summary's text lasts for that call only.
 Status scan_summaries(Database& database, const std::function<void(const JobSummary&)>& visit);

@@ -1,0 +1,7 @@
+#pragma once
+
+namespace jobfit::predict {
+
+constexpr double kDefaultRisk = 0.02;
+
+}  // namespace jobfit::predict
