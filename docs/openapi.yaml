@@ -205,6 +205,18 @@ paths:
       responses:
         '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Snapshot'}}}}
         default: *refusal
+  /api/v1/gpus:
+    get:
+      summary: "Each node's GPUs, and the signs that they are sick"
+      x-roles: [admin, feed]
+      parameters: [
+        *cluster,
+        {name: node, in: query, schema: *texts},
+        {name: flagged, in: query, schema: *flag, description: "Only those with a flag"},
+        {name: since, in: query, schema: *int, description: "Flags that held since then (default a week ago)"}]
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Cards'}}}}
+        default: *refusal
   /api/v1/tokens:
     get:
       summary: "All tokens for an admin, else the caller's own"
@@ -281,7 +293,8 @@ components:
       properties: {
         id: *text, user: *text_or_null, account: *text_or_null, name: *text_or_null, partition: *text_or_null,
         state: *text_or_null, cluster: *text_or_null, raw_id: *text_or_null, qos: *text_or_null, features: *text_or_null,
-        traits: *text_or_null,
+        traits: *text_or_null, failure_cause: *text_or_null, gpu_card_peak_bytes: *int_or_null, gpu_card_bytes: *int_or_null,
+        gpus_used: *int_or_null, gpu_energy_j: *int_or_null, gpu_mem_grabbed: *int_or_null,
         gpu_model: *text_or_null, node_list: *text_or_null, mem_source: *text_or_null, cpu_source: *text_or_null,
         submit_line: *text_or_null, work_dir: *text_or_null, script: *text_or_null, submit: *int_or_null, start: *int_or_null,
         end: *int_or_null, cpus: *int_or_null, nodes: *int_or_null, gpus: *int_or_null, mem_request_bytes: *int_or_null,
@@ -318,7 +331,30 @@ components:
         cpu: {$ref: '#/components/schemas/Use'}, memory: {$ref: '#/components/schemas/MemoryUse'},
         gpu: {$ref: '#/components/schemas/Use'}, time_limit_accuracy: *real_or_null,
         cost: {$ref: '#/components/schemas/Cost'}, key: *text_or_null, user: *text_or_null, name: *text_or_null,
-        latest_job: *text, sbatch_flags: *texts, saving: *real_or_null, notes: *texts}
+        latest_job: *text, sbatch_flags: *texts, saving: *real_or_null, notes: *texts,
+        gpu_detail: {$ref: '#/components/schemas/GpuDetail'}}
+    GpuDetail:
+      type: object
+      properties: {
+        idle_s: *real_or_null, never_used_s: *real_or_null, energy_j: *real_or_null, energy_measured_s: *real}
+    GpuShare:
+      type: object
+      properties: {
+        held_bytes: *int_or_null, needed_bytes: *int_or_null, jobs: *int, gpu_s: *real}
+    GpuFlag:
+      type: object
+      properties: {
+        kind: *text, active: *flag, evidence: *text, first: *int, last: *int}
+    Card:
+      type: object
+      properties: {
+        cluster: *text_or_null, node: *text, uuid: *text, index: *int_or_null, model: *text_or_null,
+        memory_size_bytes: *int_or_null, seen: *int, flags: {type: array, items: {$ref: '#/components/schemas/GpuFlag'}}}
+    Cards:
+      description: '`total` counts those without a flag too.'
+      type: object
+      properties: {
+        version: *int, total: *int, gpus: {type: array, items: {$ref: '#/components/schemas/Card'}}}
     Prices:
       type: object
       properties: {
@@ -334,7 +370,8 @@ components:
         version: *int, first_submit: *int_or_null, last_submit: *int_or_null, group_by: *text, group_count: *int,
         prices: {$ref: '#/components/schemas/Prices'}, total: {$ref: '#/components/schemas/Tally'},
         advice: {$ref: '#/components/schemas/Savings'}, top: {type: array, items: {$ref: '#/components/schemas/Tally'}},
-        groups: {type: array, items: {$ref: '#/components/schemas/Tally'}}}
+        groups: {type: array, items: {$ref: '#/components/schemas/Tally'}},
+        gpu_sizes: {type: array, items: {$ref: '#/components/schemas/GpuShare'}}}
     Memory:
       type: object
       properties: {
@@ -481,7 +518,17 @@ components:
         cache_bytes: *values, kernel_peak_bytes: *values, oom_kills: *values, cpus: *values, throttled_cpus: *values,
         waiting_threads: *values, threads: *values, read_bytes_per_s: *values, write_bytes_per_s: *values,
         reads_per_s: *values, writes_per_s: *values, cpu_pressure: *values, memory_pressure: *values, io_pressure: *values,
-        node_cpu_pressure: *values, node_memory_pressure: *values, node_io_pressure: *values}
+        node_cpu_pressure: *values, node_memory_pressure: *values, node_io_pressure: *values, blocked_processes: *values,
+        gpus: {type: array, items: {$ref: '#/components/schemas/GpuSeries'}}}
+    GpuSeries:
+      description: 'Each list of values has one for each `time` of its node.'
+      type: object
+      properties: {
+        uuid: *text, model: *text_or_null, memory_size_bytes: *int_or_null, mem_peak_bytes: *int_or_null,
+        mean_utilisation: *real_or_null, energy_j: *int_or_null, utilisation: *values, memory_bytes: *values,
+        processes: *values, power_w: *values, power_limit_w: *values, clock_mhz: *values, temperature_c: *values,
+        throttled: *values, sm_activity: *values, tensor_activity: *values, memory_activity: *values,
+        pcie_bytes_per_s: *values, nvlink_bytes_per_s: *values}
     Series:
       type: object
       properties: {

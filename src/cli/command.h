@@ -86,6 +86,7 @@ Command backtest_command();
 Command doctor_command();
 Command events_command();
 Command export_command();
+Command gpus_command();
 Command import_command();
 Command jobs_command();
 Command report_command();

@@ -20,6 +20,7 @@ constexpr std::array kCommands = {
     run_command,       //
     why_command,       //
     site_command,      //
+    gpus_command,      //
     train_command,     //
     backtest_command,  //
     serve_command,     //

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "cli/report_gpus.h"
 #include "cli/shared_flags.h"
 #include "cli/table.h"
 #include "service/documents.h"
@@ -218,8 +219,8 @@ Status run(Invocation& call) {
     call.console.print("No jobs match.\n");
   } else {
     call.console.print(title_text(report, call.settings.timezone) + fixes_text(report, style) +
-                       totals_text(report, style) + savings_text(report, style) +
-                       groups_text(report, style));
+                       totals_text(report, style) + gpus_text(report, style) +
+                       savings_text(report, style) + groups_text(report, style));
   }
   return {};
 }

@@ -3,6 +3,7 @@
 #include "cli/shared_flags.h"
 #include "cli/table.h"
 #include "cli/timeline.h"
+#include "job/gpu_types.h"
 #include "service/documents.h"
 #include "service/parameters.h"
 
@@ -79,6 +80,11 @@ std::string usage_text(const Json& entry, const Style& style) {
   if (job.request.gpus > 0) {
     rows.push_back(row("GPUs (mean)", number_cell(amount(job.request.gpus)),
                        mean_of(job.usage.gpu_time), number_at(entry, "gpu_efficiency")));
+    const auto size =
+        job.usage.card_memory ? job.usage.card_memory : size_of_gpu_type(job.request.gpu_model);
+    const auto peak = peak_on_one_gpu(job);
+    rows.push_back(row("GPU memory (peak)", size_cell(size), size_cell(peak),
+                       size && peak ? std::optional(amount(*peak) / amount(*size)) : std::nullopt));
   }
   std::string text = render_table(std::move(rows), style);
   for (const std::string& note : service::texts_at(entry, "notes")) {

@@ -16,6 +16,7 @@ using Cells = std::vector<double>;
 
 constexpr int kWidth = 60;
 constexpr size_t kMostNodes = 4;
+constexpr size_t kMostGpus = 8;
 constexpr size_t kMostPrograms = 4;
 /// A share of time stalled that is worth a line.
 constexpr double kNotablePressure = 0.05;
@@ -39,8 +40,8 @@ double number(const Json& object, const char* key) {
   return number(member(object, key));
 }
 
-std::string name(const Json& object, const char* key) {
-  return member(object, key).is_string() ? shorten(object[key].get<std::string>(), 24) : "";
+std::string name(const Json& object, const char* key, size_t width = 24) {
+  return member(object, key).is_string() ? shorten(object[key].get<std::string>(), width) : "";
 }
 
 double peak_of(const Cells& cells) {
@@ -100,7 +101,7 @@ class Drawing {
   }
 
   /// A value stands for the time since the one before, but for a gap.
-  [[nodiscard]] Cells cells_of(const Json& node, const char* key) const {
+  [[nodiscard]] Cells cells_of(const Json& node, const char* key, const Json* gpu = nullptr) const {
     Cells cells(kWidth, NAN);
     std::vector<bool> in_gap(kWidth);
     for (const Json& gap : list(node, "gaps")) {
@@ -110,7 +111,7 @@ class Drawing {
       }
     }
     const Json& times = list(node, "time");
-    const Json& values = list(node, key);
+    const Json& values = list(gpu != nullptr ? *gpu : node, key);
     for (size_t place = 0; place < std::min(times.size(), values.size()); ++place) {
       const int last = column_at(number(times[place]));
       const int first = place == 0 ? last : std::min(column_at(number(times[place - 1])) + 1, last);
@@ -157,11 +158,9 @@ class Drawing {
     return format(peak) + (std::isnan(limit) ? "" : " of " + format(limit));
   }
 
-  void fact(std::string_view label, std::vector<std::string> parts) {
+  static std::string fact(std::string_view label, std::vector<std::string> parts) {
     std::erase(parts, "");
-    if (!parts.empty()) {
-      text_ += fmt::format("{:<9}{}\n", label, join(parts, ", "));
-    }
+    return parts.empty() ? "" : fmt::format("{:<9}{}\n", label, join(parts, ", "));
   }
 
   void draw_rates(const Json& node) {
@@ -180,11 +179,38 @@ class Drawing {
     }
   }
 
+  /// Returns a line of facts for each.
+  std::string draw_gpus(const Json& node) {
+    std::string facts;
+    const Json& gpus = list(node, "gpus");
+    for (size_t place = 0; place < std::min(gpus.size(), kMostGpus); ++place) {
+      const Json& gpu = gpus[place];
+      const std::string label = fmt::format("GPU {}", static_cast<char>('A' + place));
+      const double size = number(gpu, "memory_size_bytes");
+      const double peak = number(gpu, "mem_peak_bytes");
+      const double busy = number(gpu, "mean_utilisation");
+      const double joules = number(gpu, "energy_j");
+      if (!std::isnan(busy)) {
+        chart(label, cells_of(node, "utilisation", &gpu), 1, gpus.size() > 2 ? 1 : 2, "100%");
+      }
+      if (peak > 0) {
+        const double top = std::fmax(size, peak);
+        chart(label + " mem", cells_of(node, "memory_bytes", &gpu), top, 1, size_text(top));
+      }
+      std::vector<std::string> parts = {
+          name(gpu, "model", 40), std::isnan(busy) ? "use unknown" : format_share(busy) + " busy",
+          std::isnan(peak) ? "" : size_text(peak) + (size > 0 ? " of " + size_text(size) : ""),
+          std::isnan(joules) ? "" : format_number(joules / 3600) + " Wh", name(gpu, "uuid", 15)};
+      facts += fact(label, std::move(parts));
+    }
+    return facts;
+  }
+
   void draw_facts(const Json& node) {
     const auto moved = [&](const char* key, const char* verb) {
       return number(node, key) >= kKiB ? size_text(number(node, key)) + verb : "";
     };
-    fact("I/O", {moved("read_bytes", " read"), moved("write_bytes", " written")});
+    text_ += fact("I/O", {moved("read_bytes", " read"), moved("write_bytes", " written")});
     std::vector<std::string> programs;
     for (const Json& use : list(node, "programs")) {
       if (programs.size() < kMostPrograms) {
@@ -193,15 +219,15 @@ class Drawing {
                                        size_text(std::fmax(number(use, "mem_peak_bytes"), 0))));
       }
     }
-    fact("Busiest", programs);
+    text_ += fact("Busiest", programs);
     if (const double kills = peak_of(cells_of(node, "oom_kills")); kills > 0) {
-      fact("Killed", {format_number(kills) + " for lack of memory"});
+      text_ += fact("Killed", {format_number(kills) + " for lack of memory"});
     }
     double missed = 0;
     for (const Json& gap : list(node, "gaps")) {
       missed += number(gap, "until") - number(gap, "from");
     }
-    fact("Unseen", {missed >= 1 ? time_text(missed) + " with no samples" : ""});
+    text_ += fact("Unseen", {missed >= 1 ? time_text(missed) + " with no samples" : ""});
   }
 
   void draw(const Json& node) {
@@ -212,12 +238,15 @@ class Drawing {
     const std::string memory =
         against("Memory", cells_of(node, "memory_bytes"), "mem_request_bytes", size_text);
     const std::string cpus = against("CPUs", cells_of(node, "cpus"), "cpus", format_number);
+    const std::string gpus = draw_gpus(node);
     draw_rates(node);
     text_ += fmt::format("{:18}{:<{}}{:>{}}\n", "", time_text(0), kWidth / 2,
                          time_text(until_ - from_), kWidth / 2);
     const double cache = peak_of(cells_of(node, "cache_bytes"));
-    fact("Peak", {memory.empty() ? "" : "memory " + memory, cpus.empty() ? "" : "CPUs " + cpus,
-                  cache >= kMiB ? "page cache " + size_text(cache) : ""});
+    text_ +=
+        fact("Peak", {memory.empty() ? "" : "memory " + memory, cpus.empty() ? "" : "CPUs " + cpus,
+                      cache >= kMiB ? "page cache " + size_text(cache) : ""});
+    text_ += gpus;
     draw_facts(node);
   }
 

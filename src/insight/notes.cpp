@@ -26,6 +26,12 @@ std::vector<std::string> notes_on(const Job& job) {
        "srun."},
       {ran && !usage.peak_memory && !(job.request.nodes > 1),
        "Memory use is unknown: no step of the job was measured."},
+      {reserves_gpu_memory(job),
+       "GPU memory was reserved at the start, as TensorFlow and JAX do, so how much it needs is "
+       "unknown."},
+      {ran && job.request.gpus > 0 && !usage.gpu_time,
+       "GPU use is unknown: it takes jobfit-agent or gres/gpuutil in accounting, and for a MIG "
+       "instance DCGM."},
       {chargeable_cpus(job) != job.request.cpus,
        "Slurm gave one CPU more than was asked for, as for a whole core. That is not counted as "
        "waste."},

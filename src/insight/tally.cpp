@@ -67,6 +67,14 @@ void Tally::add(const JobSummary& job) {
   if (job.gpus) {
     const double held = amount(*job.gpus) * seconds;
     add_job(gpu, held, held, amount(job.gpu_time), job_failed);
+    if (job.gpus_used) {
+      unused_gpu_seconds =
+          unused_gpu_seconds.value_or(0) + std::max(held - amount(*job.gpus_used) * seconds, 0.0);
+    }
+    if (job.gpu_joules) {
+      gpu_joules = gpu_joules.value_or(0) + amount(*job.gpu_joules);
+      metered_gpu_seconds += held;
+    }
   }
   if (job.state == State::kCompleted && job.time_limit) {
     limit_seconds += amount(*job.time_limit);

@@ -49,6 +49,10 @@ struct Tally {
   ResourceTally cpu;
   ResourceTally memory;
   ResourceTally gpu;
+  /// Of jobs with series: GPU-seconds of GPUs that never worked, and energy.
+  std::optional<double> unused_gpu_seconds;
+  std::optional<double> gpu_joules;
+  double metered_gpu_seconds = 0;
   /// Of completed jobs that had a time limit.
   double limit_seconds = 0;
   double limited_run_seconds = 0;

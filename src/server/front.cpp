@@ -4,6 +4,7 @@
 #include "formats/prometheus.h"
 #include "server/event_stream.h"
 #include "server/openapi.h"
+#include "service/gpus.h"
 #include "service/identity.h"
 
 namespace jobfit::server {
@@ -79,9 +80,12 @@ net::Response Front::health() {
 Result<net::Response> Front::serve_own(const Route& route, const net::Request& request) {
   if (route.path == "/metrics") {
     const auto jobs = pool_.lend([](Store& store) { return store.job_count(); });
+    const auto gpus =
+        pool_.lend([](Store& store) { return service::gpu_metrics(store, current_time()); });
     return net::Response{
         .content_type = std::string(formats::kPrometheusContentType),
-        .body = tally_.metrics(counts_(), jobs.ok() ? std::optional(*jobs) : std::nullopt)};
+        .body = tally_.metrics(counts_(), jobs.ok() ? std::optional(*jobs) : std::nullopt) +
+                (gpus.ok() ? *gpus : "")};
   }
   if (route.path.ends_with("/stream")) {
     return event_stream(pool_, settings_, request);

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "service/events.h"
+#include "service/gpus.h"
 #include "service/identity.h"
 #include "service/json.h"
 #include "service/parameters.h"
@@ -38,6 +39,7 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"GET", "/api/v1/events", kFeeds, "after limit", kQuick, events_route},
     {"GET", "/api/v1/events/stream", kFeeds, "after", kServer},
     {"GET", "/api/v1/snapshot", kFeeds, "", kQuick, snapshot_route},
+    {"GET", "/api/v1/gpus", kFeeds, "cluster node flagged since", kHeavy, gpus_route},
     {"GET", "/api/v1/me", kAll, "", kQuick, me_route},
     {"GET", "/api/v1/tokens", kPeople, "", kQuick, tokens_route},
     {"POST", "/api/v1/tokens", kPeople, "", kWrite, create_token_route},

@@ -43,7 +43,12 @@ Json tally_json(Json head, const insight::Tally& tally, const insight::Prices& p
                {"memory", resource_json(tally.memory, "byte_s")},
                {"gpu", resource_json(tally.gpu, "s")},
                {"time_limit_accuracy", figure(tally.limit_accuracy())},
-               {"cost", cost_json(tally, prices)}});
+               {"cost", cost_json(tally, prices)},
+               {"gpu_detail",
+                {{"idle_s", when(tally.gpu.measured > 0, tally.gpu.wasted)},
+                 {"never_used_s", figure(tally.unused_gpu_seconds)},
+                 {"energy_j", figure(tally.gpu_joules)},
+                 {"energy_measured_s", figure(tally.metered_gpu_seconds)}}}});
   return head;
 }
 
@@ -94,15 +99,6 @@ Json line_json(const JobLine& line, const insight::Prices& prices) {
   for (const auto& [state, count] : line.states) {
     states.push_back(fmt::format("{}={}", name_of(state), count));
   }
-  if (line.is_array) {
-    // These are one element's.
-    for (const char* key :
-         {"raw_id", "start", "end", "cpu_time_s", "node_list", "exit_code", "exit_signal",
-          "oom_steps", "mem_node_peak_bytes", "gpu_time_s", "gpu_mem_peak_bytes", "input_bytes"}) {
-      json[key] = nullptr;
-    }
-    json["state"] = line.states.size() == 1 ? json["state"] : Json();
-  }
   json.update(
       {{"elements", line.tally.jobs},
        {"states", states},
@@ -113,6 +109,16 @@ Json line_json(const JobLine& line, const insight::Prices& prices) {
        {"cost", cost_json(line.tally, prices)},
        {"notes", line.is_array ? std::vector<std::string>() : insight::notes_on(line.job)}});
   json.update(later);
+  if (line.is_array) {
+    // These are one element's.
+    for (const char* key :
+         {"raw_id", "start", "end", "cpu_time_s", "node_list", "exit_code", "exit_signal",
+          "oom_steps", "mem_node_peak_bytes", "gpu_time_s", "gpu_mem_peak_bytes", "input_bytes",
+          "gpu_card_peak_bytes", "gpus_used", "gpu_energy_j", "gpu_mem_grabbed", "failure_cause"}) {
+      json[key] = nullptr;
+    }
+    json["state"] = line.states.size() == 1 ? json["state"] : Json();
+  }
   return json;
 }
 
@@ -175,6 +181,13 @@ std::string to_json(const Report& report, size_t most_groups) {
       groups.push_back(group_json(report, group));
     }
   }
+  Json sizes = Json::array();
+  for (const auto& [held, needed, jobs, seconds] : report.gpu_sizes) {
+    sizes.push_back({{"held_bytes", figure(held)},
+                     {"needed_bytes", figure(needed)},
+                     {"jobs", jobs},
+                     {"gpu_s", figure(seconds)}});
+  }
   return finish({{"first_submit", figure(report.first_date)},
                  {"last_submit", figure(report.last_date)},
                  {"prices",
@@ -185,6 +198,7 @@ std::string to_json(const Report& report, size_t most_groups) {
                  {"top", fixes},
                  {"total", tally_json(Json::object(), report.total, prices)},
                  {"advice", savings_json(report.savings, prices)},
+                 {"gpu_sizes", sizes},
                  {"group_by", insight::kGroupNames[static_cast<size_t>(report.group_by)]},
                  {"group_count", report.groups.size()},
                  {"groups", groups}});

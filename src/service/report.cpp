@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "base/file.h"
 #include "service/advise.h"
+#include "service/site.h"
 
 namespace jobfit::service {
 namespace {
@@ -62,13 +64,20 @@ std::vector<std::string> notes_for(const insight::Tally& tally, const JobAdvice&
 Result<Report> report(store::Store& store, const ReportQuery& query, const Settings& settings) {
   TRY_ASSIGN(const auto snapshot, store.snapshot());
   insight::WasteCounter counter(query.group_by, settings.timezone);
-  TRY(store.scan(query.filter, [&](const JobSummary& job) { counter.add(job); }));
+  // Stored limits that cannot be read cost only the site's sizes. An adviser tells of a bad file.
+  const auto site = load_site(store, settings, current_user());
+  insight::GpuSplit split(site.ok() ? *site : std::nullopt);
+  TRY(store.scan(query.filter, [&](const JobSummary& job) {
+    counter.add(job);
+    split.add(job);
+  }));
   Report result{.group_by = query.group_by,
                 .prices = settings.prices,
                 .first_date = counter.first_date,
                 .last_date = counter.last_date,
                 .total = counter.total,
-                .groups = counter.groups(settings.prices)};
+                .groups = counter.groups(settings.prices),
+                .gpu_sizes = split.shares()};
   TRY(store.advised(query.filter, [&](store::StoredJob&& stored) {
     result.savings.add(stored.job);
     return Status();

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "insight/gpu_split.h"
 #include "insight/savings.h"
 #include "insight/waste.h"
 #include "service/settings.h"
@@ -36,6 +37,7 @@ struct Report {
   insight::Savings savings;
   std::vector<Fix> fixes;
   std::vector<insight::Group> groups;
+  std::vector<insight::GpuShare> gpu_sizes;
 };
 
 Result<Report> report(store::Store& store, const ReportQuery& query, const Settings& settings);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "store/gpus.h"
 #include "store/series.h"
 
 namespace jobfit::service {
@@ -10,6 +11,9 @@ namespace {
 
 constexpr size_t kLongestName = 255;
 constexpr size_t kMostPrograms = 32;
+/// Sixteen cards in seven MIG instances each.
+constexpr size_t kMostGpus = 128;
+constexpr size_t kMostFlags = 32;
 constexpr size_t kMostSteps = 100'000;
 constexpr size_t kMostChunks = 20'000;
 
@@ -26,8 +30,24 @@ bool is_name(const std::string& text) {
   return text.size() <= kLongestName && clean_text(text) == text;
 }
 
+bool is_sound(const GpuUse& use) {
+  return is_name(use.uuid) && is_name(use.model) && std::ranges::all_of(use.values, is_figure);
+}
+
+bool is_sound(const Card& card) {
+  return !card.uuid.empty() && is_name(card.uuid) && is_name(card.model) && is_time(card.at) &&
+         is_figure(card.index) && is_figure(card.memory.value_or(Bytes()).count()) &&
+         card.flags.size() <= kMostFlags &&
+         std::ranges::all_of(card.flags, [](const GpuFlag& flag) {
+           return is_name(flag.kind) && is_time(flag.first) && is_time(flag.last) &&
+                  flag.evidence.size() <= kLongestEvidence &&
+                  clean_text(flag.evidence) == flag.evidence;
+         });
+}
+
 bool is_sound(const Sample& sample) {
   return std::ranges::all_of(sample.values, is_figure) &&
+         std::ranges::all_of(sample.gpus, [](const GpuUse& use) { return is_sound(use); }) &&
          std::ranges::all_of(sample.programs, [](const ProgramUse& use) {
            return use.name.size() <= kLongestName && is_figure(use.cpu.count()) &&
                   is_figure(use.memory.count());
@@ -45,7 +65,13 @@ Status check(const Chunk& chunk) {
   const std::vector<Sample>& samples = chunk.samples;
   const auto sound = [](const auto& part) { return is_sound(part); };
   const std::pair<bool, std::string_view> rules[] = {
-      {!stream.node.empty() && !stream.job_id.empty(), "it names no node or no job"},
+      {!stream.node.empty() && (!stream.job_id.empty() || !chunk.cards.empty()),
+       "it names no node or no job"},
+      {chunk.cards.size() <= kMostGpus &&
+           std::ranges::all_of(samples, [](auto& each) { return each.gpus.size() <= kMostGpus; }),
+       "it has over 128 GPUs"},
+      {std::ranges::all_of(chunk.cards, sound),
+       "a card has no UUID, or a text, a time or a figure that is out of range"},
       {is_name(stream.cluster) && is_name(stream.node) && is_name(stream.job_id),
        "its cluster, node or job is not UTF-8 of at most 255 bytes"},
       {is_time(stream.began) && std::ranges::all_of(samples, is_time, &Sample::at),
@@ -78,6 +104,11 @@ Status ingest(store::Store& store, const Batch& batch) {
   if (steps > kMostSteps || batch.size() > kMostChunks) {
     return misuse("a batch of series has at most {} chunks and {} steps", kMostChunks, kMostSteps);
   }
+  for (const Chunk& chunk : batch) {
+    for (const Card& card : chunk.cards) {
+      TRY(store::save_card(store.database(), {chunk.stream.cluster, chunk.stream.node, card}));
+    }
+  }
   return store::add_series(store.database(), batch);
 }
 
@@ -88,6 +119,7 @@ Status expire_series(store::Store& store, Time before) {
     TRY_ASSIGN(auto transaction,
                store::Transaction::begin(store.database(), store::Access::kWrite));
     TRY_ASSIGN(looked_at, store::drop_streams(store.database(), before, kAtOnce));
+    TRY(looked_at < kAtOnce ? store::drop_cards(store.database(), before) : Status());
     TRY(transaction.commit());
   }
   return {};

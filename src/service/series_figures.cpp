@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "job/gaps.h"
+
 namespace jobfit::service {
 namespace {
 
@@ -26,31 +28,16 @@ double peak_of(const std::vector<double>& values) {
 
 }  // namespace
 
-bool follows_gap(std::span<const Instant> times, size_t place) {
-  constexpr Millis kNeverGap = Seconds(15);
-  if (place == 0 || times[place] - times[place - 1] <= kNeverGap) {
-    return false;
-  }
-  // The shorter of two, since one of them may be a gap too. Sampling slows as a job ages, so it
-  // is enough to be like one side.
-  const auto usual = [&](size_t near, size_t far) {
-    const auto interval = [&](size_t at) {
-      return at > 0 && at < times.size() ? times[at] - times[at - 1] : Millis::max();
-    };
-    return interval(near) == Millis::max() ? Millis() : std::min(interval(near), interval(far));
-  };
-  return (times[place] - times[place - 1]) * 2 >
-         std::max(usual(place - 1, place - 2), usual(place + 1, place + 2)) * 5;
-}
-
 Figures best_of(const Figures& a, const Figures& b) {
-  return {std::max(a.peak_memory, b.peak_memory),
-          std::max(a.peak_node_memory, b.peak_node_memory),
-          std::max(a.cpu_time, b.cpu_time),
-          std::max(a.peak_cpu_percent, b.peak_cpu_percent),
-          std::max(a.oom_steps, b.oom_steps),
-          a.memory_whole || b.memory_whole,
-          a.cpu_whole || b.cpu_whole};
+  return {
+      std::max(a.peak_memory, b.peak_memory),
+      std::max(a.peak_node_memory, b.peak_node_memory),
+      std::max(a.cpu_time, b.cpu_time),
+      std::max(a.peak_cpu_percent, b.peak_cpu_percent),
+      std::max(a.oom_steps, b.oom_steps),
+      a.memory_whole || b.memory_whole,
+      a.cpu_whole || b.cpu_whole,
+      a.gpus.empty() || (b.memory_whole && !a.memory_whole && !b.gpus.empty()) ? b.gpus : a.gpus};
 }
 
 Usage usage_with(const Job& job, const Figures& figures) {
@@ -84,6 +71,7 @@ Usage usage_with(const Job& job, const Figures& figures) {
   if (figures.oom_steps > usage.oom_steps.value_or(0)) {
     usage.oom_steps = figures.oom_steps;
   }
+  insight::add_gpu_usage(job, figures.gpus, figures.memory_whole, usage);
   return usage;
 }
 
@@ -186,6 +174,7 @@ void FigureSum::add(const Chunk& stream) {
   cover(stream, memory, memory_);
   paint(stream, memory, memory_);
   add_cpu(stream);
+  gpus_.add(stream);
   has_run_observer_ = has_run_observer_ || stream.stream.observer == Stream::Observer::kRun;
   killed_ = killed_ || std::ranges::any_of(stream.samples, [](const Sample& sample) {
               return sample[Metric::kOomKills] > 0;
@@ -236,7 +225,8 @@ Figures FigureSum::figures() const {
           .peak_cpu_percent = held(100 * peak_of(cpu_.total), kMaxCount),
           .oom_steps = std::max<int64_t>(std::ssize(killed_steps_), killed_ ? 1 : 0),
           .memory_whole = whole(memory_),
-          .cpu_whole = whole(cpu_)};
+          .cpu_whole = whole(cpu_),
+          .gpus = gpus_.totals()};
 }
 
 }  // namespace jobfit::service

@@ -3,15 +3,10 @@
 #include <set>
 #include <span>
 
-#include "job/job.h"
-#include "job/series.h"
+#include "insight/gpu_totals.h"
 
 // What series show of an ended job. There is no I/O here.
 namespace jobfit::service {
-
-/// Nobody was watching between the time before `place` and the one at it: they are much further
-/// apart than their neighbours.
-bool follows_gap(std::span<const Instant> times, size_t place);
 
 /// Unless it is whole, a figure is only a lower bound.
 struct Figures {
@@ -22,6 +17,7 @@ struct Figures {
   int64_t oom_steps = 0;
   bool memory_whole = false;
   bool cpu_whole = false;
+  std::vector<insight::GpuTotals> gpus;
 };
 
 /// The best of two views of one job.
@@ -74,6 +70,7 @@ class FigureSum {
   Millis slot_;
   Track memory_;
   Track cpu_;
+  insight::GpuSum gpus_;
   int64_t nodes_ = 0;
   /// In milliseconds: all of it, that spent while watched, and the most that the moments before
   /// the first samples and after the last can hide.

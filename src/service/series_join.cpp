@@ -4,6 +4,7 @@
 #include "service/series.h"
 #include "service/series_figures.h"
 #include "service/series_match.h"
+#include "store/gpus.h"
 
 namespace jobfit::service {
 namespace {
@@ -102,6 +103,9 @@ class Joining {
     if (usage_with(attempt->job, figures) != attempt->job.usage) {
       figures_[attempt->row] = figures;
     }
+    for (auto& [node, card] : insight::stragglers(attempt->job, figures.gpus)) {
+      stragglers_.push_back({attempt->job.cluster, std::move(node), std::move(card)});
+    }
     settled_[stream.key].job = attempt->row;
     for (const auto& [node, streams] : nodes) {
       for (const StoredStream& each : streams) {
@@ -122,6 +126,9 @@ class Joining {
   }
 
   Status settle() {
+    for (const store::StoredCard& card : stragglers_) {
+      TRY(store::save_card(store_.database(), card));
+    }
     for (const auto& [key, stream] : settled_) {
       TRY(store::settle_stream(store_.database(), stream));
     }
@@ -132,6 +139,7 @@ class Joining {
   std::map<int64_t, StoredStream> settled_;
   /// By the job's row.
   std::map<int64_t, Figures> figures_;
+  std::vector<store::StoredCard> stragglers_;
   std::set<std::pair<int64_t, std::string>> numbered_;
   Status fault_;
 };

@@ -100,6 +100,29 @@ Json programs_json(const NodeView& view) {
   return list;
 }
 
+Json gpus_json(const NodeView& view) {
+  Json list = Json::array();
+  for (const insight::GpuTotals& gpu : view.gpus.totals()) {
+    Json entry = {{"uuid", gpu.uuid},
+                  {"model", text(gpu.model)},
+                  {"memory_size_bytes", figure(gpu.size)},
+                  {"mem_peak_bytes", figure(gpu.peak_memory)},
+                  {"mean_utilisation", rate_figure(gpu.busy.mean().value_or(NAN) / 100)},
+                  {"energy_j", whole(gpu.joules().value_or(NAN))}};
+    for (size_t place = 0; const GpuColumn& column : gpu_columns()) {
+      Json values = Json::array();
+      for (const NodeView::Point& point : view.points) {
+        const auto held = point.gpus.find(gpu.uuid);
+        values.push_back(held == point.gpus.end() ? Json() : rate_figure(held->second[place]));
+      }
+      entry[std::string(column.key)] = std::move(values);
+      ++place;
+    }
+    list.push_back(std::move(entry));
+  }
+  return list;
+}
+
 Json node_json(const std::string& node, Observer observer, const NodeView& view) {
   const auto rise = [&](Metric metric) { return view.rises[static_cast<size_t>(metric)]; };
   Json entry = {{"node", node},
@@ -133,6 +156,7 @@ Json node_json(const std::string& node, Observer observer, const NodeView& view)
     entry[std::string(column.key)] = std::move(values);
     ++place;
   }
+  entry["gpus"] = gpus_json(view);
   return entry;
 }
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "service/series_figures.h"
+#include "job/gaps.h"
 
 namespace jobfit::service {
 namespace {
@@ -34,6 +34,48 @@ constexpr std::array<ViewColumn, kMetrics> kColumns = {{
 }};
 static_assert(!kColumns.back().key.empty(), "each metric needs a column");
 
+constexpr double kOfPercent = 0.01;
+constexpr std::array<GpuColumn, kGpuColumns> kGpuTable = {{
+    {GpuMetric::kBusy, "utilisation", kOfPercent},
+    {GpuMetric::kMemory, "memory_bytes", 1, true},
+    {GpuMetric::kProcesses, "processes", 1, true},
+    {GpuMetric::kPower, "power_w", kOfMillis},
+    {GpuMetric::kPowerLimit, "power_limit_w", kOfMillis},
+    {GpuMetric::kClock, "clock_mhz"},
+    {GpuMetric::kTemperature, "temperature_c", 1, true},
+    {GpuMetric::kThrottle, "throttled"},
+    {GpuMetric::kSmActive, "sm_activity", kOfPercent},
+    {GpuMetric::kTensorActive, "tensor_activity", kOfPercent},
+    {GpuMetric::kMemoryActive, "memory_activity", kOfPercent},
+    {GpuMetric::kPcie, "pcie_bytes_per_s"},
+    {GpuMetric::kNvlink, "nvlink_bytes_per_s"},
+}};
+
+double value_of(const GpuUse& use, const GpuColumn& column) {
+  using namespace throttle;
+  const auto& value = use[column.metric];
+  if (value && column.metric == GpuMetric::kThrottle) {
+    return (*value & (kPowerCap | kHardwareSlowdown | kSoftwareThermal | kHardwareThermal |
+                      kPowerBrake)) != 0
+               ? 1
+               : 0;
+  }
+  return amount(value).value_or(NAN) * column.scale;
+}
+
+/// `kept` stands for `count` points, `more` included.
+void merge_gpus(const NodeView::Point& more, double count, NodeView::Point& kept) {
+  for (const auto& [uuid, values] : more.gpus) {
+    auto& merged = kept.gpus.try_emplace(uuid, values).first->second;
+    for (size_t place = 0; place < kGpuColumns; ++place) {
+      const double step = (values[place] - merged[place]) / count;
+      merged[place] = kGpuTable[place].peaks || std::isnan(step)
+                          ? std::fmax(merged[place], values[place])
+                          : merged[place] + step;
+    }
+  }
+}
+
 NodeView::Point unknown_at(Instant at) {
   NodeView::Point point{at};
   point.values.fill(NAN);
@@ -46,6 +88,10 @@ std::span<const ViewColumn> view_columns() {
   return kColumns;
 }
 
+std::span<const GpuColumn> gpu_columns() {
+  return kGpuTable;
+}
+
 void NodeView::add_gap(Instant from, Instant until) {
   gaps.emplace_back(from, until);
   if (until - from > Millis(1)) {
@@ -55,6 +101,10 @@ void NodeView::add_gap(Instant from, Instant until) {
 
 void NodeView::add_point(const Sample& sample, const Sample* before) {
   Point& point = points.emplace_back(unknown_at(sample.at));
+  for (const GpuUse& use : sample.gpus) {
+    std::ranges::transform(kGpuTable, point.gpus[use.uuid].begin(),
+                           [&](const GpuColumn& column) { return value_of(use, column); });
+  }
   for (size_t place = 0; place < kMetrics; ++place) {
     const auto& [metric, key, rate] = kColumns[place];
     const double value = amount(sample[metric]).value_or(NAN);
@@ -68,8 +118,7 @@ void NodeView::add_point(const Sample& sample, const Sample* before) {
 }
 
 void NodeView::add(const Chunk& stream, bool from_start) {
-  std::vector<Instant> times;
-  std::ranges::transform(stream.samples, std::back_inserter(times), &Sample::at);
+  const std::vector<Instant> times = times_of(stream.samples);
   std::array<std::optional<int64_t>, kMetrics> latest;
   if (from_start) {
     latest.fill(0);
@@ -100,6 +149,7 @@ void NodeView::add(const Chunk& stream, bool from_start) {
   }
   steps.insert(steps.end(), stream.steps.begin(), stream.steps.end());
   samples += std::ssize(times);
+  gpus.add(stream);
   ended = stream.last;
 }
 
@@ -110,12 +160,15 @@ void NodeView::thin(size_t most) {
   const Instant first = points.front().at;
   const Millis width = (points.back().at - first) / static_cast<int64_t>(most) + Millis(1);
   std::vector<Point> kept;
+  double count = 0;
   for (const Point& point : points) {
     if (kept.empty() || (point.at - first) / width != (kept.back().at - first) / width) {
       kept.push_back(point);
+      count = 1;
     } else if (!std::ranges::all_of(point.values, [](double value) { return std::isnan(value); })) {
       Point& highest = kept.back();
       highest.at = point.at;
+      merge_gpus(point, ++count, highest);
       std::ranges::transform(highest.values, point.values, highest.values.begin(),
                              [](double a, double b) { return std::fmax(a, b); });
     }

@@ -1,9 +1,10 @@
 #pragma once
 
 #include <map>
+
 #include <span>
 
-#include "job/series.h"
+#include "insight/gpu_totals.h"
 
 // A node's series as people and charts want them: rates in place of counters, and few enough.
 namespace jobfit::service {
@@ -16,18 +17,32 @@ struct ViewColumn {
 };
 std::span<const ViewColumn> view_columns();
 
+struct GpuColumn {
+  GpuMetric metric;
+  std::string_view key;
+  /// What turns the metric into the key's unit.
+  double scale = 1;
+  /// Thinning keeps the highest value, and not the mean.
+  bool peaks = false;
+};
+constexpr size_t kGpuColumns = 13;
+std::span<const GpuColumn> gpu_columns();
+
 class NodeView {
  public:
   struct Point {
     Instant at;
     /// In the order of view_columns(). NaN is unknown.
     std::array<double, kMetrics> values;
+    /// By UUID, in the order of gpu_columns().
+    std::map<std::string, std::array<double, kGpuColumns>> gpus;
   };
 
   /// Streams must come in the order of time, and not overlap. With `from_start`, no sample was
   /// left out before the first, so all that its counters hold counts.
   void add(const Chunk& stream, bool from_start);
-  /// Leaves at most `most` points, each with the highest values of an equal stretch of time.
+  /// Leaves at most `most` points, each for an equal stretch of time: its highest values, but for
+  /// most of a GPU's its means.
   void thin(size_t most);
 
   std::vector<Point> points;
@@ -35,6 +50,7 @@ class NodeView {
   /// Over all the samples: the sum of CPU time, and the peak of memory.
   std::map<std::string, ProgramUse> programs;
   std::vector<StepUse> steps;
+  insight::GpuSum gpus;
   /// How much each counter rose.
   std::array<std::optional<double>, kMetrics> rises;
   int64_t samples = 0;

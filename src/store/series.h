@@ -22,7 +22,8 @@ struct StoredStream {
   int64_t due = 0;
 };
 
-/// Within a write transaction. The samples of each chunk must be in order.
+/// Within a write transaction. The samples of each chunk must be in order. Reports on cards are
+/// passed over.
 Status add_series(Database& database, const Batch& batch);
 
 /// The streams that name this job id.

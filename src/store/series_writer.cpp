@@ -151,7 +151,9 @@ Status add_of_node(Database& database, std::string_view node, Batch batch) {
 Status add_series(Database& database, const Batch& batch) {
   std::map<std::string_view, Batch> nodes;
   for (const Chunk& chunk : batch) {
-    nodes[chunk.stream.node].push_back(chunk);
+    if (chunk.cards.empty()) {
+      nodes[chunk.stream.node].push_back(chunk);
+    }
   }
   for (auto& [node, chunks] : nodes) {
     TRY(add_of_node(database, node, std::move(chunks)));

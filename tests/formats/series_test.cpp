@@ -38,9 +38,21 @@ Chunk any_chunk() {
     for (int64_t left = below(4); left > 0; --left) {
       sample.programs.push_back({text(), Millis(any_number()), Bytes(any_number())});
     }
+    for (const char* uuid : {"", "GPU-a", "MIG-b"}) {
+      if (below(3) == 0) {
+        std::ranges::generate(sample.gpus.emplace_back(GpuUse{uuid, text()}).values,
+                              maybe<int64_t>);
+      }
+    }
   }
   for (int64_t left = below(3); left > 0; --left) {
     chunk.steps.push_back({text(), maybe<Millis>(), maybe<Bytes>(), maybe<int64_t>()});
+  }
+  for (int64_t left = below(3); left > 0; --left) {
+    const Instant at{Millis(any_number())};
+    chunk.cards.push_back(
+        {text(), text(), maybe<int64_t>(), maybe<Bytes>(), at,
+         std::vector<GpuFlag>(below(3), {text(), text(), at, Instant(Millis(any_number()))})});
   }
   return chunk;
 }

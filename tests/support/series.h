@@ -66,6 +66,27 @@ inline Chunk watched(const Job& job, const Shape& gigabytes, const Shape& cpus =
   return chunk;
 }
 
+inline Job with_gpus(Job job, int64_t count) {
+  job.request.gpus = count;
+  job.request.gpu_model = "a100";
+  return job;
+}
+
+/// A card of 40G that draws 50 W when idle and 300 W when busy.
+inline void add_gpu(Chunk& stream, const std::string& uuid, const Shape& percent,
+                    const Shape& gigabytes, int64_t clock = 1410) {
+  for (Sample& sample : stream.samples) {
+    const int64_t second = (sample.at - stream.stream.began) / Seconds(1);
+    GpuUse& use = sample.gpus.emplace_back(GpuUse{uuid, "NVIDIA A100"});
+    use[GpuMetric::kBusy] = static_cast<int64_t>(percent(second));
+    use[GpuMetric::kMemory] = to_bytes(gigabytes(second) * kGiB).count();
+    use[GpuMetric::kMemorySize] = 40 * kGiB;
+    use[GpuMetric::kPower] = 50'000 + 2500 * *use[GpuMetric::kBusy];
+    use[GpuMetric::kPowerLimit] = 300'000;
+    use[GpuMetric::kClock] = clock;
+  }
+}
+
 /// As an agent pushes it.
 inline Batch in_pieces(const Chunk& whole, size_t samples = 3) {
   Batch pieces;
