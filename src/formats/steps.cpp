@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "formats/hostlist.h"
+#include "job/gpu_types.h"
 
 namespace jobfit::formats {
 namespace {
@@ -189,12 +190,15 @@ void fold_gpus(std::span<const Step> steps, Job& job) {
       busy = busy.value_or(0) + amount(*step.gpu_percent) / 100 * *span;
     }
   }
-  if (busy && job.elapsed) {
+  job.usage.peak_gpu_memory = to_bytes(
+      peak_of(steps, job, [](const Step& step) { return amount(step.gpu_memory).value_or(0); }));
+  // Slurm writes 0 where it cannot ask NVML, and NVML has no utilisation for a MIG instance.
+  const bool may_be_blank =
+      job.usage.peak_gpu_memory == Bytes(0) || is_mig_type(job.request.gpu_model);
+  if (busy && job.elapsed && (*busy > 0 || !may_be_blank)) {
     job.usage.gpu_time =
         to_millis(std::min(*busy, amount(*job.request.gpus) * amount(*job.elapsed)));
   }
-  job.usage.peak_gpu_memory = to_bytes(
-      peak_of(steps, job, [](const Step& step) { return amount(step.gpu_memory).value_or(0); }));
 }
 
 /// Files joined from overlapping dumps repeat steps. The last row of each stands.

@@ -67,6 +67,12 @@ std::optional<Bytes> size_of_gpu_type(std::string_view type) {
   return std::nullopt;
 }
 
+bool is_mig_type(std::string_view type) {
+  return std::ranges::any_of(words_of(type), [](const std::string& word) {
+    return word == "mig" || (word.size() == 2 && gigabytes_in(word) <= 7 && gigabytes_in(word));
+  });
+}
+
 Bytes usable_gpu_memory(Bytes size) {
   // ECC and the driver take their share: a T4 of "16 GB" gives a job 14.6 GiB.
   return to_bytes(amount(size) * 0.91);

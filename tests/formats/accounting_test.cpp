@@ -251,6 +251,16 @@ TEST(Steps, GiveGpuUse) {
       "1.batch|COMPLETED|10:00||gres/gpumem=3G,gres/gpuutil=150\n");
   EXPECT_EQ(job.usage.gpu_time, Seconds(900));
   EXPECT_EQ(job.usage.peak_gpu_memory, Bytes(3 * kGiB));
+  const auto idle_on = [](std::string_view type, std::string_view memory) {
+    return job_in(fmt::format("JobID|State|Elapsed|AllocTRES|TRESUsageInTot\n1|COMPLETED|10:00|"
+                              "gres/gpu:{}=1|\n"
+                              "1.batch|COMPLETED|10:00||gres/gpumem={},gres/gpuutil=0\n",
+                              type, memory))
+        .usage.gpu_time;
+  };
+  EXPECT_EQ(idle_on("a100", "3G"), Seconds(0));
+  EXPECT_EQ(idle_on("a100", "0"), std::nullopt);
+  EXPECT_EQ(idle_on("2g.10gb", "3G"), std::nullopt);
 }
 
 TEST(Steps, WithoutTheirJobAreExplained) {

@@ -1,3 +1,4 @@
+#include "job/gpu_types.h"
 #include "job/kind.h"
 #include "job/merge.h"
 #include "support/expect.h"
@@ -75,6 +76,25 @@ TEST(Merge, OtherAttemptsStayApart) {
            {.id = "4_1", .submit = at(100), .start = at(100), .state = State::kRequeued}}) {
     EXPECT_FALSE(same_attempt(finished(), other)) << other;
   }
+}
+
+TEST(GpuTypes, TellTheirSize) {
+  const std::pair<std::string, int64_t> types[] = {{"a100", 40},
+                                                   {"A100-SXM4-80GB", 80},
+                                                   {"2g.10gb", 10},
+                                                   {"nvidia_a100_3g.20gb", 20},
+                                                   {"v100-32g", 32},
+                                                   {"tesla_t4", 16},
+                                                   {"rtx_2080_ti", 11},
+                                                   {"1g.10gb+me", 10},
+                                                   {"a100_2g", 0},
+                                                   {"fast", 0},
+                                                   {"", 0}};
+  for (const auto& [type, gigabytes] : types) {
+    EXPECT_EQ(size_of_gpu_type(type).value_or(Bytes()), Bytes(gigabytes * kGiB)) << type;
+  }
+  EXPECT_TRUE(is_mig_type("a100_3g.20gb"));
+  EXPECT_FALSE(is_mig_type("v100-32g"));
 }
 
 }  // namespace
