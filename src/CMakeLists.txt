@@ -17,6 +17,7 @@ jobfit_folder(host jobfit_job)
 jobfit_folder(formats jobfit_job ZLIB::ZLIB nlohmann_json::nlohmann_json
               tomlplusplus::tomlplusplus PkgConfig::zstd)
 jobfit_folder(net jobfit_base Boost::headers OpenSSL::SSL)
+jobfit_folder(gpu jobfit_host jobfit_net ${CMAKE_DL_LIBS})
 jobfit_folder(store jobfit_net jobfit_formats SQLite::SQLite3)
 # libpq is loaded only when a store needs it.
 target_include_directories(jobfit_store SYSTEM PRIVATE ${libpq_INCLUDE_DIRS})
@@ -26,7 +27,7 @@ jobfit_folder(predict jobfit_job nlohmann_json::nlohmann_json PkgConfig::xgboost
 jobfit_folder(policy jobfit_job)
 jobfit_folder(insight jobfit_job)
 jobfit_folder(service jobfit_formats jobfit_insight jobfit_policy jobfit_predict jobfit_script jobfit_slurm
-              jobfit_host jobfit_net jobfit_store tomlplusplus::tomlplusplus)
+              jobfit_gpu jobfit_host jobfit_net jobfit_store tomlplusplus::tomlplusplus)
 jobfit_folder(server jobfit_service)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ../docs/openapi.yaml)
 file(READ ../docs/openapi.yaml openapi)
@@ -34,7 +35,7 @@ configure_file(server/openapi.cpp.in openapi.cpp @ONLY)
 target_sources(jobfit_server PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/openapi.cpp)
 target_compile_options(jobfit_server PRIVATE -Wno-overlength-strings)
 jobfit_folder(cli jobfit_server CLI11::CLI11)
-jobfit_folder(agent jobfit_formats jobfit_host jobfit_net)
+jobfit_folder(agent jobfit_formats jobfit_gpu jobfit_host jobfit_net)
 set_source_files_properties(cli/parse.cpp PROPERTIES COMPILE_DEFINITIONS
                                                      JOBFIT_VERSION="${PROJECT_VERSION}")
 

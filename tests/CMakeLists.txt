@@ -47,6 +47,25 @@ if(TARGET cli_test)
   target_compile_definitions(cli_test PRIVATE JOBFIT_PROGRAM="$<TARGET_FILE:jobfit>")
 endif()
 
+# A scripted libnvidia-ml.so.1, in a folder of its own for LD_LIBRARY_PATH, and an old driver's.
+foreach(name fake_nvml old_nvml)
+  add_library(${name} MODULE gpu/fake_nvml.cpp)
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_compile_options(${name} PRIVATE -O0)
+  set_target_properties(${name} PROPERTIES OUTPUT_NAME nvidia-ml SUFFIX .so.1
+                                           LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${name})
+endforeach()
+target_compile_definitions(old_nvml PRIVATE OLD_DRIVER)
+jobfit_tests(gpu gpu jobfit_gpu jobfit_store nlohmann_json::nlohmann_json)
+add_dependencies(gpu_test jobfit jobfit-agent fake_nvml old_nvml)
+target_compile_definitions(gpu_test PRIVATE JOBFIT_PROGRAM="$<TARGET_FILE:jobfit>"
+                                            JOBFIT_AGENT="$<TARGET_FILE:jobfit-agent>"
+                                            JOBFIT_FAKE_NVML="$<TARGET_FILE_DIR:fake_nvml>"
+                                            JOBFIT_OLD_NVML="$<TARGET_FILE_DIR:old_nvml>")
+add_test(NAME gpu.declarations COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/gpu/declarations
+                                       ${CMAKE_CXX_COMPILER} ${PROJECT_BINARY_DIR}/nvml-header)
+set_tests_properties(gpu.declarations PROPERTIES LABELS gpu TIMEOUT 600 SKIP_RETURN_CODE 77)
+
 # One cluster serves all tests of a build. Where it cannot run, each test skips with the reason.
 set(lab ${CMAKE_CURRENT_SOURCE_DIR}/lab/slurm-lab)
 string(SHA1 lab_folder ${PROJECT_BINARY_DIR})
@@ -61,6 +80,8 @@ jobfit_tests(slurm slurm jobfit_script jobfit_slurm jobfit_store nlohmann_json::
 target_sources(slurm_test PRIVATE support/lab.cpp)
 add_dependencies(slurm_test jobfit)
 add_dependencies(slurm_test jobfit-agent)
+add_dependencies(slurm_test fake_nvml)
+target_compile_definitions(slurm_test PRIVATE JOBFIT_FAKE_NVML="$<TARGET_FILE_DIR:fake_nvml>")
 target_compile_definitions(slurm_test PRIVATE JOBFIT_AGENT="$<TARGET_FILE:jobfit-agent>")
 target_compile_definitions(slurm_test PRIVATE JOBFIT_PROGRAM="$<TARGET_FILE:jobfit>")
 

@@ -68,7 +68,7 @@ Result<net::Server> serve(const std::shared_ptr<Shared>& shared) {
       {.handle = [shared](const net::Request& request) { return answer(*shared, request); }});
 }
 
-void follow(Tracker& tracker, Watcher& watcher, Shared& shared) {
+void follow(Tracker& tracker, Watcher& watcher, Gpus& gpus, Shared& shared) {
   std::string spool_error;
   for (Watcher::News news;; news = watcher.wait(tracker.next_due())) {
     const Batch batch = tracker.advance(news, std::chrono::steady_clock::now());
@@ -79,7 +79,7 @@ void follow(Tracker& tracker, Watcher& watcher, Shared& shared) {
       }
       spool_error = added.ok() ? "" : added.error().message;
     }
-    if (!batch.empty() && !shared.settings.listen.empty()) {
+    if ((gpus.take_news() || !batch.empty()) && !shared.settings.listen.empty()) {
       auto snapshot = std::make_shared<const Snapshot>(tracker.snapshot());
       const std::scoped_lock lock(shared.mutex);
       shared.snapshot.swap(snapshot);
@@ -97,6 +97,7 @@ Status run_daemon(const Settings& settings) {
   TRY_ASSIGN(Watcher watcher, Watcher::open(stop.descriptor()));
   TRY(host::Folder::open(settings.cgroup_root));
   TRY_ASSIGN(const auto machine, host::Machine::open({settings.proc_root, settings.cgroup_root}));
+  TRY_ASSIGN(Gpus gpus, Gpus::open(settings, machine));
 
   const auto shared = std::make_shared<Shared>();
   shared->settings = settings;
@@ -111,13 +112,13 @@ Status run_daemon(const Settings& settings) {
     std::fputs(fmt::format("Serving metrics on {}/metrics\n", server->url()).c_str(), stdout);
     std::fflush(stdout);
   }
-  Tracker tracker(settings, machine, watcher,
+  Tracker tracker(settings, machine, watcher, gpus,
                   shared->outbox ? shared->outbox->open_streams() : std::map<int64_t, Chunk>());
   if (shared->pusher) {
     std::thread([pusher = shared->pusher] { pusher->run(); }).detach();
   }
   log("following the jobs in {}", settings.cgroup_root);
-  follow(tracker, watcher, *shared);
+  follow(tracker, watcher, gpus, *shared);
   if (!shared->pusher) {
     return {};
   }

@@ -3,6 +3,7 @@
 #include "agent/daemon.h"
 #include "agent/log.h"
 #include "base/relay.h"
+#include "gpu/probe.h"
 
 namespace jobfit::agent {
 namespace {
@@ -20,6 +21,7 @@ Status run(const std::vector<std::string>& words) {
 }  // namespace jobfit::agent
 
 int main(int count, char** words) {
+  jobfit::gpu::become_probe_if_asked({words, words + count});
   jobfit::guard_standard_streams();
   const jobfit::Status status = jobfit::agent::run({words + 1, words + count});
   if (!status.ok()) {

@@ -4,8 +4,6 @@
 
 #include <array>
 
-#include "formats/prometheus.h"
-
 namespace jobfit::agent {
 namespace {
 
@@ -35,6 +33,8 @@ constexpr auto kJobFamilies = std::to_array<Family>({
     {Metric::kReadOps, "jobfit_job_reads_total", "Read operations."},
     {Metric::kWriteOps, "jobfit_job_writes_total", "Write operations."},
     {Metric::kThreads, "jobfit_job_threads", "Threads."},
+    {Metric::kBlocked, "jobfit_job_blocked_processes",
+     "Processes in an uninterruptible wait, as for a disk or a file server."},
     {Metric::kCpuPressure, "jobfit_job_cpu_pressure_seconds_total",
      "Time in which some task of the job stalled for a CPU."},
     {Metric::kMemoryPressure, "jobfit_job_memory_pressure_seconds_total",
@@ -52,9 +52,7 @@ constexpr auto kNodeFamilies = std::to_array<Family>({
      "Time in which some task of the node stalled for I/O."},
 });
 
-using Rows = std::map<PrometheusText::Labels, const Sample*>;
-
-void add_family(PrometheusText& text, const Family& family, const Rows& rows) {
+void add_family(PrometheusText& text, const Family& family, const JobRows& rows) {
   if (family.name.ends_with("_total")) {
     text.counter(family.name, family.help);
   } else {
@@ -77,8 +75,8 @@ std::string name_of_user(int64_t uid) {
 }
 
 /// Prometheus refuses a page that has one series twice.
-Rows rows_of_jobs(const Settings& settings, const Snapshot& snapshot) {
-  Rows rows;
+JobRows rows_of_jobs(const Settings& settings, const Snapshot& snapshot) {
+  JobRows rows;
   for (const auto& [stream, sample] : snapshot.jobs) {
     // Prometheus keeps the label "job" for itself.
     PrometheusText::Labels labels = {{"node", stream.node}, {"slurm_job", stream.job_id}};
@@ -90,7 +88,7 @@ Rows rows_of_jobs(const Settings& settings, const Snapshot& snapshot) {
   return rows;
 }
 
-void add_programs(PrometheusText& text, const Rows& rows) {
+void add_programs(PrometheusText& text, const JobRows& rows) {
   std::map<PrometheusText::Labels, const ProgramUse*> programs;
   for (const auto& [of_job, sample] : rows) {
     for (const ProgramUse& program : sample->programs) {
@@ -121,7 +119,12 @@ void add_health(PrometheusText& text, const Snapshot& snapshot) {
   text.counter("jobfit_agent_collector_hangs_total", "Readings lost to a collector that hung.");
   add([](const Health& health) { return amount(health.hangs); });
   text.counter("jobfit_agent_collector_seconds_total", "Time spent in readings.");
-  add([](const Health& health) { return amount(health.spent.count()) / 1e9; });
+  for (const auto& [name, health] : snapshot.health) {
+    // Those of the GPUs run apart, and are not timed.
+    if (health.spent.count() > 0) {
+      text.add(amount(health.spent.count()) / 1e9, {{"collector", std::string(name)}});
+    }
+  }
 }
 
 void add_delivery(PrometheusText& text, const Outbox::Counts& spool, const Pusher& pusher) {
@@ -146,7 +149,7 @@ void add_delivery(PrometheusText& text, const Outbox::Counts& spool, const Pushe
 std::string metrics_text(const Settings& settings, const Snapshot& snapshot, const Outbox* outbox,
                          const Pusher* pusher) {
   PrometheusText text;
-  const Rows rows = rows_of_jobs(settings, snapshot);
+  const JobRows rows = rows_of_jobs(settings, snapshot);
   for (const Family& family : kJobFamilies) {
     add_family(text, family, rows);
   }
@@ -156,6 +159,7 @@ std::string metrics_text(const Settings& settings, const Snapshot& snapshot, con
   for (const Family& family : kNodeFamilies) {
     add_family(text, family, {{{}, &snapshot.node}});
   }
+  add_gpu_metrics(text, snapshot, rows);
   text.gauge("jobfit_agent_jobs", "Jobs being followed.").add(amount(std::ssize(snapshot.jobs)));
   add_health(text, snapshot);
   if (outbox != nullptr && pusher != nullptr) {

@@ -29,7 +29,8 @@ void update_steps(std::vector<StepUse>& steps, const std::vector<StepUse>& later
 void merge_into(Batch& batch, Chunk later) {
   const auto chunk =
       std::ranges::find(batch, later.stream.id, [](const Chunk& each) { return each.stream.id; });
-  if (chunk == batch.end()) {
+  // Reports on the node belong to no stream.
+  if (chunk == batch.end() || !later.cards.empty() || !chunk->cards.empty()) {
     batch.push_back(std::move(later));
     return;
   }

@@ -70,6 +70,10 @@ Status Pusher::send(const Batch& batch) {
     }
     return refusal;
   }
+  if (batch.size() == 1 && !batch.front().cards.empty()) {
+    log("a report on the GPUs is dropped: {}", refusal.message);
+    return {};
+  }
   if (batch.size() == 1) {
     refused_samples += samples_in(batch);
     log("job {}: {} dropped: {}", batch.front().stream.job_id,

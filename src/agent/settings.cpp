@@ -69,6 +69,16 @@ Status set_spool_size(Settings& settings, const std::string& value) {
   return {};
 }
 
+Status set_gpu_order(Settings& settings, const std::string& value) {
+  if (value != "auto" && value != "pci" && value != "minor") {
+    return misuse("{} is none of auto, pci and minor", quote(value));
+  }
+  settings.gpu_order = value == "pci"     ? gpu::Order::kPci
+                       : value == "minor" ? gpu::Order::kMinor
+                                          : gpu::Order::kAuto;
+  return {};
+}
+
 Status set_nothing(Settings& /*settings*/, const std::string& /*value*/) {
   return {};
 }
@@ -100,6 +110,12 @@ constexpr auto kSettings = std::to_array<Setting>({
      "Between samples (10)"},
     {"youth_s", "youth", "SECONDS", nullptr, set_seconds<&Settings::youth, 0>,
      "For how long a new job is sampled each second (30)"},
+    {"dcgm_url", "dcgm-url", "URL", "JOBFIT_DCGM_URL", set_text<&Settings::dcgm_url>,
+     "Scrape this node's dcgm-exporter"},
+    {"gpu_order", "gpu-order", "ORDER", nullptr, set_gpu_order,
+     "How Slurm numbers the GPUs: pci, minor or auto (auto)"},
+    {"gpu_timeout_s", "gpu-timeout", "SECONDS", nullptr, set_seconds<&Settings::gpu_timeout, 100>,
+     "A GPU or driver that is silent for this long hangs (30)"},
     {"proc_root", "proc-root", "FOLDER", nullptr, set_text<&Settings::proc_root>,
      "Where procfs is (/proc)"},
     {"cgroup_root", "cgroup-root", "FOLDER", nullptr, set_text<&Settings::cgroup_root>,

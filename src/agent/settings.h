@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/units.h"
+#include "gpu/claim.h"
 
 namespace jobfit::agent {
 
@@ -27,6 +28,10 @@ struct Settings {
   Millis youth{30'000};
   std::string proc_root = "/proc";
   std::string cgroup_root = "/sys/fs/cgroup";
+
+  std::string dcgm_url;
+  gpu::Order gpu_order = gpu::Order::kAuto;
+  Millis gpu_timeout{30'000};
 
   /// What the command line asks for in place of running.
   bool help = false;

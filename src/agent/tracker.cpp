@@ -40,11 +40,12 @@ std::string short_host_name() {
 }  // namespace
 
 Tracker::Tracker(Settings settings, std::shared_ptr<host::Machine> machine, Watcher& watcher,
-                 std::map<int64_t, Chunk> earlier)
+                 Gpus& gpus, std::map<int64_t, Chunk> earlier)
     : settings_(std::move(settings)),
-      host_name_(short_host_name()),
+      node_name_(settings_.node.empty() ? short_host_name() : settings_.node),
       machine_(std::move(machine)),
       watcher_(watcher),
+      gpus_(gpus),
       earlier_(std::move(earlier)) {}
 
 Batch Tracker::advance(const Watcher::News& news, Deadline now) {
@@ -58,6 +59,12 @@ Batch Tracker::advance(const Watcher::News& news, Deadline now) {
   if (new_roots || news.jobs || now >= next_job_search_) {
     find_jobs(now, batch);
     read_due({}, now, batch);
+  }
+  if (std::vector<Card> cards = gpus_.advance(now); !cards.empty()) {
+    const Instant at = std::ranges::max(cards, {}, &Card::at).at;
+    batch.push_back({.stream = {.cluster = settings_.cluster, .node = node_name_, .began = at},
+                     .last = true,
+                     .cards = std::move(cards)});
   }
   // These ended while the agent was away.
   for (auto& [id, chunk] : std::exchange(earlier_, {})) {
@@ -101,6 +108,7 @@ void Tracker::find_jobs(Deadline now, Batch& batch) {
     }
     keep(job, true, batch);
     watcher_.forget(key);
+    gpus_.forget(key);
     entry = jobs_.erase(entry);
   }
   for (const host::JobCgroup& cgroup : found.jobs) {
@@ -122,6 +130,7 @@ void Tracker::adopt(const host::JobCgroup& cgroup, Deadline now) {
     job.sampler.resume(earlier.mapped());
     job.may_be_stale = false;
   }
+  gpus_.adopt(cgroup.inode);
   jobs_.emplace(cgroup.inode, std::move(job));
 }
 
@@ -153,6 +162,7 @@ void Tracker::read_due(const Watcher::News& news, Deadline now, Batch& batch) {
     }
     if (in_full) {
       watcher_.watch_tasks(job->cgroup.inode, job->sampler.tasks());
+      gpus_.note_tasks(job->cgroup.inode, job->sampler.tasks());
     }
     const Millis wanted = job->sampler.poll_interval();
     job->next_poll = next_tick(
@@ -180,6 +190,7 @@ void Tracker::keep(Job& job, bool last, Batch& batch) const {
   }
   Chunk chunk{.stream = stream_of(job), .steps = job.sampler.take_steps(), .last = last};
   if (sample) {
+    sample->gpus = gpus_.take(job.cgroup.inode);
     chunk.samples.push_back(*sample);
     job.latest = std::move(sample);
   }
@@ -190,13 +201,13 @@ Stream Tracker::stream_of(const Job& job) const {
   Stream stream = job.sampler.stream();
   stream.cluster = settings_.cluster;
   if (stream.node.empty()) {
-    stream.node = settings_.node.empty() ? host_name_ : settings_.node;
+    stream.node = node_name_;
   }
   return stream;
 }
 
 Deadline Tracker::next_due() const {
-  Deadline due = std::min(next_root_search_, next_job_search_);
+  Deadline due = std::min({next_root_search_, next_job_search_, gpus_.next_due()});
   for (const auto& [key, job] : jobs_) {
     due = std::min({due, job.next_sample, job.next_poll});
   }
@@ -204,7 +215,10 @@ Deadline Tracker::next_due() const {
 }
 
 Snapshot Tracker::snapshot() const {
-  Snapshot snapshot{.health = machine_->health};
+  Snapshot snapshot{.health = machine_->health,
+                    .node_name = node_name_,
+                    .readings = gpus_.readings(),
+                    .cards = gpus_.cards()};
   for (const auto& [key, job] : jobs_) {
     if (job.latest) {
       snapshot.jobs.emplace_back(stream_of(job), *job.latest);

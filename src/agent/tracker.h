@@ -1,5 +1,6 @@
 #pragma once
 
+#include "agent/gpus.h"
 #include "agent/settings.h"
 #include "agent/watcher.h"
 #include "host/sampler.h"
@@ -13,13 +14,17 @@ struct Snapshot {
   /// The node's pressure since boot.
   Sample node;
   std::map<std::string_view, host::Machine::Health> health;
+  std::string node_name;
+  /// The latest of each card, and their flags.
+  std::vector<gpu::Reading> readings;
+  std::vector<Card> cards;
 };
 
 /// Follows the node's jobs, and decides what to read when.
 class Tracker {
  public:
   /// `earlier` has the streams that were open when the agent last stopped.
-  Tracker(Settings settings, std::shared_ptr<host::Machine> machine, Watcher& watcher,
+  Tracker(Settings settings, std::shared_ptr<host::Machine> machine, Watcher& watcher, Gpus& gpus,
           std::map<int64_t, Chunk> earlier);
 
   /// Does what is due, and returns the samples to keep. On a stop, it samples every job.
@@ -51,9 +56,10 @@ class Tracker {
   [[nodiscard]] Stream stream_of(const Job& job) const;
 
   const Settings settings_;
-  const std::string host_name_;
+  const std::string node_name_;
   const std::shared_ptr<host::Machine> machine_;
   Watcher& watcher_;
+  Gpus& gpus_;
   std::map<int64_t, Chunk> earlier_;
 
   bool starting_ = true;

@@ -31,6 +31,15 @@ std::string span_text(Millis span) {
                             : format_duration(std::chrono::round<Seconds>(span));
 }
 
+std::string line_of(const service::RunGpu& gpu) {
+  std::string text =
+      fmt::format("\njobfit: {}: busy {}", printable(gpu.model.empty() ? gpu.uuid : gpu.model),
+                  gpu.busy ? format_share(*gpu.busy) : "unknown");
+  text += gpu.peak_memory ? ", peak memory " + format_size(*gpu.peak_memory) : "";
+  text += gpu.peak_memory && gpu.memory ? " of " + format_size(*gpu.memory) : "";
+  return text + (gpu.joules ? fmt::format(", {} Wh", format_number(*gpu.joules / 3600)) : "");
+}
+
 std::string summary_of(const RunReport& report) {
   const Job& job = report.job;
   const Millis cpu = job.usage.cpu_time.value_or(Millis());
@@ -41,6 +50,9 @@ std::string summary_of(const RunReport& report) {
        {std::pair("peak memory", job.usage.peak_memory), std::pair("read", report.read),
         std::pair("wrote", report.written)}) {
     text += size ? fmt::format(", {} {}", label, format_size(*size)) : "";
+  }
+  for (const auto& gpu : report.gpus.value_or(std::vector<service::RunGpu>())) {
+    text += line_of(gpu);
   }
   if (!report.store.empty()) {
     text +=
@@ -96,7 +108,8 @@ class Observer {
  private:
   void work() {
     try {
-      run_.follow([&](Millis wait) { return ended_.wait_for(wait) == std::future_status::ready; });
+      run_.follow([&](Millis wait) { return ended_.wait_for(wait) == std::future_status::ready; },
+                  [&] { return settings_for(arguments_); });
       run_.conclude(ended_.get());
       publish();
       run_.record(settings_for(arguments_));
@@ -136,7 +149,8 @@ Status attach(const Invocation& call) {
   // It outlasts whatever is sent to the whole job, and ends with the process.
   block_all_signals();
   const ProcessEnd end(static_cast<pid_t>(process));
-  return service::watch_own_job([&](Millis wait) { return end.comes_within(wait); });
+  return service::watch_own_job([&](Millis wait) { return end.comes_within(wait); },
+                                [&] { return settings_for(call.arguments); });
 }
 
 Status run(Invocation& call) {

@@ -1,32 +1,28 @@
 #include "net/munge.h"
 
-#include <dlfcn.h>
 #include <munge.h>
 
 #include <cstdlib>
 #include <memory>
 
+#include "base/library.h"
+
 namespace jobfit::net {
 namespace {
 
-struct Library {
-  void* handle = dlopen("libmunge.so.2", RTLD_NOW | RTLD_LOCAL);
+struct Munge : Library {
+  Munge() : Library("libmunge.so.2") {}
 
-  template <class Function>
-  Function* find(const char* name) const {
-    return handle == nullptr ? nullptr : reinterpret_cast<Function*>(dlsym(handle, name));
-  }
-
-  decltype(&munge_ctx_create) create = find<decltype(munge_ctx_create)>("munge_ctx_create");
-  decltype(&munge_ctx_destroy) destroy = find<decltype(munge_ctx_destroy)>("munge_ctx_destroy");
-  decltype(&munge_ctx_set) set = find<decltype(munge_ctx_set)>("munge_ctx_set");
-  decltype(&munge_ctx_strerror) why = find<decltype(munge_ctx_strerror)>("munge_ctx_strerror");
-  decltype(&munge_encode) encode = find<decltype(munge_encode)>("munge_encode");
-  decltype(&munge_decode) decode = find<decltype(munge_decode)>("munge_decode");
+  decltype(&munge_ctx_create) create = find<decltype(&munge_ctx_create)>("munge_ctx_create");
+  decltype(&munge_ctx_destroy) destroy = find<decltype(&munge_ctx_destroy)>("munge_ctx_destroy");
+  decltype(&munge_ctx_set) set = find<decltype(&munge_ctx_set)>("munge_ctx_set");
+  decltype(&munge_ctx_strerror) why = find<decltype(&munge_ctx_strerror)>("munge_ctx_strerror");
+  decltype(&munge_encode) encode = find<decltype(&munge_encode)>("munge_encode");
+  decltype(&munge_decode) decode = find<decltype(&munge_decode)>("munge_decode");
 };
 
-const Library& library() {
-  static const Library kLibrary;
+const Munge& library() {
+  static const Munge kLibrary;
   return kLibrary;
 }
 

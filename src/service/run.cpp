@@ -93,13 +93,51 @@ std::optional<Bytes> bytes_of(std::optional<int64_t> count) {
   return count ? std::optional(Bytes(*count)) : std::nullopt;
 }
 
+/// Bad settings are told of when the run is recorded.
+void scrape_dcgm(RunGpus& gpus, const FindSettings& find, std::vector<std::string>& troubles) {
+  const auto settings = find();
+  if (const Status status = gpus.scrape(settings.ok() ? settings->dcgm_url : ""); !status.ok()) {
+    troubles.push_back(status.error().message);
+  }
+}
+
+void add_gpus(const std::vector<RunGpu>& gpus, Request& request) {
+  if (gpus.empty()) {
+    return;
+  }
+  request.gpus = std::ssize(gpus);
+  const std::string& model = gpus.front().model;
+  request.gpu_model = std::ranges::count(gpus, model, &RunGpu::model) == request.gpus ? model : "";
+}
+
+Json json_of(const std::optional<std::vector<RunGpu>>& gpus) {
+  Json list = gpus ? Json::array() : Json();
+  for (const RunGpu& gpu : gpus.value_or(std::vector<RunGpu>())) {
+    list.push_back({{"uuid", gpu.uuid},
+                    {"model", text(gpu.model)},
+                    {"busy_share", figure(gpu.busy)},
+                    {"mem_peak_bytes", figure(gpu.peak_memory)},
+                    {"mem_size_bytes", figure(gpu.memory)},
+                    {"energy_j", figure(gpu.joules)}});
+  }
+  return list;
+}
+
 }  // namespace
 
-Status watch_own_job(const Ended& ended) {
+Status watch_own_job(const Ended& ended, const FindSettings& settings) {
   std::vector<std::string> troubles;
+  const auto gpus = RunGpus::start();
   TRY_ASSIGN(Watch watch, own_job_watch(troubles));
-  while (!ended(watch.tend())) {
+  if (gpus) {
+    scrape_dcgm(*gpus, settings, troubles);
+    watch.take_gpus = [&] { return gpus->take_of_job(); };
   }
+  do {
+    if (gpus) {
+      gpus->tend(troubles);
+    }
+  } while (!ended(watch.tend()));
   watch.close();
   watch.finish();
   return troubles.empty() ? Status() : Error{join(troubles, "; ")};
@@ -158,7 +196,7 @@ void Run::watch_alone() {
   }
 }
 
-void Run::follow(const Ended& ended) {
+void Run::follow(const Ended& ended, const FindSettings& settings) {
   if (std::string& name = report_.job.request.name; name.empty()) {
     const auto in_path = find_in_path(words_.front());
     const bool searched = words_.front().find('/') == std::string::npos && !in_path.empty();
@@ -173,7 +211,20 @@ void Run::follow(const Ended& ended) {
   const auto tend = [](std::optional<Watch>& watch) {
     return watch ? watch->tend() : Millis(Seconds(60));
   };
-  while (!ended(std::min(tend(job_), tend(command_)))) {
+  if (gpus_) {
+    scrape_dcgm(*gpus_, settings, report_.warnings);
+  }
+  if (gpus_ && job_) {
+    job_->take_gpus = [this] { return gpus_->take_of_job(); };
+  }
+  if (gpus_ && command_) {
+    command_->take_gpus = [this] { return gpus_->take_of_command(); };
+  }
+  for (bool over = false; !over;) {
+    over = ended(std::min(tend(job_), tend(command_)));
+    if (gpus_) {
+      gpus_->tend(report_.warnings);
+    }
   }
 }
 
@@ -194,6 +245,10 @@ void Run::conclude(const Ending& ending) {
     job.usage.cpu_time = Millis(most[Metric::kCpu].value_or(0));
     report_.read = bytes_of(most[Metric::kReadBytes]);
     report_.written = bytes_of(most[Metric::kWriteBytes]);
+  }
+  if (gpus_) {
+    report_.gpus = gpus_->totals();
+    add_gpus(report_.gpus.value_or(std::vector<RunGpu>()), job.request);
   }
   // Nothing was allocated. The CPUs that it kept busy tell advice how long it would take on fewer.
   const double busy =
@@ -251,6 +306,7 @@ std::string to_json(const RunReport& report) {
                   {"mem_peak_bytes", figure(job.usage.peak_memory)},
                   {"read_bytes", figure(report.read)},
                   {"written_bytes", figure(report.written)},
+                  {"gpus", json_of(report.gpus)},
                   {"store", text(report.store)},
                   {"spool", text(clean_text(report.spool))},
                   {"warnings", report.warnings}}) +

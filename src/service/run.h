@@ -5,6 +5,7 @@
 
 #include "base/supervise.h"
 #include "job/traits.h"
+#include "service/run_gpus.h"
 #include "service/run_watch.h"
 #include "service/settings.h"
 
@@ -14,8 +15,12 @@ namespace jobfit::service {
 /// Waits no longer than it is told, and returns true if what is measured has ended.
 using Ended = std::function<bool(Millis wait)>;
 
-/// Spools the series of this process's Slurm job until the end. It opens no store.
-Status watch_own_job(const Ended& ended);
+/// It may block on a file system, so it is called only where there are GPUs.
+using FindSettings = std::function<Result<Settings>()>;
+
+/// Spools the series of this process's Slurm job until the end. It opens no store. Call it before
+/// any thread.
+Status watch_own_job(const Ended& ended, const FindSettings& settings);
 
 struct RunReport {
   /// Of the command alone. In Slurm its id is the job's.
@@ -23,6 +28,8 @@ struct RunReport {
   Millis elapsed{0};
   std::optional<Bytes> read;
   std::optional<Bytes> written;
+  /// Those on which it had a process. Nullopt if no GPU could be read.
+  std::optional<std::vector<RunGpu>> gpus;
   bool in_slurm = false;
   /// The store that has the run, fit to print; and the file that has it until one does.
   std::string store;
@@ -41,10 +48,11 @@ Traits traits_of_command(std::span<const std::string> words);
 /// Follows this process's descendants. Nothing here fails: the report tells what went wrong.
 class Run {
  public:
-  /// Before the command starts. It touches no file but the kernel's. An empty `name` is found.
+  /// Before the command starts, and before any thread. It touches no file but the kernel's and
+  /// NVML. An empty `name` is found.
   Run(std::vector<std::string> words, std::string_view name, const Traits& traits);
 
-  void follow(const Ended& ended);
+  void follow(const Ended& ended, const FindSettings& settings);
   void conclude(const Ending& ending);
   /// Outside Slurm, moves the run into the store that the settings name.
   void record(const Result<Settings>& settings);
@@ -56,6 +64,8 @@ class Run {
   void watch_alone();
 
   std::vector<std::string> words_;
+  /// First, since its start reaps a child, which is not to be counted.
+  std::unique_ptr<RunGpus> gpus_ = RunGpus::start();
   Result<host::Sampler> descendants_;
   std::optional<Watch> command_;
   std::optional<Watch> job_;

@@ -62,6 +62,7 @@ void Watch::keep(Sample sample) {
   for (std::string& trouble : sampler_.take_troubles()) {
     check(Error{std::move(trouble)});
   }
+  sample.gpus = take_gpus ? take_gpus() : std::vector<GpuUse>();
   stream_.began = sampler_.stream().began;
   const Chunk chunk{stream_, {std::move(sample)}, sampler_.take_steps()};
   check(spool_ ? spool_->add(chunk).within("the series is not whole") : Status());

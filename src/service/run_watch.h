@@ -15,6 +15,9 @@ class Watch {
   Watch(host::Sampler sampler, Stream stream, std::optional<Scope> scope,
         std::vector<std::string>& troubles);
 
+  /// What gives each sample its GPUs, if anything does.
+  std::function<std::vector<GpuUse>()> take_gpus;
+
   /// Does what is due, and returns how soon to call again. Of several who would write one stream,
   /// one does, and another takes over when it ends.
   Millis tend();

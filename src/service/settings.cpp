@@ -121,6 +121,7 @@ constexpr auto kSettings = std::to_array<Setting>({
     {"token_file", "", "JOBFIT_TOKEN_FILE", set_path<&Settings::token_file>},
     {"ca_file", "", "JOBFIT_CA_FILE", set_path<&Settings::ca_file>},
     {"munge_socket", "", "JOBFIT_MUNGE_SOCKET", set_path<&Settings::munge_socket>},
+    {"dcgm_url", "", "JOBFIT_DCGM_URL", set_text<&Settings::dcgm_url>},
     {"serve.listen", "listen", "JOBFIT_LISTEN", set_text<&ServeSettings::listen>},
     {"serve.certificate_file", "certificate", "JOBFIT_CERTIFICATE_FILE",
      set_path<&ServeSettings::certificate_file>},

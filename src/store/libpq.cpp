@@ -1,7 +1,6 @@
 #include "store/libpq.h"
 
-#include <dlfcn.h>
-
+#include "base/library.h"
 #include "base/text.h"
 
 namespace jobfit::store {
@@ -15,14 +14,14 @@ Error unusable() {
 }
 
 template <class Function>
-Status find(void* library, const char* name, Function& function) {
-  function = reinterpret_cast<Function>(dlsym(library, name));
+Status find(const Library& library, const char* name, Function& function) {
+  function = library.find<Function>(name);
   return function != nullptr ? Status() : unusable();
 }
 
 Result<Libpq> load() {
-  void* library = dlopen("libpq.so.5", RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) {
+  const Library library("libpq.so.5");
+  if (!library.is_loaded()) {
     return unusable();
   }
   Libpq functions;
