@@ -128,6 +128,23 @@ Status read(const Node& node, std::map<std::string, int64_t>& gpus) {
   return {};
 }
 
+Status read(const Node& node, GpuSizes& sizes) {
+  if (!node.is_table()) {
+    return fail(R"(must be sizes by type, such as {{ a100 = "80G" }})");
+  }
+  for (const auto& [type, size] : *node.as_table()) {
+    if (size.is_table()) {
+      return fail(R"(a type with a dot needs quotes, as in "2g.10gb" = "10G")");
+    }
+    Bytes& field = sizes[clean_text(type)];
+    TRY(read(size, field).within(shorten(type, 60)));
+    if (field == Bytes(0)) {
+      return fail("must be above 0").within(shorten(type, 60));
+    }
+  }
+  return {};
+}
+
 Result<double> read_amount(const Node& node, std::string_view resource, bool is_weight) {
   if (resource != "mem") {
     double value = 0;

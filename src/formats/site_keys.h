@@ -14,6 +14,8 @@ constexpr int64_t kSiteVersion = 1;
 /// The one table of amounts whose "mem" is a weight, and not a size.
 constexpr std::string_view kWeightsKey = "billing_weights";
 
+using GpuSizes = decltype(Site::gpu_memory);
+
 template <class T, class Plain>
 concept MaybeConst = std::same_as<std::remove_const_t<T>, Plain>;
 
@@ -103,6 +105,7 @@ void for_each_key(auto&& visit, MaybeConst<Site> auto& site) {
   visit("enforces_associations", site.enforces_associations);
   visit("bills_largest", site.bills_largest);
   visit("max_array_size", site.max_array_size);
+  visit("gpu_memory", site.gpu_memory);
   visit("gaps", site.gaps);
 }
 

@@ -87,6 +87,14 @@ std::string literal(const std::map<std::string, int64_t>& gpus) {
   return inline_table(entries);
 }
 
+std::string literal(const GpuSizes& sizes) {
+  Names entries;
+  for (const auto& [type, size] : sizes) {
+    entries.push_back(entry(type, literal(size)));
+  }
+  return inline_table(entries);
+}
+
 std::string amounts_literal(const Amounts& amounts, bool are_weights) {
   Names entries;
   for (const auto& [resource, value] : amounts) {

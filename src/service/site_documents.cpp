@@ -45,6 +45,11 @@ void add(Json& object, const std::string& key, const Field& field) {
     object[key] = text(field);
   } else if constexpr (is_same_v<Field, Amounts>) {
     object[key] = amounts_json(field, key == formats::kWeightsKey);
+  } else if constexpr (is_same_v<Field, formats::GpuSizes>) {
+    Json& sizes = object[key + "_bytes"] = Json::object();
+    for (const auto& [type, size] : field) {
+      sizes[type] = size.count();
+    }
   } else if constexpr (is_same_v<Field, Defaults>) {
     object[key] = object_of(field);
   } else if constexpr (is_same_v<Field, std::vector<NodeShape>>) {

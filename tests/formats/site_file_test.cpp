@@ -140,6 +140,7 @@ struct Filler {
       gpus[any_text()] = below(3);
     }
   }
+  static void fill(GpuSizes& sizes) { sizes[any_text()] = Bytes((1 + below(200)) * kGiB); }
   static void fill(Amounts& field) {
     field = {{"mem", amount(below(kMiB) * 1000)}, {"gres/" + any_text(), amount(below(kMiB)) / 7}};
   }
