@@ -388,6 +388,13 @@ components:
       properties: {
         requested: *int_or_null, recommended: *int_or_null, p05: *real_or_null, p50: *real_or_null, p95: *real_or_null,
         method: *text}
+    GpuAdvice:
+      description: '`memory` is that of one GPU.'
+      type: object
+      properties: {
+        requested: *int, recommended: *int, requested_type: *text_or_null, recommended_type: *text_or_null, slowdown: *real,
+        memory: {$ref: '#/components/schemas/Memory'},
+        utilisation: {type: object, properties: {p05: *real_or_null, p50: *real_or_null, p95: *real_or_null, method: *text}}}
     Sizes:
       description: 'Of each, only some keys.'
       type: object
@@ -422,16 +429,17 @@ components:
         memory: {$ref: '#/components/schemas/Memory'}, time: {$ref: '#/components/schemas/Time'},
         cpus: {$ref: '#/components/schemas/Cpus'}, apply: {$ref: '#/components/schemas/Sizes'},
         failure: {$ref: '#/components/schemas/Failure'}, site: {oneOf: [{$ref: '#/components/schemas/Fit'}, {type: 'null'}]},
+        gpu: {oneOf: [{$ref: '#/components/schemas/GpuAdvice'}, {type: 'null'}]},
         components: {type: array, items: {$ref: '#/components/schemas/Advice'}}}
     Component:
-      description: 'CPUs, GPUs and memory are totals. `memory_per` is node, cpu or gpu. `options` names the sbatch options that are given.'
+      description: 'CPUs, GPUs and memory are totals. `memory_per` is node, cpu or gpu. `options` names the sbatch options that are given; those for GPUs with their values, as `gres=gpu:a100:1`.'
       type: object
       properties: {
         name: *text_or_null, account: *text_or_null, partition: *text_or_null, qos: *text_or_null, features: *text_or_null,
         gpu_model: *text_or_null, memory_per: *text_or_null, cpus: *int_or_null, nodes: *int_or_null, gpus: *int_or_null,
         mem_request_bytes: *int_or_null, time_limit_s: *int_or_null, input_bytes: *int_or_null, tasks: *int_or_null,
         cpus_per_task: *int_or_null, array_elements: *int_or_null, nodes_fixed: *flag, whole_node_memory: *flag,
-        exclusive: *flag, fixes_threads: *flag, fixes_memory: *flag, options: *texts, unknown_options: *texts,
+        exclusive: *flag, fixes_threads: *flag, fixes_memory: *flag, fixes_gpus: *flag, options: *texts, unknown_options: *texts,
         traits: *text_or_null, elements: {$ref: '#/components/schemas/Elements'}}
     Elements:
       description: 'Up to 1,000 elements of an array, where they differ.'
@@ -492,6 +500,7 @@ components:
       properties: {
         version: *int, user: *text_or_null, cluster: *text_or_null, read_at: *int_or_null, max_array_size: *int_or_null,
         gaps: *texts, enforces_limits: *flag, enforces_associations: *flag, bills_largest: *flag,
+        gpu_memory_bytes: {type: object, additionalProperties: *int},
         partitions: {type: array, items: {$ref: '#/components/schemas/Partition'}},
         qos: {type: array, items: {$ref: '#/components/schemas/Qos'}},
         associations: {type: array, items: {$ref: '#/components/schemas/Association'}}}

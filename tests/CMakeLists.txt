@@ -46,6 +46,9 @@ if(TARGET cli_test)
   add_dependencies(cli_test jobfit)
   target_compile_definitions(cli_test PRIVATE JOBFIT_PROGRAM="$<TARGET_FILE:jobfit>")
 endif()
+jobfit_tests(gpu_advice gpu jobfit_formats jobfit_store nlohmann_json::nlohmann_json)
+add_dependencies(gpu_advice_test jobfit)
+target_compile_definitions(gpu_advice_test PRIVATE JOBFIT_PROGRAM="$<TARGET_FILE:jobfit>")
 
 # A scripted libnvidia-ml.so.1, in a folder of its own for LD_LIBRARY_PATH, and an old driver's.
 foreach(name fake_nvml old_nvml)

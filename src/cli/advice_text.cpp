@@ -30,6 +30,17 @@ std::vector<std::string> sizing_row(std::string name, Target target, const Sizin
                                 : "-"};
 }
 
+std::vector<std::string> gpus_row(const service::JobAdvice& job) {
+  const auto cell = [](int64_t count, const std::string& type) {
+    return fmt::format("{}{}{}", count, type.empty() ? "" : " x ", text_cell(type, 30));
+  };
+  const Sizing& use = job.advice.gpu_use;
+  return {
+      "GPUs", cell(job.request.gpus.value_or(0), job.request.gpu_model),
+      "-",    job.gpu_flags.empty() ? "keep" : cell(job.gpu->count, job.gpu->type),
+      "-",    (known(use.typical) ? "busy " : "") + sizing_row("", Target::kGpuUse, use).back()};
+}
+
 std::string billing_text(const service::JobAdvice& job, const service::SiteFit& fit) {
   if (!known(fit.billing) || !known(fit.requested_billing) || job.sbatch_flags().empty()) {
     return "";
@@ -55,7 +66,7 @@ std::string billing_text(const service::JobAdvice& job, const service::SiteFit& 
 /// "32G and 10:00:00", for the sizes that the plan changes.
 std::string replaced_text(const service::Plan& plan) {
   std::vector<std::string> sizes;
-  for (const Target target : predict::kAllTargets) {
+  for (const Target target : predict::kHostTargets) {
     if (const Sizing& sizing = plan.advice.of(target);
         sizing.changes() && known(sizing.requested)) {
       // The flag may be for each node, CPU or GPU.
@@ -86,11 +97,16 @@ std::string advice_text(const service::JobAdvice& job, const Style& style) {
       job.array_elements > 0
           ? fmt::format(", each of {}", count_of(job.array_elements, "array element"))
           : "");
-  text += render_table({{"", "REQUEST>", "RISK>", "ADVICE>", "RISK>", "EXPECTED USE (90% RANGE)"},
-                        sizing_row("Memory", Target::kMemory, job.advice.of(Target::kMemory)),
-                        sizing_row("Time", Target::kTime, job.advice.of(Target::kTime)),
-                        sizing_row("CPUs", Target::kCpus, job.advice.of(Target::kCpus))},
-                       style, "  ");
+  std::vector<std::vector<std::string>> rows = {
+      {"", "REQUEST>", "RISK>", "ADVICE>", "RISK>", "EXPECTED USE (90% RANGE)"},
+      sizing_row("Memory", Target::kMemory, job.advice.of(Target::kMemory)),
+      sizing_row("Time", Target::kTime, job.advice.of(Target::kTime)),
+      sizing_row("CPUs", Target::kCpus, job.advice.of(Target::kCpus))};
+  if (job.gpu) {
+    rows.push_back(gpus_row(job));
+    rows.push_back(sizing_row("GPU memory", Target::kGpuMemory, job.advice.gpu_memory));
+  }
+  text += render_table(std::move(rows), style, "  ");
   const auto& flags = job.sbatch_flags();
   if (job.site && !job.site->submittable) {
     text += "\nNo memory, time, partition or QoS would make Slurm start this job.\n";
@@ -101,7 +117,9 @@ std::string advice_text(const service::JobAdvice& job, const Style& style) {
   }
   if (const double risk = job.combined(&Sizing::risk); known(risk)) {
     const double as_written = job.combined(&Sizing::request_risk);
-    text += fmt::format("Chance of a kill for memory or time: {}{}.\n", format_share(risk),
+    text += fmt::format("Chance of a kill for {} or time: {}{}.\n",
+                        known(job.advice.gpu_memory.risk) ? "memory, GPU memory" : "memory",
+                        format_share(risk),
                         known(as_written) && !flags.empty()
                             ? fmt::format(" ({} as written)", format_share(as_written))
                             : "");

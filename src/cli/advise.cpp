@@ -71,7 +71,13 @@ Status check_rewritable(const Script& job, bool writes) {
 /// The #SBATCH lines alone must not cut what the script's commands still count on.
 std::vector<std::string> flags_to_write(const script::Submission& job, service::JobAdvice& advice) {
   const auto& [memory, time, cpus] = advice.advice.sizings;
-  if (job.fixes_threads && cpus.changes()) {
+  if (job.fixes_gpus && !advice.gpu_flags.empty()) {
+    advice.warnings.push_back(
+        fmt::format("the GPUs are left: once the commands are changed, use {}",
+                    join(advice.sbatch_flags(), " ")));
+    return advice.in_place.sbatch_flags();
+  }
+  if (job.fixes_threads && cpus.recommended < cpus.requested) {
     advice.warnings.push_back(fmt::format(
         "the script may set its own number of threads, so its CPUs are left: lower that number, "
         "and then use {}",

@@ -68,7 +68,10 @@ std::string backtest_text(const service::Backtest& backtest, const Style& style)
                                 : count_of(replay.models, "model") + " in turn",
              format_number(amount(replay.warm_up_jobs))) +
          scorecard_text("Memory", "GB-HOURS", 3600.0 * kGiB, replay.memory, style) +
-         scorecard_text("Time", "HOURS", 3600, replay.time, style);
+         scorecard_text("Time", "HOURS", 3600, replay.time, style) +
+         (replay.gpu_memory.took_part(0)
+              ? scorecard_text("GPU memory", "GB-HOURS", 3600.0 * kGiB, replay.gpu_memory, style)
+              : "");
 }
 
 /// The files in a store of their own, or else the user's store.

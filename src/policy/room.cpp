@@ -267,4 +267,14 @@ Room room_for(const Site& site, const Placement& placement, const Demand& demand
   return room;
 }
 
+int64_t cpus_beside_gpus(const Partition& partition, const Demand& demand) {
+  int64_t most = 0;
+  for (const NodeShape& node : partition.nodes) {
+    if (gpus_on(node, demand.gpu_model) > 0 && has_features(node, demand.features) != false) {
+      most = std::max(most, node.cpus / gpus_on(node, "") * demand.gpus);
+    }
+  }
+  return most;
+}
+
 }  // namespace jobfit::policy

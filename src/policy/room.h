@@ -29,4 +29,8 @@ struct Room {
 
 Room room_for(const Site& site, const Placement& placement, const Demand& demand);
 
+/// The share of their nodes' CPUs that goes with the job's GPUs: more would leave other GPUs with
+/// none. 0 if the partition shows no such nodes.
+int64_t cpus_beside_gpus(const Partition& partition, const Demand& demand);
+
 }  // namespace jobfit::policy

@@ -22,7 +22,8 @@ Sizing describe(const Forecast& forecast) {
 }
 
 double choose(const Forecast& forecast, double risk, const Model* model) {
-  if (forecast.method == Method::kModel) {
+  // GPUs come in a few sizes, so there is no waste to trade against the risk.
+  if (forecast.method == Method::kModel && forecast.need.target != Target::kGpuMemory) {
     const double price = model->calibration[index_of(forecast.need.target)].price(risk);
     return forecast.need.values[Grants(forecast, expected_costs(forecast), risk).best(price)];
   }
@@ -40,10 +41,10 @@ Sizing size(const Forecast& forecast, double risk, const Model* model) {
   const Target target = forecast.need.target;
   // Doubt about the measurements widens a grant, but is no reason to pass the request.
   const auto widened = [&](double value) {
-    const double wide =
-        target == Target::kMemory
-            ? with_unseen_memory(value, forecast.law ? forecast.law->runs() : forecast.like.samples)
-            : value;
+    const auto runs = forecast.law ? forecast.law->runs() : forecast.like.samples;
+    const double wide = target == Target::kMemory      ? with_unseen_memory(value, runs)
+                        : target == Target::kGpuMemory ? with_unseen_gpu_memory(value, runs)
+                                                       : value;
     const double rounded = wide > value ? round_up(target, wide) : value;
     return value <= forecast.request ? std::min(rounded, forecast.request) : rounded;
   };
@@ -85,6 +86,18 @@ std::optional<Lesson> lesson_from(const Run& run, Target target, const Outlook& 
   }
   const double use = run.need(target);
   Lesson lesson{.weight = static_cast<float>(1 / std::sqrt(1 + outlook.burst))};
+  if (target == Target::kGpuMemory) {
+    if (forecast.method != Method::kModel) {
+      return std::nullopt;
+    }
+    const Curve& need = forecast.need;
+    for (size_t level = 0; level < kRiskLevels.size(); ++level) {
+      const double grant = least_within(need, kRiskLevels[level]);
+      const auto place = std::ranges::lower_bound(need.values, grant) - need.values.begin();
+      lesson.levels[level] = {0, forecast.uncorrected[place], grant < use};
+    }
+    return lesson;
+  }
   // The risk is an average over all jobs, those that the model does not size included.
   if (forecast.method != Method::kModel || (target == Target::kTime && outlook.to_limit)) {
     for (size_t level = 0; level < kRiskLevels.size(); ++level) {
@@ -113,6 +126,8 @@ Advice decide(Outlook& outlook, double risk, const Model* model) {
   Sizing& time = advice.of(Target::kTime);
   advice.of(Target::kMemory) = size(outlook.of(Target::kMemory), risk, model);
   advice.of(Target::kCpus) = describe(outlook.of(Target::kCpus));
+  advice.gpu_memory = size(outlook.of(Target::kGpuMemory), risk, model);
+  advice.gpu_use = describe(outlook.of(Target::kGpuUse));
   time = size(outlook.of(Target::kTime), risk, model);
   if (outlook.to_limit) {
     time.recommended = time.safe = time.requested;
@@ -131,8 +146,11 @@ Advice decide(Outlook& outlook, double risk, const Model* model) {
 
 double mean_element_risk(const Outlook& outlook, const Advice& advice) {
   double survives = 1;
-  for (const Target target : {Target::kMemory, Target::kTime}) {
+  for (const Target target : kLimits) {
     const Sizing& sizing = advice.of(target);
+    if (is_of_gpu(target) && !known(sizing.risk)) {
+      continue;
+    }
     const std::vector<Expected>& elements = outlook.of(target).elements;
     double sum = 0;
     double most = 0;
@@ -149,7 +167,8 @@ double mean_element_risk(const Outlook& outlook, const Advice& advice) {
 
 Lessons lessons_from(const Run& run, const Outlook& outlook, const Model& model) {
   return {lesson_from(run, Target::kMemory, outlook, model),
-          lesson_from(run, Target::kTime, outlook, model)};
+          lesson_from(run, Target::kTime, outlook, model),
+          lesson_from(run, Target::kGpuMemory, outlook, model)};
 }
 
 void learn(const Lessons& lessons, Model& model) {

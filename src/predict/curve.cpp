@@ -58,6 +58,8 @@ const Ladder& ladder_of(Target target) {
     Ladder& cpus = ladders[index_of(Target::kCpus)];
     cpus.add(0.05, {{1, 24}, {2, 40}, {5, 80}, {10, 160}});
     cpus.add(1, {{1, 32}, {2, 64}, {8, 256}, {32, 1024}, {256, 8192}, {4096, 131072}});
+    ladders[index_of(Target::kGpuMemory)] = memory;
+    ladders[index_of(Target::kGpuUse)].add(0.01, {{1, 30}, {2, 100}});
     return ladders;
   }();
   return kLadders[index_of(target)];
@@ -70,7 +72,7 @@ std::span<const double> ladder(Target target) {
 }
 
 double least_grant(Target target) {
-  return std::array<double, kTargets>{10 * kMiB, 60, 1}[index_of(target)];
+  return std::array<double, kTargets>{10 * kMiB, 60, 1, 10 * kMiB, 0.01}[index_of(target)];
 }
 
 double round_up(Target target, double value) {

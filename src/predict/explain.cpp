@@ -8,9 +8,12 @@
 namespace jobfit::predict {
 namespace {
 
-constexpr std::array<std::string_view, kTargets> kResource = {"memory", "time", "CPUs"};
-constexpr std::array<std::string_view, kTargets> kVerb = {"peaked at", "took", "used on average"};
-constexpr std::array<std::string_view, kTargets> kKill = {"ran out of memory", "timed out", ""};
+constexpr std::array<std::string_view, kTargets> kResource = {"memory", "time", "CPUs",
+                                                              "GPU memory", "GPU use"};
+constexpr std::array<std::string_view, kTargets> kVerb = {"peaked at", "took", "used on average",
+                                                          "peaked at", "kept a GPU busy for"};
+constexpr std::array<std::string_view, kTargets> kKill = {"ran out of memory", "timed out", "",
+                                                          "ran out of GPU memory", ""};
 
 std::string range_of(Target target, double least, double most) {
   const std::string low = format_amount(target, least);
@@ -28,7 +31,7 @@ std::string past_runs(Target target, const Request& request, const LikeJobs& lik
     if (sample.kind == Sample::Kind::kKilled) {
       ++killed;
       killed_at = std::max(killed_at, sample.value);
-    } else {
+    } else if (known(sample.run->use(target))) {
       uses.push_back(sample.run->use(target));
     }
     if (latest.size() < 3) {
@@ -105,8 +108,17 @@ std::string evidence_for(Target target, const Request& request, const Outlook& o
   if (forecast.law) {
     return law_evidence(request, forecast);
   }
+  if (target == Target::kGpuMemory && forecast.method == Method::kNone &&
+      outlook.gpu.reserving_runs > 0) {
+    return fmt::format(
+        "{} reserved most of the GPU at the start, as TensorFlow and JAX do, so the need is "
+        "unknown. To have it measured, set TF_FORCE_GPU_ALLOW_GROWTH=true, or for JAX "
+        "XLA_PYTHON_CLIENT_PREALLOCATE=false",
+        count_of(outlook.gpu.reserving_runs, "run"));
+  }
   if (forecast.method == Method::kNone) {
-    return runs + "; that is too little evidence, so keep the request";
+    return runs + "; that is too little evidence" +
+           (target == Target::kGpuUse ? "" : ", so keep the request");
   }
   return has_runs ? runs : runs + "; the model goes by this user's other jobs and the cluster's";
 }
@@ -130,7 +142,10 @@ void warn_of_kill(Target target, const Outlook& outlook, const Sizing& sizing, d
 }  // namespace
 
 std::string format_amount(Target target, double value) {
-  if (target == Target::kMemory) {
+  if (target == Target::kGpuUse) {
+    return fmt::format("{:.0f}%", 100 * value);
+  }
+  if (target == Target::kMemory || target == Target::kGpuMemory) {
     return format_size(to_bytes(value));
   }
   return target == Target::kTime ? format_duration(to_seconds(value)) : format_number(value);
@@ -144,8 +159,8 @@ std::string format_request(Target target, double value) {
 Explanation explain(const Request& request, const Outlook& outlook, const Advice& advice,
                     double risk) {
   Explanation said;
-  for (const Target target : {Target::kMemory, Target::kTime, Target::kCpus}) {
-    if (target != Target::kCpus || request.cpus > 1) {
+  for (const Target target : kAllTargets) {
+    if (is_of_gpu(target) ? request.gpus > 0 : target != Target::kCpus || request.cpus > 1) {
       said.evidence.push_back(fmt::format("{}: {}", kResource[index_of(target)],
                                           evidence_for(target, request, outlook)));
     }
@@ -161,7 +176,8 @@ Explanation explain(const Request& request, const Outlook& outlook, const Advice
                     count_of(filled, "run")));
   }
   constexpr double kLikelyFailure = 0.3;
-  if (outlook.other_failure > kLikelyFailure) {
+  // Running out of GPU memory is among those failures, and has a warning of its own.
+  if (outlook.other_failure > kLikelyFailure && !outlook.of(Target::kGpuMemory).open_kill) {
     said.warnings.push_back(
         fmt::format("the job has a {} chance of failing for a reason other than memory "
                     "or time: see the logs of its last runs",

@@ -46,7 +46,8 @@ Samples nearest_inputs(const Ask& ask, const Samples& samples) {
 Samples scaled_to_request(Target target, const Ask& ask, std::span<const Sample> samples) {
   Samples scaled;
   for (Sample sample : samples.first(std::min<size_t>(samples.size(), 64))) {
-    sample.value *= known(ask.request(target))
+    sample.value *= is_of_gpu(target) ? 1
+                    : known(ask.request(target))
                         ? ask.request(target) / sample.run->ask.request(target)
                         : ask.cpus / sample.run->ask.cpus;
     if (known(sample.value)) {
@@ -181,7 +182,7 @@ class Builder {
   /// Each circle's failure rates, shrunk towards those of the wider one.
   void add_failures(const Neighbours& neighbours, const LabelTable& labels, const Samples& wider) {
     std::array<float, kTargets>& rates = out_.failure_guess;
-    for (const Target target : kAllTargets) {
+    for (const Target target : kHostTargets) {
       rates[index_of(target)] = std::fmax(labels.cluster().failures[index_of(target)], 1e-4F);
     }
     for (size_t place = 0; place < kTargets; ++place) {
@@ -205,7 +206,7 @@ class Builder {
       float total = 0;
       float weight = 1;
       for (const Run* run : std::span(runs).first(std::min<size_t>(runs.size(), 64))) {
-        for (const Target target : kAllTargets) {
+        for (const Target target : kHostTargets) {
           hits[index_of(target)] += failed_by(*run, target) ? weight : 0;
         }
         latest_hits += failed_by(*run, target_) && total < 5 ? weight * weight * weight : 0;

@@ -21,6 +21,9 @@ void blend(float& mean, double value, float count, float memory) {
 void add_run(LabelTable::Habits& habits, const Run& run, float memory) {
   ++habits.runs;
   for (const Target target : kAllTargets) {
+    if (is_of_gpu(target) && !(run.ask.gpus > 0)) {
+      break;
+    }
     const size_t place = index_of(target);
     blend(habits.failures[place], failed_by(run, target) ? 1 : 0, habits.runs, memory);
     if (can_score(run, target)) {
@@ -31,8 +34,8 @@ void add_run(LabelTable::Habits& habits, const Run& run, float memory) {
 }
 
 template <class Habits, class Visit>
-void for_each_figure(Habits& habits, Visit visit) {
-  for (size_t place = 0; place < kTargets; ++place) {
+void for_each_figure(Habits& habits, Visit visit, size_t targets = kTargets) {
+  for (size_t place = 0; place < targets; ++place) {
     visit(habits.use[place]);
     visit(habits.failures[place]);
   }
@@ -91,12 +94,12 @@ void LabelTable::pack(Packer& packer) const {
   }
 }
 
-LabelTable LabelTable::unpack(Unpacker& unpacker) {
+LabelTable LabelTable::unpack(Unpacker& unpacker, size_t targets) {
   LabelTable table;
   const auto read = [&](float& figure) { figure = unpacker.real(); };
-  for_each_figure(table.cluster_, read);
+  for_each_figure(table.cluster_, read, targets);
   for (size_t left = unpacker.count(); left > 0; --left) {
-    for_each_figure(table.labels_[unpacker.number()], read);
+    for_each_figure(table.labels_[unpacker.number()], read, targets);
   }
   return table;
 }

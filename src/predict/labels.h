@@ -15,9 +15,9 @@ class LabelTable {
   /// Recent means, for each Target. NaN until there is a run.
   struct Habits {
     /// The logarithm of use over the request, or of use alone where there is no request.
-    std::array<float, kTargets> use{NAN, NAN, NAN};
+    std::array<float, kTargets> use{NAN, NAN, NAN, NAN, NAN};
     /// The share killed for the target; for kCpus, the share that failed otherwise.
-    std::array<float, kTargets> failures{NAN, NAN, NAN};
+    std::array<float, kTargets> failures{NAN, NAN, NAN, NAN, NAN};
     std::array<float, kTargets> measured{};
     float runs = 0;
   };
@@ -29,7 +29,8 @@ class LabelTable {
   void trim();
 
   void pack(Packer& packer) const;
-  static LabelTable unpack(Unpacker& unpacker);
+  /// It was packed with so many targets.
+  static LabelTable unpack(Unpacker& unpacker, size_t targets);
 
  private:
   Habits cluster_;

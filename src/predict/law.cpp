@@ -40,6 +40,9 @@ Observations observations_of(Target target, std::span<const Sample> runs,
                              std::span<const Variable> variables) {
   Observations seen{.resolution = target == Target::kTime ? 1.0 : 64 * kKiB,
                     .usual_noise = target == Target::kTime ? 0.05 : 0.015};
+  if (target == Target::kGpuUse) {
+    seen = {.resolution = 0.01, .usual_noise = 0.05};
+  }
   for (const Sample& run : runs) {
     seen.uses.push_back(run.value);
   }
@@ -124,7 +127,7 @@ Expected Law::expect(const Traits& traits) const {
       // Less input is not expected to need more.
       const bool harmless = variable.is_input() && beyond < 0;
       variance += std::pow(kBeyondRange * (harmless ? beyond / 3 : beyond), 2);
-    } else if (variable.is_input()) {
+    } else if (variable.is_input() && target_ != Target::kGpuUse) {
       // With nothing to go by, time follows the input, and memory may or may not.
       shift += std::max(beyond, 0.0) * (target_ == Target::kTime ? 1 : 0.5);
       variance += std::pow(std::max(beyond, 0.0) * (target_ == Target::kTime ? 0.15 : 0.2), 2);

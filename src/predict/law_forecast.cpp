@@ -78,7 +78,7 @@ void apply_law(Target target, const Ask& ask, const Neighbours& neighbours,
   for (size_t i = 0; i < forecast.need.size(); ++i) {
     forecast.need.above[i] = static_cast<float>(expected.chance_above(forecast.need.values[i]));
   }
-  forecast.median = expected.quantile(0.5);
+  forecast.median = std::min(expected.quantile(0.5), target == Target::kGpuUse ? 1.0 : INFINITY);
   forecast.law = std::move(law);
   forecast.sized_for = *largest;
   forecast.elements = std::move(each);

@@ -6,7 +6,7 @@ namespace jobfit::predict {
 namespace {
 
 constexpr std::string_view kMagic = "jobfit-model";
-constexpr uint64_t kFormat = 1;
+constexpr uint64_t kFormat = 2;
 
 }  // namespace
 
@@ -35,25 +35,29 @@ Result<Model> Model::from_bytes(std::string_view bytes) {
   if (whole.text() != kMagic) {
     return damaged;
   }
-  if (const uint64_t format = whole.number(); format != kFormat) {
-    return fail("it has format {}, and this jobfit reads format {}", format, kFormat);
+  const uint64_t format = whole.number();
+  if (format < 1 || format > kFormat) {
+    return fail("it has format {}, and this jobfit reads formats 1 to {}", format, kFormat);
   }
+  const size_t targets = format == 1 ? kHostTargets.size() : kTargets;
   const std::string_view body_bytes = whole.text();
   if (whole.number() != Hash().with(body_bytes).value() || !whole.ok()) {
     return damaged;
   }
   Unpacker body(body_bytes);
-  Model model{.labels = LabelTable::unpack(body)};
+  Model model{.labels = LabelTable::unpack(body, targets)};
   const Features sample = features_of(Target::kMemory, {}, {}, false, model.labels);
   bool fits = true;
-  for (size_t place = 0; place < kTargets; ++place) {
+  for (size_t place = 0; place < targets; ++place) {
     model.need[place] = Forest::unpack(body);
     model.failure[place] = Forest::unpack(body);
     model.enforced[place] = body.number() != 0;
     fits = fits && model.need[place].fits(sample) && model.failure[place].fits(sample);
   }
-  for (Calibration& part : model.calibration) {
-    part = Calibration::unpack(body);
+  for (const Target target : kLimits) {
+    if (index_of(target) < targets) {
+      model.calibration[limit_index(target)] = Calibration::unpack(body);
+    }
   }
   if (!fits || !body.ok() || !body.done()) {
     return damaged;

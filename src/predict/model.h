@@ -10,7 +10,11 @@
 namespace jobfit::predict {
 
 /// The targets whose lack kills a job.
-constexpr std::array kLimits = {Target::kMemory, Target::kTime};
+constexpr std::array kLimits = {Target::kMemory, Target::kTime, Target::kGpuMemory};
+/// The place of such a target among them.
+constexpr size_t limit_index(Target target) {
+  return target == Target::kGpuMemory ? 2 : index_of(target);
+}
 
 /// All that is learned of one cluster.
 struct Model {
@@ -26,7 +30,7 @@ struct Model {
   std::array<Calibration, kLimits.size()> calibration;
 
   /// The stored form: "jobfit-model", the format's number, the parts above in order as base/pack.h
-  /// writes them, and a Hash of all that.
+  /// writes them, and a Hash of all that. Format 1 lacks the targets of GPUs, and is still read.
   [[nodiscard]] std::string bytes() const;
   static Result<Model> from_bytes(std::string_view bytes);
 };

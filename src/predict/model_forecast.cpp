@@ -132,8 +132,8 @@ void forecast_by_model(const Model& model, const Features& features, const Ask& 
     }
   }
   forecast.uncorrected = completed.above;
-  if (target != Target::kCpus) {
-    model.calibration[index_of(target)].correct(completed.above);
+  if (std::ranges::count(kLimits, target) > 0) {
+    model.calibration[limit_index(target)].correct(completed.above);
   }
   if (first_run) {
     doubt_first_run(limit, completed);
@@ -155,13 +155,20 @@ double apply_model(const Model& model, Target target, const Ask& ask, const Neig
   if (model.need[place].empty() && (target == Target::kCpus || model.failure[place].empty())) {
     return kUnknown;
   }
+  // One job's use of a GPU says little of another's. The trees know only runs that completed, and
+  // with no request to set them against, a kill is left to the rule.
+  if (is_of_gpu(target) &&
+      (!forecast.like.enough() ||
+       std::ranges::count(forecast.like.samples, Sample::Kind::kKilled, &Sample::kind) > 0)) {
+    return kUnknown;
+  }
   const Ask filled = with_defaults(ask, neighbours);
   const double limit = filled.request(target);
   const Features features = features_of(target, filled, neighbours, outlook.to_limit, model.labels);
   if (target == Target::kTime) {
     outlook.other_failure = failure_chance(model, Target::kCpus, features, limit);
   }
-  const double ends = target == Target::kCpus ? 0 : failure_chance(model, target, features, limit);
+  const double ends = target >= Target::kCpus ? 0 : failure_chance(model, target, features, limit);
   const bool enforced = model.enforced[place] && !has_passed_request(target, neighbours);
   if (own_runs_know_better(forecast, filled, neighbours, enforced) && !outlook.to_limit) {
     return kUnknown;

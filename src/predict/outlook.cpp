@@ -53,6 +53,26 @@ double Forecast::request_risk() const {
   return method != Method::kNone && known(request) ? need.chance_above(request) : kUnknown;
 }
 
+Forecast Forecast::stretched(double factor) const {
+  const auto longer = [&](const Curve& curve) {
+    Curve wide = Curve::over(curve.target, factor * curve.values.back(), request);
+    for (size_t i = 0; i < wide.size(); ++i) {
+      wide.above[i] = static_cast<float>(curve.chance_above(wide.values[i] / factor));
+    }
+    return wide;
+  };
+  Forecast result = *this;
+  result.need = longer(need);
+  result.median *= factor;
+  if (method == Method::kModel) {
+    result.completed = longer(completed);
+  }
+  if (open_kill) {
+    result.open_kill->bound *= factor;
+  }
+  return result;
+}
+
 Outlook foresee(const Ask& ask, const Neighbours& all, const Model* model,
                 std::span<const Element> elements) {
   const auto narrowed =
@@ -61,7 +81,13 @@ Outlook foresee(const Ask& ask, const Neighbours& all, const Model* model,
   Outlook outlook{.to_limit = runs_to_limit(ask, neighbours), .cut = cpu_cut(ask, neighbours)};
   outlook.other_failure = other_failure_rate(ask, neighbours);
   outlook.burst = amount(std::ssize(neighbours.active[index_of(Circle::kShape)]));
+  if (ask.gpus > 0) {
+    outlook.gpu = gpu_habits(ask, neighbours, outlook.to_limit);
+  }
   for (const Target target : kAllTargets) {
+    if (is_of_gpu(target) && !(ask.gpus > 0)) {
+      break;
+    }
     Forecast& forecast = outlook.forecasts[index_of(target)];
     const bool by_design = target == Target::kTime && outlook.to_limit;
     forecast.request = ask.request(target);
@@ -87,7 +113,7 @@ Outlook foresee(const Ask& ask, const Neighbours& all, const Model* model,
       forecast.median = kUnknown;
       allow_for_open_kill(forecast);
     }
-    if (target != Target::kCpus) {
+    if (target == Target::kMemory || target == Target::kTime) {
       // The rule knows nothing of jobs without names beyond their owner, and the model does.
       const bool model_alone =
           known(ends) && (by_design || (forecast.method != Method::kModel && !ask.named()));

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "predict/cpu_cut.h"
+#include "predict/gpu_habits.h"
 #include "predict/law.h"
 #include "predict/rule.h"
 
@@ -49,6 +50,8 @@ struct Forecast {
   double caution = 1;
 
   [[nodiscard]] double request_risk() const;
+  /// For a need that is `factor` times as large. There must be a forecast.
+  [[nodiscard]] Forecast stretched(double factor) const;
 };
 
 /// All that is expected of a job.
@@ -57,6 +60,7 @@ struct Outlook {
   /// See runs_to_limit().
   bool to_limit = false;
   std::optional<CpuCut> cut;
+  GpuHabits gpu;
   /// How many jobs of its shape are active.
   double burst = 0;
   /// The chances that the request as written ends in each way. `timeout` includes those that are

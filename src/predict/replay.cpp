@@ -48,8 +48,10 @@ class Learner {
 
 Result<Replay> replay(std::span<const Run> runs, double risk, const AdviceVisitor& visit) {
   Replay result{.jobs = std::ssize(runs), .warm_up_jobs = (std::ssize(runs) + 9) / 10};
-  const std::array<std::pair<Target, Scorecard*>, 2> cards = {
-      {{Target::kMemory, &result.memory}, {Target::kTime, &result.time}}};
+  const std::array<std::pair<Target, Scorecard*>, 3> cards = {
+      {{Target::kMemory, &result.memory},
+       {Target::kTime, &result.time},
+       {Target::kGpuMemory, &result.gpu_memory}}};
   std::array<double, kTargets> most_used{};
   for (const Run& run : runs) {
     for (const auto& [target, card] : cards) {

@@ -17,6 +17,8 @@ struct Replay {
   int64_t models = 0;
   Scorecard memory;
   Scorecard time;
+  /// Of the least memory that a GPU is advised to have, against the GPU that each job had.
+  Scorecard gpu_memory;
 };
 
 using AdviceVisitor =

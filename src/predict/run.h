@@ -9,6 +9,7 @@
 #include "job/job.h"
 #include "job/kind.h"
 #include "job/traits.h"
+#include "predict/gpu_kind.h"
 
 // Jobs in the form that prediction works on: plain numbers in base units, and NaN for unknown,
 // which is also XGBoost's mark for a missing value.
@@ -20,8 +21,15 @@ inline bool known(double value) {
 }
 
 /// What is predicted. Models hold the numbers: add at the end only.
-enum class Target : uint8_t { kMemory, kTime, kCpus };
-constexpr std::array kAllTargets = {Target::kMemory, Target::kTime, Target::kCpus};
+/// GPU memory is that of one GPU. GPU use is the share of the time that those which work are busy.
+enum class Target : uint8_t { kMemory, kTime, kCpus, kGpuMemory, kGpuUse };
+constexpr std::array kAllTargets = {Target::kMemory, Target::kTime, Target::kCpus,
+                                    Target::kGpuMemory, Target::kGpuUse};
+/// Those that a job asks for by amount.
+inline constexpr std::array kHostTargets = {Target::kMemory, Target::kTime, Target::kCpus};
+constexpr bool is_of_gpu(Target target) {
+  return target >= Target::kGpuMemory;
+}
 constexpr size_t kTargets = kAllTargets.size();
 constexpr size_t index_of(Target target) {
   return static_cast<size_t>(target);
@@ -57,6 +65,7 @@ struct Ask {
   double input_size = kUnknown;
   /// Known from a script, but not from accounting.
   double tasks = kUnknown;
+  GpuKind gpu;
   bool in_array = false;
   /// Null if nothing was read, and then the key is 0.
   std::shared_ptr<const Traits> traits;
@@ -64,6 +73,7 @@ struct Ask {
 
   [[nodiscard]] uint64_t label(Label which) const { return labels[static_cast<size_t>(which)]; }
   [[nodiscard]] bool named() const { return label(Label::kName) != 0; }
+  /// Unknown for a target of GPUs: a job asks for a type, whose size is the site's to know.
   [[nodiscard]] double request(Target target) const;
 };
 
@@ -85,21 +95,33 @@ struct Run {
   double cpu_time = kUnknown;
   /// The CPUs in use in the busiest stretch of its timeline.
   double peak_cpus = kUnknown;
+  /// The most that it held of one GPU, unless that was only reserved, and the size of that GPU.
+  double gpu_peak = kUnknown;
+  double gpu_size = kUnknown;
+  /// See Target::kGpuUse.
+  double gpu_busy = kUnknown;
+  double gpus_used = kUnknown;
   State state = State::kUnknown;
   Source memory_source = Source::kUnknown;
   bool out_of_memory = false;
   bool cache_filled = false;
   /// Slurm rounded its CPUs up to whole cores.
   bool paired_threads = false;
+  bool out_of_gpu_memory = false;
+  bool gpu_reserved = false;
+  /// `gpu_peak` is from accounting, not from a series.
+  bool gpu_sampled = false;
 
-  [[nodiscard]] bool succeeded() const { return state == State::kCompleted && !out_of_memory; }
+  [[nodiscard]] bool succeeded() const {
+    return state == State::kCompleted && !out_of_memory && !out_of_gpu_memory;
+  }
   [[nodiscard]] double limit(Target target) const { return granted[index_of(target)]; }
   /// The limit on this resource is what ended it.
   [[nodiscard]] bool killed_for(Target target) const;
   [[nodiscard]] bool failed_otherwise() const {
     return is_failure(state) && !out_of_memory && state != State::kTimeout;
   }
-  /// The peak, the run time, or the mean number of CPUs in use.
+  /// The peak, the run time, the mean number of CPUs in use, and so on.
   [[nodiscard]] double use(Target target) const;
   /// The use of a run that completed, less what page cache added beyond its limit.
   [[nodiscard]] double need(Target target) const;

@@ -14,6 +14,42 @@ constexpr double kStartUpBytes = 10 * kMiB;
 constexpr double kUnseenBytes = 32 * kMiB;
 /// Series leave out all page cache, and a job needs some: its own code is there.
 constexpr double kCacheShare = 0.05;
+/// What is added to a peak of GPU memory from a series, and to one from accounting.
+constexpr double kGpuSeriesMargin = 0.05;
+constexpr double kGpuSampledMargin = 0.2;
+
+/// Work that was shared among more GPUs than the job now asks for falls on fewer.
+double gpu_factor(const Run& run, const Ask& ask) {
+  const double worked = known(run.gpus_used) ? run.gpus_used : run.ask.gpus;
+  return ask.gpus > 0 && worked > ask.gpus ? worked / ask.gpus : 1;
+}
+
+/// How many times as long the run's kernels may take on the GPUs that the job asks for.
+double kernel_factor(const Run& run, const Ask& ask) {
+  return gpu_factor(run, ask) * kernel_slowdown(run.ask.gpu, ask.gpu);
+}
+
+std::optional<Sample> gpu_memory_sample(const Run& run, const Ask& ask, bool whole) {
+  const double had = run.limit(Target::kGpuMemory);
+  Sample sample{&run, run.gpu_peak, whole ? Sample::Kind::kMeasured : Sample::Kind::kAtLeast};
+  if (run.out_of_gpu_memory) {
+    sample = {&run, std::fmax(run.gpu_peak, run.gpu_size), Sample::Kind::kKilled};
+  } else if (run.gpu_peak >= had || (whole && !known(run.gpu_peak))) {
+    // A caching allocator fills the card that it has.
+    sample = {&run, had, whole ? Sample::Kind::kAtMost : sample.kind};
+  }
+  sample.value *= gpu_factor(run, ask);
+  return known(sample.value) ? std::optional(sample) : std::nullopt;
+}
+
+std::optional<Sample> gpu_use_sample(const Run& run, const Ask& ask, bool whole) {
+  if (!whole || !known(run.gpu_busy)) {
+    return std::nullopt;
+  }
+  const double kernels = kernel_factor(run, ask);
+  const double busy = run.gpu_busy * kernels / run_slowdown(run.gpu_busy, kernels);
+  return Sample{&run, std::clamp(busy, 0.01, 1.0), Sample::Kind::kMeasured};
+}
 
 /// Memory is limited on each node, so more nodes need more in all, and fewer no less.
 double node_factor(const Run& run, const Ask& ask) {
@@ -51,6 +87,10 @@ std::optional<Sample> time_sample(const Run& run, const Ask& ask, bool whole) {
   if (ask.cpus < run.limit(Target::kCpus) && known(run.cpu_time)) {
     value = std::max(value, run.cpu_time / ask.cpus);
   }
+  // A run that is meant to last until its limit does so on any GPU.
+  if (known(run.gpu_busy) && !(killed && whole)) {
+    value *= run_slowdown(run.gpu_busy, kernel_factor(run, ask));
+  }
   using enum Sample::Kind;
   return Sample{&run, std::max(value, 1.0),
                 killed ? (whole ? kAtMost : kKilled) : (whole ? kMeasured : kAtLeast)};
@@ -66,6 +106,9 @@ std::optional<Sample> sample_of(const Run& run, Target target, const Ask& ask, b
   if (target == Target::kTime) {
     return time_sample(run, ask, whole);
   }
+  if (is_of_gpu(target)) {
+    return (target == Target::kGpuMemory ? gpu_memory_sample : gpu_use_sample)(run, ask, whole);
+  }
   const double cpus = run.use(Target::kCpus);
   return whole && known(cpus)
              ? std::optional(Sample{&run, std::max(cpus, 0.01), Sample::Kind::kMeasured})
@@ -80,7 +123,26 @@ std::vector<Sample> samples_of(const Runs& runs, Target target, const Ask& ask, 
       samples.push_back(*sample);
     }
   }
+  // That a run fitted its card says nothing of its need, and serves only to weigh against kills.
+  if (target == Target::kGpuMemory &&
+      std::ranges::count(samples, Sample::Kind::kKilled, &Sample::kind) == 0) {
+    std::erase_if(samples, [](const Sample& sample) { return !known(sample.run->gpu_peak); });
+  }
   return samples;
+}
+
+double with_unseen_gpu_memory(double grant, std::span<const Sample> samples) {
+  double margin = 0;
+  double measured = 0;
+  for (const Sample& sample : samples) {
+    if (sample.kind == Sample::Kind::kMeasured) {
+      const double brevity =
+          kSampleInterval / (kSampleInterval + std::fmax(sample.run->elapsed, 0));
+      margin += sample.run->gpu_sampled ? kGpuSampledMargin + 0.5 * brevity : kGpuSeriesMargin;
+      ++measured;
+    }
+  }
+  return measured > 0 ? grant * (1 + margin / measured) : grant;
 }
 
 double with_unseen_memory(double grant, std::span<const Sample> samples) {

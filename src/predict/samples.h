@@ -37,6 +37,9 @@ std::vector<Sample> samples_of(const Runs& runs, Target target, const Ask& ask, 
 /// run, the likelier a burst between them. Runs with series get only room for some page cache.
 double with_unseen_memory(double grant, std::span<const Sample> samples);
 
+/// The same for the memory of a GPU, where accounting's peak is much less sure than a series'.
+double with_unseen_gpu_memory(double grant, std::span<const Sample> samples);
+
 /// The finished jobs that are the same job as this one, run again: those of its kind, or, where
 /// jobs have no names to tell by, of its shape.
 const Runs& same_job_runs(const Ask& ask, const Neighbours& neighbours);

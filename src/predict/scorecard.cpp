@@ -56,11 +56,12 @@ double Score::median_error() const {
 void Scorecard::add(Target target, const Run& run, const Neighbours& neighbours,
                     const Outlook& outlook, const Sizing& sizing, double fallback) {
   const double use = run.need(target);
-  const double weight = target == Target::kMemory ? either(run.elapsed, 0) : 1;
-  const double request = either(sizing.requested, fallback);
-  const double grant = either(sizing.recommended, fallback);
+  const double weight = target != Target::kTime ? either(run.elapsed, 0) : 1;
+  const double asked = is_of_gpu(target) ? run.limit(target) : sizing.requested;
+  const double request = either(asked, fallback);
+  const double grant = either(sizing.recommended, is_of_gpu(target) ? request : fallback);
   const auto usual = usual_figures(target, neighbours.finished_in(Circle::kKind));
-  with_request += known(sizing.requested) ? 1 : 0;
+  with_request += known(asked) ? 1 : 0;
   for (Score* score : {scores.data(), usual ? &repeated : &never_seen}) {
     score->add(grant, either(sizing.typical, request), use, weight);
   }

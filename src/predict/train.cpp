@@ -189,7 +189,8 @@ Status fit_target(const Material& material, Target target, Model& model) {
   const size_t place = index_of(target);
   if (material.measured[place] >= kLeastMeasured) {
     TRY_ASSIGN(model.need[place],
-               boost(material.need[place], target == Target::kCpus ? kCpuBoosting : kNeedBoosting));
+               boost(material.need[place],
+                     std::ranges::count(kLimits, target) > 0 ? kNeedBoosting : kCpuBoosting));
   }
   if (std::ranges::count(material.failure[place].answers, 1.0F) >= kLeastFailures) {
     TRY_ASSIGN(model.failure[place], boost(material.failure[place], kFailureBoosting));
@@ -234,9 +235,11 @@ double loss_of(const Run& run, const Outlook& outlook) {
   double loss = 0;
   for (const Target target : kAllTargets) {
     const Forecast& forecast = outlook.of(target);
-    const double failure =
-        std::array{outlook.oom, outlook.timeout, outlook.other_failure}[index_of(target)];
-    loss += log_loss(known(failure) ? failure : 0.02, failed_by(run, target));
+    if (!is_of_gpu(target)) {
+      const double failure =
+          std::array{outlook.oom, outlook.timeout, outlook.other_failure}[index_of(target)];
+      loss += log_loss(known(failure) ? failure : 0.02, failed_by(run, target));
+    }
     if (!can_score(run, target)) {
       continue;
     }
@@ -293,8 +296,8 @@ Result<Training> train(std::span<const Run> runs, double now, const Model* curre
       });
   // What has been learned online outweighs one validation.
   for (const Target target : kLimits) {
-    if (const size_t place = index_of(target);
-        current != nullptr && !current->need[place].empty()) {
+    if (const size_t place = limit_index(target);
+        current != nullptr && !current->need[index_of(target)].empty()) {
       deployed.calibration[place] = current->calibration[place];
     }
   }

@@ -236,7 +236,10 @@ Result<std::vector<Submission>> resolve(const CommandLine& command_line, std::st
     submission.fixes_threads =
         count > 1 || has_fixed_threads(submission, command_line, text, environment);
     const Option* wrap = submission.find("wrap");
-    submission.fixes_memory = fixes_memory(wrap != nullptr && wrap->value ? *wrap->value : text);
+    const std::string_view commands = wrap != nullptr && wrap->value ? *wrap->value : text;
+    submission.fixes_memory = fixes_memory(commands);
+    submission.fixes_gpus =
+        submission.request.gpus > 0 && fixes_gpus(commands, *submission.request.gpus);
     options = carried(submission.options);
     submissions.push_back(std::move(submission));
   }

@@ -82,6 +82,8 @@ struct Submission {
   bool fixes_threads = true;
   /// Its steps ask for memory of their own.
   bool fixes_memory = false;
+  /// Its commands name a number or a type of GPUs.
+  bool fixes_gpus = false;
 
   /// The option of that name that is in force, or null.
   [[nodiscard]] const Option* find(std::string_view name) const;

@@ -31,6 +31,18 @@ const Names kPlainCommands = {"[",    "cp",   "cut",   "date",   "echo",   "grep
                               "sort", "tail", "tar",   "test",   "ulimit", "wc"};
 /// They hold a program to certain CPUs, or run what is put together elsewhere.
 const Names kUnsureCommands = {"taskset", "numactl", "eval", "GOMP_CPU_AFFINITY"};
+const Names kStepGpuOptions = {"--gres", "--gpus", "-G", "--gpus-per-node", "--gpus-per-task"};
+/// Of torchrun, Accelerate, DeepSpeed, Lightning, vLLM and MPI.
+const Names kGpuCounts = {"CUDA_VISIBLE_DEVICES",
+                          "--nproc_per_node",
+                          "--nproc-per-node",
+                          "--num_processes",
+                          "--num_gpus",
+                          "--num-gpus",
+                          "--gpus",
+                          "--devices",
+                          "--tensor-parallel-size",
+                          "-np"};
 
 bool among(Names names, std::string_view name) {
   return std::ranges::find(names, name) != names.end();
@@ -201,6 +213,22 @@ bool fixes_memory(std::string_view script) {
       if (!value.starts_with("SLURM_MEM_PER_") && !value.starts_with("0 ")) {
         return true;
       }
+    }
+  }
+  return false;
+}
+
+bool fixes_gpus(std::string_view script, int64_t gpus) {
+  const std::string code = code_of(script);
+  const bool has_steps = code.find("srun") != std::string::npos;
+  for (std::string_view rest = code; !rest.empty();) {
+    const std::string_view word = take_word(rest, in_word);
+    const auto value = rest.substr(std::min(rest.find_first_not_of(" \t=\"'${"), rest.size()));
+    const bool of_step = has_steps && among(kStepGpuOptions, word);
+    const bool counts = gpus > 1 && among(kGpuCounts, word) && rest.find_first_of("= ") == 0 &&
+                        !value.starts_with("gpu") && !value.starts_with("auto");
+    if ((of_step || counts) && !value.starts_with("SLURM_")) {
+      return true;
     }
   }
   return false;

@@ -32,6 +32,21 @@ Json apply_json(const predict::Advice& advice) {
       {"cpus", {{"requested", whole(cpus.requested)}, {"recommended", whole(cpus.recommended)}}}};
 }
 
+Json gpu_json(const JobAdvice& job) {
+  const Sizing& use = job.advice.gpu_use;
+  return {{"requested", figure(job.request.gpus)},
+          {"recommended", job.gpu->count},
+          {"requested_type", text(job.request.gpu_model)},
+          {"recommended_type", text(job.gpu->type)},
+          {"slowdown", figure(job.gpu->slowdown)},
+          {"memory", sizing_json(job.advice.gpu_memory, "bytes")},
+          {"utilisation",
+           {{"p05", figure(use.low)},
+            {"p50", figure(use.typical)},
+            {"p95", figure(use.high)},
+            {"method", name_of(use.method)}}}};
+}
+
 Json site_fit_json(const SiteFit& fit) {
   return {{"requested_partition", text(fit.requested_partition)},
           {"requested_qos", text(fit.requested_qos)},
@@ -68,6 +83,7 @@ Json advice_json(const JobAdvice& job) {
                  {"p50", figure(cpus.typical)},
                  {"p95", figure(cpus.high)},
                  {"method", name_of(cpus.method)}}},
+               {"gpu", job.gpu ? gpu_json(job) : Json()},
                {"risk", figure(job.combined(&Sizing::risk))},
                {"request_risk", figure(job.combined(&Sizing::request_risk))},
                {"failure",
@@ -148,7 +164,8 @@ std::string to_json(const Backtest& backtest) {
                  {"models_fitted", replay.fits},
                  {"models_used", replay.models},
                  {"memory", scorecard_json(replay.memory, "waste_byte_s")},
-                 {"time", scorecard_json(replay.time, "waste_s")}});
+                 {"time", scorecard_json(replay.time, "waste_s")},
+                 {"gpu_memory", scorecard_json(replay.gpu_memory, "waste_byte_s")}});
 }
 
 std::string to_csv(const Backtest& backtest) {
@@ -162,7 +179,8 @@ std::string to_csv(const Backtest& backtest) {
   };
   std::string csv = csv_header(row("", "", {}));
   for (const auto& [resource, card] :
-       {std::pair("memory", &backtest.replay.memory), std::pair("time", &backtest.replay.time)}) {
+       {std::pair("memory", &backtest.replay.memory), std::pair("time", &backtest.replay.time),
+        std::pair("gpu_memory", &backtest.replay.gpu_memory)}) {
     for (size_t i = 0; i < card->scores.size(); ++i) {
       csv += card->took_part(i) ? csv_row(row(resource, predict::kContenders[i], card->scores[i]))
                                 : "";

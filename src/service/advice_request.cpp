@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "script/directives.h"
+#include "script/gpu_options.h"
 #include "script/reading.h"
 
 namespace jobfit::service {
@@ -37,6 +38,7 @@ void for_each_member(Visit visit, Fields& job) {
   visit("array_elements", job.array_elements);
   visit("fixes_threads", job.fixes_threads);
   visit("fixes_memory", job.fixes_memory);
+  visit("fixes_gpus", job.fixes_gpus);
   visit("unknown_options", job.unknown_options);
 }
 
@@ -56,8 +58,8 @@ Json component_json(const Submission& job) {
   // Of the rest, it matters only that they are given.
   json["options"] = Json::array();
   for (const script::Option& option : job.options) {
-    const bool valued =
-        option.name == "time-min" || option.name == "gres" || option.name == "signal";
+    const bool valued = option.name == "time-min" || option.name == "signal" ||
+                        std::ranges::count(script::kGpuOptions, option.name) > 0;
     json["options"].push_back(valued ? option.name + '=' + option.value.value_or("") : option.name);
   }
   return json;

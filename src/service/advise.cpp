@@ -5,7 +5,8 @@
 #include "base/calendar.h"
 #include "base/text.h"
 #include "predict/explain.h"
-#include "service/fit.h"
+#include "script/gpu_options.h"
+#include "service/gpu_advice.h"
 #include "service/neighbours.h"
 #include "service/options.h"
 #include "service/site.h"
@@ -25,7 +26,9 @@ void add_aside(std::string warning, JobAdvice& result) {
 
 /// Says which model advised, or why none did.
 void note_model(const CurrentModel& current, JobAdvice& result) {
-  if (std::ranges::count(result.advice.sizings, predict::Method::kModel, &Sizing::method) > 0) {
+  if (std::ranges::any_of(predict::kAllTargets, [&](Target target) {
+        return result.advice.of(target).method == predict::Method::kModel;
+      })) {
     result.model_version = current.stored->version;
   }
   if (!current.fault.empty()) {
@@ -89,7 +92,7 @@ Result<JobAdvice> Adviser::advise(script::Submission submission) {
   result.request = submission.request;
   result.array_elements = submission.array_elements;
   result.risk = risk;
-  StoredHistory history(store_, {.audience = audience_});
+  StoredHistory history(store_, {.audience = audience_}, site ? &*site : nullptr);
   predict::Ask ask;
   predict::Neighbours neighbours;
   // A dump with no User column is most often the caller's own.
@@ -131,10 +134,21 @@ Result<JobAdvice> Adviser::advise(script::Submission submission) {
   auto said = predict::explain(submission.request, outlook, result.advice, risk);
   result.evidence = std::move(said.evidence);
   result.warnings.insert(result.warnings.end(), said.warnings.begin(), said.warnings.end());
-  if (site && !site->partitions.empty()) {
-    TRY_ASSIGN(const Traffic traffic,
+  const Site* limits = site && !site->partitions.empty() ? &*site : nullptr;
+  Traffic traffic;
+  if (limits != nullptr) {
+    TRY_ASSIGN(traffic,
                store::recent_traffic(store_.database(), submission.request.user, current_time()));
-    fit_to_site(*site, traffic, submission, outlook, result);
+  }
+  std::optional<GpuVariant> variant;
+  if (submission.request.gpus > 0) {
+    variant = advise_gpus(
+        {submission, outlook, {limits, neighbours}, traffic, risk, current_.get()}, result);
+  }
+  const Foreseen written{submission, outlook};
+  const Foreseen advised = variant ? Foreseen{variant->submission, variant->outlook} : written;
+  if (limits != nullptr) {
+    fit_to_site(*limits, traffic, written, advised, result);
     for (const std::string& gap : site->gaps) {
       result.evidence.push_back("limits: " + printable(gap));
     }
@@ -145,9 +159,10 @@ Result<JobAdvice> Adviser::advise(script::Submission submission) {
     result.in_place.advice = with_cut;
   }
   std::ranges::copy(hold_to_script(submission, result), std::back_inserter(result.warnings));
-  write_options(submission, result);
+  write_options(advised.submission, result);
   write_options(submission, result.in_place);
-  if (result.flags.size() > result.placement.size() &&
+  if (!result.placement.empty() &&
+      result.flags.size() > result.placement.size() + result.gpu_flags.size() &&
       std::ranges::none_of(result.advice.sizings, &Sizing::changes)) {
     result.evidence.emplace_back(
         "placement: the flags spell out the defaults that the job has now, as they may differ "
@@ -189,8 +204,20 @@ Result<JobAdvice> Adviser::advise_again(const Job& job, int64_t row) {
     submission.memory_form = written->memory_form;
     std::ranges::copy_if(written->options, std::back_inserter(submission.options),
                          [](const script::Option& option) {
-                           return option.name == "signal" || option.name == "time-min";
+                           return option.name == "signal" || option.name == "time-min" ||
+                                  option.name == "cpus-per-gpu" ||
+                                  std::ranges::count(script::kGpuOptions, option.name) > 0;
                          });
+    submission.fixes_gpus = written->fixes_gpus;
+    submission.tasks = written->request.gpus > 0 ? written->tasks : submission.tasks;
+  }
+  // With no script, the commonest option stands for the job's own.
+  if (const Request& request = submission.request;
+      request.gpus > 0 && *request.gpus % *request.nodes == 0 &&
+      std::ranges::none_of(script::kGpuOptions,
+                           [&](auto name) { return submission.find(name) != nullptr; })) {
+    submission.options.push_back(
+        {.name = "gres", .value = fmt::format("gpu:{}", *request.gpus / *request.nodes)});
   }
   return advise(std::move(submission));
 }

@@ -191,15 +191,19 @@ void warn_of_shortfall(const policy::Room& room, const Demand& wanted, JobAdvice
   }
 }
 
-void count_billing(const Fitting& fitting, const policy::Placement& chosen, JobAdvice& result) {
+void count_billing(const Fitting& fitting, const Submission& to_submit,
+                   const policy::Placement& chosen, JobAdvice& result) {
   SiteFit& fit = *result.site;
   const Demand asked = demand_of(fitting.submission);
-  const Demand advised = demand_of(fitting.submission, result.advice);
+  const Demand advised = demand_of(to_submit, result.advice);
   const bool bills_memory = chosen.partition->billing_weights.contains("mem");
   if (advised.memory || !bills_memory) {
     fit.billing = policy::size_up(fitting.site, chosen, advised, fitting.traffic).charge;
   }
-  if (const auto before = fitting.as_sent(asked); before && (asked.memory || !bills_memory)) {
+  // What any type of GPU would have cost is not known.
+  const bool comparable =
+      (asked.memory || !bills_memory) && asked.gpu_model.empty() == advised.gpu_model.empty();
+  if (const auto before = fitting.as_sent(asked); before && comparable) {
     fit.requested_billing = before->charge;
   }
   fit.saved_billing_seconds =
@@ -269,19 +273,41 @@ void add_site_defaults(const Site& site, Submission& submission) {
   }
 }
 
-void fit_to_site(const Site& site, const Traffic& traffic, const Submission& submission,
-                 const predict::Outlook& outlook, JobAdvice& result) {
-  const Fitting fitting{site, traffic, submission, outlook};
+std::optional<Prospect> prospect_of(const Site& site, const Traffic& traffic, const Foreseen& job,
+                                    const predict::Advice& advice) {
+  const Fitting fitting{site, traffic, job.submission, job.outlook};
+  const Demand demand = demand_of(job.submission, advice);
+  const auto current = fitting.as_sent(demand);
+  const auto moved = fitting.move_from(current, demand);
+  const auto& best = moved ? moved : current;
+  if (!best || !best->room.obstacle.empty()) {
+    return std::nullopt;
+  }
+  const Partition& partition = *best->placement.partition;
+  return Prospect{.whole = best->room.misfit(demand).empty(),
+                  .charge = best->charge,
+                  .bills_gpus = std::ranges::any_of(
+                      partition.billing_weights,
+                      [](const auto& each) { return each.first.starts_with("gres/gpu"); }),
+                  .most_cpus = policy::cpus_beside_gpus(partition, demand)};
+}
+
+void fit_to_site(const Site& site, const Traffic& traffic, const Foreseen& as_written,
+                 const Foreseen& advised, JobAdvice& result) {
+  const Submission& submission = as_written.submission;
+  const Fitting fitting{site, traffic, submission, as_written.outlook};
+  const Fitting refitting{site, traffic, advised.submission, advised.outlook};
   const Request& request = submission.request;
   const Demand written = demand_of(submission);
   if (const auto sent = fitting.as_sent(written); !sent || !sent->room.misfit(written).empty()) {
     result.warnings.push_back("as written, the job would not start: " +
                               (sent ? sent->room.misfit(written) : fitting.asked.error().message));
   }
-  Demand wanted = demand_of(submission, result.advice);
+  Demand wanted = demand_of(advised.submission, result.advice);
   auto current = fitting.as_sent(wanted);
   // Fewer CPUs are not worth a longer run that no longer fits.
-  if (current && wanted.cpus != written.cpus && !current->room.misfit(wanted).empty()) {
+  if (current && written.gpus == 0 && wanted.cpus != written.cpus &&
+      !current->room.misfit(wanted).empty()) {
     result.advice = result.in_place.advice;
     wanted = demand_of(submission, result.advice);
     current = fitting.as_sent(wanted);
@@ -308,9 +334,9 @@ void fit_to_site(const Site& site, const Traffic& traffic, const Submission& sub
   fit.max_time = finite_or_unknown(chosen.room.most_time.value);
   fit.max_memory = finite_or_unknown(chosen.room.most_memory.value);
   fit.usual_wait = amount(chosen.usual_wait).value_or(kUnknown);
-  fitting.clamp(chosen.room, !chosen.room.obstacle.empty(), result.advice);
+  refitting.clamp(chosen.room, !chosen.room.obstacle.empty(), result.advice);
   warn_of_shortfall(chosen.room, wanted, result);
-  count_billing(fitting, chosen.placement, result);
+  count_billing(fitting, advised.submission, chosen.placement, result);
 }
 
 }  // namespace jobfit::service

@@ -13,11 +13,15 @@ struct Plan {
 
   /// --partition and --qos, where they change.
   std::vector<std::string> placement;
+  /// The options for another type or number of GPUs.
+  std::vector<std::string> gpu_flags;
+  bool fewer_gpus = false;
   /// Those, after an option for each size that changes.
   std::vector<std::string> flags;
 
   [[nodiscard]] const std::vector<std::string>& sbatch_flags() const { return flags; }
-  /// The chance that memory or time kills the job, at the advice or at the request.
+  /// The chance that memory, time or, where that is known, GPU memory kills the job, at the advice
+  /// or at the request.
   [[nodiscard]] double combined(double predict::Sizing::*chance) const;
 };
 
@@ -44,6 +48,15 @@ struct SiteFit {
   double usage = predict::kUnknown;
 };
 
+/// The GPUs to ask for.
+struct GpuAdvice {
+  int64_t count = 0;
+  /// Empty for any.
+  std::string type;
+  /// The time allows for a run that is this many times as long as with the request.
+  double slowdown = 1;
+};
+
 /// Advice for one job, or one component of a heterogeneous job, in the form of its own script.
 struct JobAdvice : Plan {
   /// With the site's defaults, where they are known.
@@ -55,9 +68,11 @@ struct JobAdvice : Plan {
   double risk = 0;
   std::optional<int64_t> model_version;
   /// What --apply does: memory, time, and a cut of CPUs that timelines prove, within the limits of
-  /// where the job is sent now.
+  /// where the job is sent now. It is for the GPUs as written.
   Plan in_place;
   std::optional<SiteFit> site;
+  /// Absent for a job without GPUs.
+  std::optional<GpuAdvice> gpu;
   /// The chances that the request as written ends in each way. NaN is unknown.
   double oom = predict::kUnknown;
   double timeout = predict::kUnknown;

@@ -13,6 +13,10 @@ Result<predict::Neighbours> StoredHistory::around(const predict::Ask& ask) {
       }
       const auto [place, added] = runs_.try_emplace(stored.row);
       if (added) {
+        if (Job& job = stored.job;
+            site_ != nullptr && job.request.gpus > 0 && !job.usage.card_memory) {
+          job.usage.card_memory = site_->gpu_size(job.request.gpu_model);
+        }
         place->second = predict::run_of(stored.job);
       }
       runs.push_back(&place->second);

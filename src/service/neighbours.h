@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "job/site.h"
 #include "predict/history.h"
 #include "store/store.h"
 
@@ -10,8 +11,9 @@ namespace jobfit::service {
 /// Fetches from the store the same windows of history that predict::Timeline keeps in memory.
 class StoredHistory {
  public:
-  explicit StoredHistory(store::Store& store, JobFilter filter = {})
-      : store_(store), filter_(std::move(filter)) {}
+  /// A site tells the size of GPUs that no series has measured, and must outlive this.
+  explicit StoredHistory(store::Store& store, JobFilter filter = {}, const Site* site = nullptr)
+      : store_(store), filter_(std::move(filter)), site_(site) {}
 
   /// What was known before `ask.at`. The result points into this object.
   Result<predict::Neighbours> around(const predict::Ask& ask);
@@ -19,6 +21,7 @@ class StoredHistory {
  private:
   store::Store& store_;
   JobFilter filter_;
+  const Site* site_;
   std::map<int64_t, predict::Run> runs_;
 };
 

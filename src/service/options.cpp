@@ -50,6 +50,11 @@ std::optional<std::string> cpu_option(const script::Submission& submission, int6
       submission.find("tres-per-task") != nullptr) {
     return std::nullopt;
   }
+  if (submission.request.gpus > 0) {
+    return fmt::format("--cpus-per-{}={}",
+                       submission.find("cpus-per-gpu") != nullptr ? "gpu" : "task",
+                       cpus / gpu_cpu_step(submission));
+  }
   if (submission.tasks == 1) {
     return fmt::format("--cpus-per-task={}", cpus);
   }
@@ -58,6 +63,17 @@ std::optional<std::string> cpu_option(const script::Submission& submission, int6
     return std::nullopt;
   }
   return fmt::format("--{}={}", by_count ? "ntasks" : "ntasks-per-node", cpus);
+}
+
+int64_t gpu_cpu_step(const script::Submission& submission) {
+  return submission.find("cpus-per-gpu") != nullptr ? submission.request.gpus.value_or(1)
+                                                    : submission.tasks;
+}
+
+bool cpus_follow_gpus(const script::Submission& submission) {
+  return submission.find("cpus-per-gpu") != nullptr ||
+         (submission.find("cpus-per-task") == nullptr &&
+          submission.request.cpus > submission.tasks);
 }
 
 double memory_parts(const script::Submission& submission, const predict::Advice& advice) {
@@ -118,14 +134,21 @@ void write_options(const script::Submission& submission, Plan& plan) {
     return sizing.changes() || (!in_script && !plan.placement.empty() && known(sizing.recommended));
   };
   const int64_t count = cpu_count(plan.advice);
-  plan.flags = {stated(memory, states_memory(submission)) || follows_cpus(submission, plan.advice)
+  // What fewer GPUs would take with them is asked for anew.
+  const bool restates_memory =
+      plan.fewer_gpus && known(memory.recommended) &&
+      (submission.memory_form == script::MemoryForm::kPerGpu || !states_memory(submission));
+  const bool restates_cpus = plan.fewer_gpus && cpus_follow_gpus(submission);
+  plan.flags = {stated(memory, states_memory(submission)) || restates_memory ||
+                        follows_cpus(submission, plan.advice)
                     ? script::memory_flag(submission, to_bytes(memory.recommended), count)
                     : "",
                 stated(time, submission.find("time") != nullptr)
                     ? "--time=" + format_duration(to_seconds(time.recommended))
                     : "",
-                cpus.changes() ? cpu_option(submission, count).value_or("") : ""};
+                cpus.changes() || restates_cpus ? cpu_option(submission, count).value_or("") : ""};
   std::erase(plan.flags, "");
+  plan.flags.insert(plan.flags.end(), plan.gpu_flags.begin(), plan.gpu_flags.end());
   plan.flags.insert(plan.flags.end(), plan.placement.begin(), plan.placement.end());
 }
 

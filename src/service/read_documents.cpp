@@ -2,6 +2,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "script/gpu_options.h"
 #include "service/documents.h"
 
 namespace jobfit::service {
@@ -56,17 +57,21 @@ Sizing sizing_in(const Json& json, const std::string& unit) {
           .safe = real_at(json, "safe" + unit)};
 }
 
-Result<Plan> plan_in(const Json& sizes, const std::vector<std::string>& flags) {
+/// What is submitted unseen, with --apply, may not change GPUs.
+Result<Plan> plan_in(const Json& sizes, const std::vector<std::string>& flags, bool with_gpus) {
   constexpr auto kOptions = std::to_array<std::string_view>(
       {"--mem", "--mem-per-cpu", "--mem-per-gpu", "--time", "--cpus-per-task", "--ntasks",
-       "--ntasks-per-node", "--partition", "--qos"});
+       "--ntasks-per-node", "--cpus-per-gpu", "--partition", "--qos"});
   Plan plan;
   plan.advice.sizings = {sizing_in(member(sizes, "memory"), "_bytes"),
                          sizing_in(member(sizes, "time"), "_s"),
                          sizing_in(member(sizes, "cpus"), "")};
   for (const std::string& flag : flags) {
-    if (std::ranges::count(kOptions, flag.substr(0, flag.find('='))) == 0 ||
-        flag.find('=') == std::string::npos) {
+    const std::string name = flag.substr(0, flag.find('='));
+    if (with_gpus && name.starts_with("--") && name != flag &&
+        std::ranges::count(script::kGpuOptions, name.substr(2)) > 0) {
+      plan.gpu_flags.push_back(flag);
+    } else if (std::ranges::count(kOptions, name) == 0 || flag.find('=') == std::string::npos) {
       return fail("the advice has the option {}, which this version does not take", quote(flag));
     }
   }
@@ -76,8 +81,8 @@ Result<Plan> plan_in(const Json& sizes, const std::vector<std::string>& flags) {
 
 Result<JobAdvice> component_in(const Json& json) {
   JobAdvice job;
-  TRY_ASSIGN(static_cast<Plan&>(job), plan_in(json, lines_at(json, "sbatch_flags")));
-  TRY_ASSIGN(job.in_place, plan_in(member(json, "apply"), lines_at(json, "apply_flags")));
+  TRY_ASSIGN(static_cast<Plan&>(job), plan_in(json, lines_at(json, "sbatch_flags"), true));
+  TRY_ASSIGN(job.in_place, plan_in(member(json, "apply"), lines_at(json, "apply_flags"), false));
   job.request.user = text_at(json, "user");
   job.request.name = text_at(json, "name");
   job.array_elements = count_at(json, "array_elements");
@@ -85,6 +90,15 @@ Result<JobAdvice> component_in(const Json& json) {
   job.evidence = lines_at(json, "evidence");
   job.warnings = lines_at(json, "warnings");
   job.asides = lines_at(json, "setup_warnings");
+  if (const Json& gpu = member(json, "gpu"); gpu.is_object()) {
+    job.request.gpus = count_at(gpu, "requested");
+    job.request.gpu_model = text_at(gpu, "requested_type");
+    job.gpu = {count_at(gpu, "recommended"), text_at(gpu, "recommended_type"),
+               real_at(gpu, "slowdown")};
+    job.advice.gpu_memory = sizing_in(member(gpu, "memory"), "_bytes");
+    job.advice.gpu_use = sizing_in(member(gpu, "utilisation"), "");
+    job.in_place.advice.gpu_memory.risk = job.advice.gpu_memory.request_risk;
+  }
   if (const Json& site = member(json, "site"); site.is_object()) {
     job.site = SiteFit{.submittable = member(site, "submittable") != false,
                        .requested_billing = real_at(site, "requested_billing"),

@@ -110,6 +110,33 @@ TEST_F(Sbatch, SlurmAcceptsWhatIsAdvisedToEachUser) {
   }
 }
 
+TEST_F(Sbatch, SlurmAcceptsTheAdvisedGpus) {
+  const std::string name = unique("train");
+  std::string history =
+      "id,user,name,submit,start,end,state,cpus,nodes,gpus,gpu_model,mem_request_bytes,"
+      "time_limit_s,mem_peak_bytes,gpu_time_s,gpu_card_peak_bytes,gpus_used\n";
+  for (int run = 1; run <= 10; ++run) {
+    history += fmt::format("{0},alice,{1},{2},{2},{3},COMPLETED,2,1,2,a100,{4},3600,{5},60,{6},1\n",
+                           900000 + run, name, 1700000000 + 1000 * run, 1700000600 + 1000 * run,
+                           400 * kMiB, 100 * kMiB, 4 * kGiB);
+  }
+  alice.output({"jobfit", "import", "--strict", "-"}, history);
+  sync();
+  for (const char* gpus :
+       {"--gres=gpu:a100:2 --mem=400M", "--gres=gpu:2 --mem=400M",
+        "--gpus=a100:2 --mem-per-gpu=200M", "--gpus-per-node=a100:2 --cpus-per-gpu=1 --mem=400M",
+        "-n1 --gpus-per-task=a100:2 --mem=400M"}) {
+    alice.write("job.sh",
+                fmt::format("#!/bin/sh\n#SBATCH -J {} -p gpu -t 60 {}\ntrue\n", name, gpus));
+    alice.output({"jobfit", "advise", "--write", "job.sh"});
+    const std::string job = alice.submit({"job.sh"});
+    EXPECT_EQ(await_end(job), "COMPLETED") << alice.read("job.sh");
+    EXPECT_THAT(accounted(job, "AllocTRES"),
+                testing::AllOf(HasSubstr("gres/gpu:2g.10gb=1"), HasSubstr("gres/gpu=1")))
+        << alice.read("job.sh");
+  }
+}
+
 TEST_F(Sbatch, EveryFormOfSubmissionPassesThrough) {
   // With no program in it, no earlier job can speak for it.
   alice.write("job.sh", fmt::format("#!/bin/sh\n#SBATCH -J {} -t 7\ntrue\n", unique("idle")));

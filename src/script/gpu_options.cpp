@@ -1,0 +1,67 @@
+#include "script/gpu_options.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "script/values.h"
+
+namespace jobfit::script {
+namespace {
+
+/// It may stand in an #SBATCH line as it is.
+bool is_plain(std::string_view text, std::string_view marks) {
+  return std::ranges::all_of(text, [&](char c) {
+    return is_letter(c) || is_digit(c) || marks.find(c) != std::string_view::npos;
+  });
+}
+
+/// `list` is the value of --gres or --tres-per-task.
+std::string with_gpus(std::string_view list, std::string_view type, int64_t count) {
+  std::vector<std::string> pieces;
+  for (const std::string_view piece : split(list, ',')) {
+    const auto gpus = parse_gres(piece);
+    if (!gpus.ok() || gpus->empty()) {
+      pieces.emplace_back(piece);
+      continue;
+    }
+    pieces.push_back(fmt::format("{}{}{}{}{}", piece.substr(0, piece.find("gpu") + 3),
+                                 type.empty() ? "" : ":", type,
+                                 piece.find('=') == std::string_view::npos ? ':' : '=', count));
+  }
+  return join(pieces, ",");
+}
+
+}  // namespace
+
+std::optional<std::vector<std::string>> gpu_flags(const Submission& submission, int64_t gpus,
+                                                  std::string_view type) {
+  const bool recounts = gpus != submission.request.gpus;
+  const bool tied = submission.tasks > 1 || submission.request.nodes > 1 || submission.exclusive ||
+                    submission.find("ntasks-per-gpu") != nullptr ||
+                    submission.find("gpus-per-socket") != nullptr;
+  if ((recounts && tied) || !is_plain(type, "._-+")) {
+    return std::nullopt;
+  }
+  std::vector<std::string> flags;
+  for (const std::string_view name : kGpuOptions) {
+    const Option* option = submission.find(name);
+    if (option == nullptr) {
+      continue;
+    }
+    const std::string value = option->value.value_or("");
+    const bool is_list = !name.starts_with("gpus");
+    const auto asked = (is_list ? parse_gres : parse_gpus)(value);
+    if (!asked.ok() || asked->size() > 1 || !is_plain(value, "._-+:,=/")) {
+      return std::nullopt;
+    }
+    if (!asked->empty() && asked->begin()->second > 0) {
+      const int64_t count = recounts ? gpus : asked->begin()->second;
+      flags.push_back(is_list
+                          ? fmt::format("--{}={}", name, with_gpus(value, type, count))
+                          : fmt::format("--{}={}{}{}", name, type, type.empty() ? "" : ":", count));
+    }
+  }
+  return flags.empty() ? std::nullopt : std::optional(flags);
+}
+
+}  // namespace jobfit::script
