@@ -104,6 +104,14 @@ paths:
       responses:
         '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Series'}}}}
         default: *refusal
+  /api/v1/jobs/{id}/findings:
+    get:
+      summary: "What is wrong with a job's last attempt, the costliest first"
+      x-roles: [user, coordinator, admin]
+      parameters: [*id, *cluster, *currency, *cpu_price, *memory_price, *gpu_price, *risk]
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Findings'}}}}
+        default: *refusal
   /api/v1/export:
     get:
       summary: "Jobs CSV. The headers Jobfit-Jobs and Jobfit-Next-Cursor give the count and the next page."
@@ -311,6 +319,19 @@ components:
       properties: {
         version: *int, total: *int, next_cursor: *text_or_null,
         jobs: {type: array, items: {$ref: '#/components/schemas/Job'}}}
+    Loss:
+      type: object
+      properties: {
+        cpu_s: *int, memory_byte_s: *real, gpu_s: *int, node_s: *int, time_limit_s: *int}
+    Finding:
+      type: object
+      properties: {
+        id: *text, title: *text, evidence: *text, fix: *text, sbatch_flags: *texts, lost: {$ref: '#/components/schemas/Loss'},
+        cost: *real, since: *int_or_null, expected_kill: *int_or_null}
+    Findings:
+      type: object
+      properties: {
+        version: *int, id: *text, state: *text_or_null, findings: {type: array, items: {$ref: '#/components/schemas/Finding'}}}
     Use:
       description: 'Core-seconds or GPU-seconds.'
       type: object

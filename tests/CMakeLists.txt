@@ -20,8 +20,13 @@ function(jobfit_tests folder label)
   else()
     set(properties ENVIRONMENT "RC_PARAMS=seed=1 max_success=300")
   endif()
-  gtest_discover_tests(${folder}_test DISCOVERY_MODE PRE_TEST TEST_FILTER -Postgres*
+  gtest_discover_tests(${folder}_test DISCOVERY_MODE PRE_TEST TEST_FILTER -Postgres*:Quiet*
                        PROPERTIES LABELS ${label} TIMEOUT 600 ${properties})
+  if(label STREQUAL slurm)
+    # These judge the CPU time that real jobs get, so nothing else may run beside them.
+    gtest_discover_tests(${folder}_test DISCOVERY_MODE PRE_TEST TEST_FILTER Quiet*
+                         PROPERTIES LABELS slurm TIMEOUT 600 RUN_SERIAL ON ${properties})
+  endif()
 endfunction()
 
 include(GoogleTest)

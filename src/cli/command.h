@@ -83,6 +83,7 @@ struct Command {
 Command advise_command();
 Command audit_command();
 Command backtest_command();
+Command digest_command();
 Command doctor_command();
 Command events_command();
 Command export_command();
@@ -95,6 +96,7 @@ Command sbatch_command();
 Command serve_command();
 Command show_command();
 Command site_command();
+Command split_command();
 Command sync_command();
 Command token_command();
 Command train_command();

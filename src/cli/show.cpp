@@ -1,10 +1,12 @@
 #include "base/text.h"
+#include "cli/findings_text.h"
 #include "cli/job_table.h"
 #include "cli/shared_flags.h"
 #include "cli/table.h"
 #include "cli/timeline.h"
 #include "job/gpu_types.h"
 #include "service/documents.h"
+#include "service/findings.h"
 #include "service/parameters.h"
 
 namespace jobfit::cli {
@@ -126,9 +128,14 @@ Status run(Invocation& call) {
   // Of a job that was requeued, the last attempt is shown in full.
   const bool is_one_job = text_at(last, "id") == text_at(entries.front(), "id");
   std::string series;
+  std::vector<insight::Finding> findings;
   if (is_one_job && !call.csv()) {
     TRY_ASSIGN(series, api.get(fmt::format("/api/v1/jobs/{}/series", text_at(last, "id")), place));
     TRY_ASSIGN(last["series"], service::parse_document(series));
+    TRY_ASSIGN(const Json found,
+               fetch(api, fmt::format("/api/v1/jobs/{}/findings", text_at(last, "id")), query));
+    last["findings"] = service::member(found, "findings");
+    std::ranges::transform(last["findings"], std::back_inserter(findings), service::finding_in);
   }
   if (call.json() || call.csv()) {
     using Form = service::JobsDocument::Form;
@@ -148,8 +155,10 @@ Status run(Invocation& call) {
     console.print(fmt::format("{}{}\n{}", entries.size() > 1 ? "\n" : "",
                               facts_text(last, zone, console.style()),
                               usage_text(last, console.style())));
-    const std::string timeline = timeline_text(series, console.style());
-    console.print(timeline.empty() ? "" : '\n' + timeline);
+    for (const std::string& part :
+         {timeline_text(series, console.style()), findings_text(findings, zone, console.style())}) {
+      console.print(part.empty() ? "" : '\n' + part);
+    }
   }
   return {};
 }
@@ -159,7 +168,7 @@ Status run(Invocation& call) {
 Command show_command() {
   return {
       .name = "show",
-      .summary = "Show one job: what it was given and what it used",
+      .summary = "Show one job: what it was given, what it used, and what to change",
       .operands = Command::Operands::kOne,
       .operand_name = "JOB",
       .flags =

@@ -37,6 +37,19 @@ std::string render_table(std::vector<std::vector<std::string>> rows, const Style
   return table;
 }
 
+std::string wrap_text(std::string_view words, std::string_view indent) {
+  constexpr size_t kWidth = 100;
+  std::string text;
+  std::string line;
+  for (const std::string_view word : split_words(words)) {
+    if (!line.empty() && indent.size() + display_width(line) + display_width(word) >= kWidth) {
+      text += fmt::format("{}{}\n", indent, std::exchange(line, {}));
+    }
+    line.append(line.empty() ? "" : " ").append(word);
+  }
+  return fmt::format("{}{}{}\n", text, indent, line);
+}
+
 std::string text_cell(std::string_view text, size_t width) {
   return text.empty() ? "-" : shorten(text, width);
 }

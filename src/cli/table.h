@@ -14,6 +14,9 @@ namespace jobfit::cli {
 std::string render_table(std::vector<std::vector<std::string>> rows, const Style& style,
                          std::string_view indent = "");
 
+/// Printable words as indented lines of at most 100 columns.
+std::string wrap_text(std::string_view words, std::string_view indent);
+
 // Cells, in which "-" is unknown.
 std::string text_cell(std::string_view text, size_t width = 28);
 std::string share_cell(std::optional<double> share);

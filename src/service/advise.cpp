@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "predict/explain.h"
 #include "script/gpu_options.h"
+#include "script/names.h"
 #include "service/gpu_advice.h"
 #include "service/neighbours.h"
 #include "service/options.h"
@@ -197,19 +198,25 @@ Result<JobAdvice> Adviser::advise(script::Submission submission) {
 }
 
 Result<JobAdvice> Adviser::advise_again(const Job& job, int64_t row) {
+  TRY_ASSIGN(script::Submission submission, stored_submission(store_, job, row));
+  return advise(std::move(submission));
+}
+
+Result<script::Submission> stored_submission(store::Store& store, const Job& job, int64_t row) {
   script::Submission submission = submission_of(job);
-  TRY_ASSIGN(const store::JobTexts texts, store::texts_of(store_.database(), row));
+  TRY_ASSIGN(const store::JobTexts texts, store::texts_of(store.database(), row));
   if (const auto written = as_written(texts)) {
     // sbatch refuses a second form of memory beside the script's own.
     submission.memory_form = written->memory_form;
-    std::ranges::copy_if(written->options, std::back_inserter(submission.options),
-                         [](const script::Option& option) {
-                           return option.name == "signal" || option.name == "time-min" ||
-                                  option.name == "cpus-per-gpu" ||
-                                  std::ranges::count(script::kGpuOptions, option.name) > 0;
-                         });
+    std::ranges::copy_if(
+        written->options, std::back_inserter(submission.options), [](const script::Option& option) {
+          return script::listed("signal time-min cpus-per-gpu ntasks ntasks-per-node",
+                                option.name) ||
+                 std::ranges::count(script::kGpuOptions, option.name) > 0;
+        });
     submission.fixes_gpus = written->fixes_gpus;
-    submission.tasks = written->request.gpus > 0 ? written->tasks : submission.tasks;
+    submission.tasks = written->tasks;
+    submission.cpus_per_task = written->cpus_per_task;
   }
   // With no script, the commonest option stands for the job's own.
   if (const Request& request = submission.request;
@@ -219,7 +226,7 @@ Result<JobAdvice> Adviser::advise_again(const Job& job, int64_t row) {
     submission.options.push_back(
         {.name = "gres", .value = fmt::format("gpu:{}", *request.gpus / *request.nodes)});
   }
-  return advise(std::move(submission));
+  return submission;
 }
 
 script::Submission submission_of(const Job& job) {

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "service/events.h"
+#include "service/findings.h"
 #include "service/gpus.h"
 #include "service/identity.h"
 #include "service/json.h"
@@ -26,6 +27,7 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"GET", "/api/v1/jobs", kPeople, "FILTER PRICES sort fold limit cursor", kHeavy, jobs_route},
     {"GET", "/api/v1/jobs/{id}/series", kPeople, "cluster node points from until", kHeavy,
      series_route},
+    {"GET", "/api/v1/jobs/{id}/findings", kPeople, "cluster PRICES risk", kHeavy, findings_route},
     {"GET", "/api/v1/jobs/{id}", kPeople, "cluster PRICES", kQuick, job_route},
     {"GET", "/api/v1/export", kPeople, "FILTER limit cursor", kHeavy, export_route},
     {"GET", "/api/v1/report", kPeople, "FILTER PRICES by top limit risk timezone", kHeavy,

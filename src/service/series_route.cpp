@@ -1,16 +1,16 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/text.h"
+#include "insight/node_view.h"
+#include "service/job_series.h"
 #include "service/json.h"
 #include "service/series.h"
-#include "service/series_match.h"
-#include "service/series_view.h"
 
 namespace jobfit::service {
 namespace {
 
 using Observer = Stream::Observer;
+using insight::NodeView;
 
 constexpr int64_t kUsualPoints = 500;
 constexpr int64_t kMostPoints = 10'000;
@@ -31,47 +31,6 @@ Result<Window> window_of(const Call& call) {
     return misuse("points must be at least 1, and until no earlier than from");
   }
   return Window{Instant(Seconds(from)), Instant(Seconds(until)), static_cast<size_t>(points)};
-}
-
-Result<store::StoredJob> find_attempt(const Call& call) {
-  const JobFilter filter{.audience = call.caller.audience(), .clusters = call.list("cluster")};
-  TRY_ASSIGN(const auto attempts, call.store.find(call.id));
-  const auto rank = [&](const Job& job) { return std::pair(job.id == call.id, job.start); };
-  const store::StoredJob* best = nullptr;
-  for (const store::StoredJob& each : attempts) {
-    const Job& job = each.job;
-    if ((job.id == call.id || job.raw_id == call.id) && filter.admits(summarise(job, "")) &&
-        (best == nullptr || rank(job) >= rank(best->job))) {
-      best = &each;
-    }
-  }
-  if (best == nullptr) {
-    return fail("the store has no job {}; jobfit jobs lists those that it has", quote(call.id))
-        .because(Cause::kNotFound);
-  }
-  return *best;
-}
-
-/// One view, and another for each command that ran beside those before it.
-Result<std::vector<NodeView>> views_of(store::Store& store,
-                                       std::span<const store::StoredStream> streams,
-                                       Observer observer, const Window& window) {
-  std::vector<NodeView> views;
-  for (const store::StoredStream& each : streams) {
-    if (each.stream.observer != observer) {
-      continue;
-    }
-    TRY_ASSIGN(const Chunk stream,
-               store::read_stream(store.database(), each, window.from, window.until));
-    if (!stream.samples.empty()) {
-      const auto free = std::ranges::find_if(views, [&](const NodeView& view) {
-        return view.points.back().at < stream.samples.front().at;
-      });
-      (free == views.end() ? views.emplace_back() : *free)
-          .add(stream, window.from <= each.stream.began);
-    }
-  }
-  return views;
 }
 
 Json time_figure(Instant at) {
@@ -109,7 +68,7 @@ Json gpus_json(const NodeView& view) {
                   {"mem_peak_bytes", figure(gpu.peak_memory)},
                   {"mean_utilisation", rate_figure(gpu.busy.mean().value_or(NAN) / 100)},
                   {"energy_j", whole(gpu.joules().value_or(NAN))}};
-    for (size_t place = 0; const GpuColumn& column : gpu_columns()) {
+    for (size_t place = 0; const insight::GpuColumn& column : insight::gpu_columns()) {
       Json values = Json::array();
       for (const NodeView::Point& point : view.points) {
         const auto held = point.gpus.find(gpu.uuid);
@@ -148,7 +107,7 @@ Json node_json(const std::string& node, Observer observer, const NodeView& view)
   for (const NodeView::Point& point : view.points) {
     entry["time"].push_back(time_figure(point.at));
   }
-  for (size_t place = 0; const ViewColumn& column : view_columns()) {
+  for (size_t place = 0; const insight::ViewColumn& column : insight::view_columns()) {
     Json values = Json::array();
     for (const NodeView::Point& point : view.points) {
       values.push_back(rate_figure(point.values[place]));
@@ -162,15 +121,11 @@ Json node_json(const std::string& node, Observer observer, const NodeView& view)
 
 Status add_node(store::Store& store, const NodeStreams::value_type& node, const Window& window,
                 Json& entries) {
-  TRY_ASSIGN(auto by_agent, views_of(store, node.second, Observer::kAgent, window));
-  TRY_ASSIGN(auto by_run, views_of(store, node.second, Observer::kRun, window));
-  // The agent sees all of the job, so it gives way only if it has missed much of the run.
-  const bool run = !by_run.empty() &&
-                   (by_agent.empty() || by_run.front().watched > by_agent.front().watched * 2);
-  for (NodeView& view : run ? by_run : by_agent) {
+  TRY_ASSIGN(const auto streams, read_node(store, node.second, window.from, window.until));
+  for (NodeView& view : insight::views_of(streams, window.from)) {
     if (entries.size() < kMostEntries) {
       view.thin(window.points);
-      entries.push_back(node_json(node.first, run ? Observer::kRun : Observer::kAgent, view));
+      entries.push_back(node_json(node.first, streams.front().stream.observer, view));
     }
   }
   return {};

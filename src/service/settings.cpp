@@ -8,6 +8,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "insight/finding.h"
+#include "insight/thresholds.h"
 
 namespace jobfit::service {
 namespace {
@@ -27,6 +29,11 @@ T& field_of(Settings& settings, T Settings::*field) {
 template <class T>
 T& field_of(Settings& settings, T ServeSettings::*field) {
   return settings.serve.*field;
+}
+
+template <class T>
+T& field_of(Settings& settings, T DigestSettings::*field) {
+  return settings.digest.*field;
 }
 
 template <auto field>
@@ -61,10 +68,12 @@ Status set_count(Settings& settings, const std::string& value) {
   return {};
 }
 
-Status set_admins(Settings& settings, const std::string& value) {
-  settings.serve.admins.clear();
+template <auto field>
+Status set_list(Settings& settings, const std::string& value) {
+  std::vector<std::string>& list = field_of(settings, field);
+  list.clear();
   for (std::string_view rest = value; !rest.empty();) {
-    settings.serve.admins.push_back(clean_text(trim(take_until(rest, ','))));
+    list.push_back(clean_text(trim(take_until(rest, ','))));
   }
   return {};
 }
@@ -112,6 +121,34 @@ Status set_currency(Settings& settings, const std::string& value) {
   return {};
 }
 
+Status set_ignored(Settings& settings, const std::string& value) {
+  TRY(set_list<&Settings::ignored_findings>(settings, value));
+  for (std::string& id : settings.ignored_findings) {
+    TRY_ASSIGN(const size_t place, choose(id, insight::finding_ids()));
+    id = insight::finding_ids()[place];
+  }
+  return {};
+}
+
+/// Null if the key is not that of a threshold.
+const insight::ThresholdName* threshold_at(std::string_view key) {
+  const auto names = insight::threshold_names();
+  const bool in_table = take_until(key, '.') == "findings";
+  const auto found = std::ranges::find(names, key, &insight::ThresholdName::name);
+  return in_table && found != names.end() ? &*found : nullptr;
+}
+
+Status set_threshold(Settings& settings, const insight::ThresholdName& threshold,
+                     const std::string& value) {
+  const auto number = parse_real(value);
+  if (!number || *number < 0 || *number > threshold.most) {
+    return misuse("{} is not {}", quote(value),
+                  threshold.most == 1 ? "a share from 0 to 1" : "a number of at least 0");
+  }
+  settings.thresholds[std::string(threshold.name)] = *number;
+  return {};
+}
+
 using insight::Prices;
 
 constexpr auto kSettings = std::to_array<Setting>({
@@ -126,7 +163,7 @@ constexpr auto kSettings = std::to_array<Setting>({
     {"serve.certificate_file", "certificate", "JOBFIT_CERTIFICATE_FILE",
      set_path<&ServeSettings::certificate_file>},
     {"serve.key_file", "key", "JOBFIT_KEY_FILE", set_path<&ServeSettings::key_file>},
-    {"serve.admins", "admins", "JOBFIT_ADMINS", set_admins},
+    {"serve.admins", "admins", "JOBFIT_ADMINS", set_list<&ServeSettings::admins>},
     {"serve.sync", "", "JOBFIT_SERVE_SYNC", set_switch<&ServeSettings::sync>},
     {"serve.all_users", "", "JOBFIT_ALL_USERS", set_switch<&ServeSettings::all_users>},
     {"serve.queue_interval_s", "", "JOBFIT_QUEUE_INTERVAL",
@@ -147,6 +184,13 @@ constexpr auto kSettings = std::to_array<Setting>({
     {"prices.memory_gb_hour", "memory-price", "JOBFIT_MEMORY_PRICE",
      set_price<&Prices::memory_gb_hour>},
     {"prices.gpu_hour", "gpu-price", "JOBFIT_GPU_PRICE", set_price<&Prices::gpu_hour>},
+    {"findings.ignore", "", "JOBFIT_FINDINGS_IGNORE", set_ignored},
+    {"digest.repeat_days", "", "JOBFIT_DIGEST_REPEAT_DAYS",
+     set_count<&DigestSettings::repeat_days>},
+    {"digest.sendmail", "", "JOBFIT_DIGEST_SENDMAIL", set_path<&DigestSettings::sendmail>},
+    {"digest.from", "", "JOBFIT_DIGEST_FROM", set_text<&DigestSettings::from>},
+    {"digest.domain", "", "JOBFIT_DIGEST_DOMAIN", set_text<&DigestSettings::domain>},
+    {"digest.admins", "", "JOBFIT_DIGEST_ADMINS", set_list<&DigestSettings::admins>},
 });
 
 /// An XDG base folder, if there is a home to put it in.
@@ -184,7 +228,7 @@ Status apply_table(const toml::table& table, const std::string& prefix, Settings
       continue;
     }
     const std::string place = fmt::format("line {}: {}", node.source().begin.line, printable(key));
-    if (std::ranges::count(kSettings, key, &Setting::key) == 0) {
+    if (std::ranges::count(kSettings, key, &Setting::key) == 0 && threshold_at(key) == nullptr) {
       return fail("{} is not a setting", place);
     }
     const auto value = text_of(node);
@@ -242,7 +286,10 @@ Result<Settings> load_settings(const std::map<std::string, std::string>& flags) 
 }
 
 Status change_setting(Settings& settings, std::string_view key, const std::string& value) {
-  TRY(std::ranges::find(kSettings, key, &Setting::key)->set(settings, value));
+  const insight::ThresholdName* threshold = threshold_at(key);
+  TRY(threshold != nullptr
+          ? set_threshold(settings, *threshold, value)
+          : std::ranges::find(kSettings, key, &Setting::key)->set(settings, value));
   settings.given[std::string(key)] = value;
   return {};
 }

@@ -27,6 +27,17 @@ struct ServeSettings {
   int64_t events_days = 30;
 };
 
+struct DigestSettings {
+  /// A finding is not sent to its user again within this many days.
+  int64_t repeat_days = 14;
+  std::string sendmail = "sendmail";
+  std::string from;
+  /// Follows each user's name in their address, if it is set.
+  std::string domain;
+  /// The addresses that get the summary.
+  std::vector<std::string> admins;
+};
+
 struct Settings {
   std::string db;
   std::string server;
@@ -46,6 +57,10 @@ struct Settings {
   /// The dcgm-exporter that `jobfit run` scrapes, if any.
   std::string dcgm_url;
   ServeSettings serve;
+  /// Those of insight::Thresholds that are set, by name, and the ids of findings that are off.
+  std::map<std::string, double, std::less<>> thresholds;
+  std::vector<std::string> ignored_findings;
+  DigestSettings digest;
   /// The text of each setting that is not at its default, by its key.
   std::map<std::string, std::string, std::less<>> given;
 };

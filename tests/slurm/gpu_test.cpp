@@ -113,5 +113,34 @@ TEST_F(GpuLab, RunSpoolsTheJobsGpusAndSumsUpTheCommands) {
   EXPECT_EQ(held["MIG-2"][GpuMetric::kBusy], 0);
 }
 
+TEST_F(GpuLab, AFewMeasuredRunsAreShownAndAdvisedOntoASlice) {
+  alice.write("nvml",
+              fmt::format(R"(card uuid=GPU-0 name=A100 minor=0 memory={0} busy=20 power=100000
+process pid=@{1}0 memory={2}
+card uuid=GPU-1 name=A100 minor=1 memory={0} busy=20 power=100000
+process pid=@{1}1 memory={2}
+)",
+                          40 * kGiB, alice.path("on"), 3 * kGiB));
+  alice.write("job.sh", fmt::format("#!/bin/sh\n#SBATCH -p gpu --gres=gpu:a100:1 -J {}\n"
+                                    "echo $$ >on$SLURM_JOB_GPUS; sleep 6\n",
+                                    unique("fit")));
+  Words jobs;
+  while (jobs.size() < 4) {
+    jobs.push_back(job_id_in(output_of(alice.shell(with_nvml + "jobfit sbatch --measure job.sh"))));
+  }
+  for (const std::string& job : jobs) {
+    ASSERT_EQ(await_end(job), "COMPLETED");
+  }
+  alice.output({"jobfit", "sync", "--since", "1h", "--no-train"});
+  const nlohmann::json shown = alice.json({"show", jobs[0]})["jobs"][0];
+  EXPECT_EQ(shown["gpu_card_peak_bytes"], 3 * kGiB) << shown;
+  EXPECT_EQ(shown["gpus_used"], 1);
+  EXPECT_THAT(alice.output({"jobfit", "show", jobs[0]}),
+              testing::ContainsRegex("GPU memory \\(peak\\) +40G +3G"));
+  const nlohmann::json advice = alice.json({"advise", "job.sh"});
+  EXPECT_THAT(advice["sbatch_flags"].get<Words>(), testing::Contains("--gres=gpu:2g.10gb:1"))
+      << advice;
+}
+
 }  // namespace
 }  // namespace jobfit

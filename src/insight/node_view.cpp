@@ -1,4 +1,4 @@
-#include "service/series_view.h"
+#include "insight/node_view.h"
 
 #include <algorithm>
 #include <cmath>
@@ -6,7 +6,7 @@
 
 #include "job/gaps.h"
 
-namespace jobfit::service {
+namespace jobfit::insight {
 namespace {
 
 constexpr double kOfMillis = 0.001;
@@ -90,6 +90,14 @@ std::span<const ViewColumn> view_columns() {
 
 std::span<const GpuColumn> gpu_columns() {
   return kGpuTable;
+}
+
+size_t column_of(GpuMetric metric) {
+  return std::ranges::find(kGpuTable, metric, &GpuColumn::metric) - kGpuTable.begin();
+}
+
+double NodeView::Point::operator[](Metric metric) const {
+  return values[std::ranges::find(kColumns, metric, &ViewColumn::metric) - kColumns.begin()];
 }
 
 void NodeView::add_gap(Instant from, Instant until) {
@@ -176,4 +184,15 @@ void NodeView::thin(size_t most) {
   points = std::move(kept);
 }
 
-}  // namespace jobfit::service
+std::vector<NodeView> views_of(std::span<const Chunk> streams, Instant from) {
+  std::vector<NodeView> views;
+  for (const Chunk& stream : streams) {
+    const auto free = std::ranges::find_if(views, [&](const NodeView& view) {
+      return view.points.back().at < stream.samples.front().at;
+    });
+    (free == views.end() ? views.emplace_back() : *free).add(stream, from <= stream.stream.began);
+  }
+  return views;
+}
+
+}  // namespace jobfit::insight

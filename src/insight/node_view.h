@@ -7,7 +7,7 @@
 #include "insight/gpu_totals.h"
 
 // A node's series as people and charts want them: rates in place of counters, and few enough.
-namespace jobfit::service {
+namespace jobfit::insight {
 
 struct ViewColumn {
   Metric metric;
@@ -27,6 +27,8 @@ struct GpuColumn {
 };
 constexpr size_t kGpuColumns = 13;
 std::span<const GpuColumn> gpu_columns();
+/// The metric must have a column.
+size_t column_of(GpuMetric metric);
 
 class NodeView {
  public:
@@ -36,6 +38,9 @@ class NodeView {
     std::array<double, kMetrics> values;
     /// By UUID, in the order of gpu_columns().
     std::map<std::string, std::array<double, kGpuColumns>> gpus;
+
+    /// In the unit of its column.
+    [[nodiscard]] double operator[](Metric metric) const;
   };
 
   /// Streams must come in the order of time, and not overlap. With `from_start`, no sample was
@@ -50,7 +55,7 @@ class NodeView {
   /// Over all the samples: the sum of CPU time, and the peak of memory.
   std::map<std::string, ProgramUse> programs;
   std::vector<StepUse> steps;
-  insight::GpuSum gpus;
+  GpuSum gpus;
   /// How much each counter rose.
   std::array<std::optional<double>, kMetrics> rises;
   int64_t samples = 0;
@@ -62,4 +67,8 @@ class NodeView {
   void add_point(const Sample& sample, const Sample* before);
 };
 
-}  // namespace jobfit::service
+/// One view of a node's streams, and another for each command that ran beside those before it.
+/// Samples before `from` have been left out.
+std::vector<NodeView> views_of(std::span<const Chunk> streams, Instant from = Instant::min());
+
+}  // namespace jobfit::insight

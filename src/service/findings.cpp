@@ -1,0 +1,220 @@
+#include "service/findings.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "insight/examination.h"
+#include "job/gpu_types.h"
+#include "script/gpu_options.h"
+#include "script/names.h"
+#include "script/tools.h"
+#include "service/advise.h"
+#include "service/job_series.h"
+#include "service/options.h"
+#include "service/site.h"
+
+namespace jobfit::service {
+namespace {
+
+using insight::Dossier;
+using insight::Finding;
+using predict::Target;
+
+std::vector<std::pair<std::string, double>> thread_settings(const Job& job) {
+  std::vector<std::pair<std::string, double>> found;
+  for (const auto& [name, value] : parse_traits(job.request.traits).figures) {
+    const size_t space = name.rfind(' ');
+    const std::string option = name.substr(space + 1);
+    const script::Tool* tool = script::find_tool(std::string_view(name).substr(0, space));
+    if (value && ((tool != nullptr && script::listed(tool->threads, option)) ||
+                  script::names_threads(script::setting_name(option)))) {
+      found.emplace_back(name, *value);
+    }
+  }
+  return found;
+}
+
+/// No CPUs, or no memory, is as many or as much as it has.
+std::vector<std::string> options_for(const script::Submission& submission, int64_t cpus,
+                                     std::optional<Bytes> memory) {
+  Plan plan;
+  const auto set = [&](Target target, std::optional<double> now, std::optional<double> wanted) {
+    predict::Sizing& sizing = plan.advice.of(target);
+    sizing.requested = now.value_or(predict::kUnknown);
+    sizing.recommended = wanted.value_or(sizing.requested);
+  };
+  const bool can_cut = cpus > 0 && submission.request.nodes == 1 && cpu_option(submission, cpus);
+  if (cpus > 0 && !can_cut) {
+    return {};
+  }
+  set(Target::kCpus, amount(submission.request.cpus),
+      can_cut ? std::optional(amount(cpus)) : std::nullopt);
+  set(Target::kMemory, amount(submission.request.memory), amount(memory));
+  round_for_asking(submission, plan.advice);
+  write_options(submission, plan);
+  return plan.flags;
+}
+
+Dossier dossier_of(const Job& job, script::Submission submission) {
+  return {
+      .job = job,
+      .thread_settings = thread_settings(job),
+      .options = [submission = std::move(submission)](int64_t cpus, std::optional<Bytes> memory) {
+        return options_for(submission, cpus, memory);
+      }};
+}
+
+/// By this run alone: the smallest type that holds its peak, and on which it would cost less.
+std::optional<std::string> smallest_gpu(const Job& job, const Site& site,
+                                        const std::vector<NodeShape>& shapes) {
+  const double need = 1.15 * amount(peak_on_one_gpu(job)).value_or(NAN);
+  const double busy =
+      std::fmin(amount(job.usage.gpu_time).value_or(NAN) / amount(job.elapsed).value_or(NAN), 1);
+  const predict::GpuKind held = predict::gpu_kind(job.request.gpu_model);
+  std::optional<std::string> best;
+  for (const NodeShape& shape : shapes) {
+    for (const auto& [type, count] : shape.gpus) {
+      const auto size = site.gpu_size(type);
+      const predict::GpuKind kind = predict::gpu_kind(type);
+      const bool pays =
+          !kind.is_slice ||
+          (job.request.gpus == 1 &&
+           kind.share * predict::run_slowdown(busy, predict::kernel_slowdown(held, kind)) <
+               0.8 * held.share);
+      if (size && amount(usable_gpu_memory(*size)) >= need && pays &&
+          (!best || size < site.gpu_size(*best))) {
+        best = type;
+      }
+    }
+  }
+  return best;
+}
+
+void add_advice(const JobAdvice& advice, const script::Submission& submission,
+                const std::optional<Site>& site, Dossier& dossier) {
+  const auto advised = [&](Target target) {
+    const predict::Sizing& sizing = advice.in_place.advice.of(target);
+    return sizing.method != predict::Method::kNone ? std::optional(sizing.recommended)
+                                                   : std::nullopt;
+  };
+  if (const auto memory = advised(Target::kMemory)) {
+    dossier.advised_memory = to_bytes(*memory);
+  }
+  if (const auto time = advised(Target::kTime)) {
+    dossier.advised_time = to_seconds(*time);
+  }
+  if (const Partition* partition =
+          site ? site->find_partition(dossier.job.request.partition) : nullptr) {
+    dossier.shapes = partition->nodes;
+  }
+  if (site && advice.gpu) {
+    const auto type = advice.advice.gpu_memory.method != predict::Method::kNone
+                          ? advice.gpu->type
+                          : smallest_gpu(dossier.job, *site, dossier.shapes);
+    dossier.smaller_gpu = type ? site->gpu_size(*type) : std::nullopt;
+    dossier.smaller_gpu_flags =
+        script::gpu_flags(submission, submission.request.gpus.value_or(1), type.value_or(""))
+            .value_or(std::vector<std::string>());
+  }
+}
+
+std::vector<Finding> findings_in(const Dossier& dossier, const Settings& settings) {
+  auto findings =
+      insight::examine(dossier, insight::thresholds_with(settings.thresholds), settings.prices);
+  std::erase_if(findings, [&](const Finding& finding) {
+    return std::ranges::count(settings.ignored_findings, finding.id) > 0;
+  });
+  return findings;
+}
+
+constexpr auto kLossKeys = std::to_array<std::pair<const char*, double insight::Loss::*>>({
+    {"cpu_s", &insight::Loss::cpu},
+    {"memory_byte_s", &insight::Loss::memory_bytes},
+    {"gpu_s", &insight::Loss::gpu},
+    {"node_s", &insight::Loss::nodes},
+    {"time_limit_s", &insight::Loss::time_limit},
+});
+
+}  // namespace
+
+Result<Examiner> Examiner::open(store::Store& store, const Settings& settings,
+                                std::optional<Audience> audience) {
+  Examiner examiner(store, settings);
+  TRY_ASSIGN(Adviser adviser, Adviser::open(store, settings, std::move(audience)));
+  examiner.adviser_ = std::make_shared<Adviser>(std::move(adviser));
+  return examiner;
+}
+
+Result<std::vector<Finding>> Examiner::examine(const store::StoredJob& attempt) {
+  const Job& job = attempt.job;
+  if (!job.start) {
+    return std::vector<Finding>();
+  }
+  TRY_ASSIGN(script::Submission submission, stored_submission(store_, job, attempt.row));
+  TRY_ASSIGN(const JobAdvice advice, adviser_->advise(submission));
+  Dossier dossier = dossier_of(job, submission);
+  const auto site = load_site(store_, settings_, job.request.user);
+  add_advice(advice, submission, site.ok() ? *site : std::nullopt, dossier);
+  const insight::Thresholds thresholds = insight::thresholds_with(settings_.thresholds);
+  TRY_ASSIGN(const NodeStreams nodes, streams_of(store_, attempt));
+  for (const auto& [node, stored] : nodes) {
+    TRY_ASSIGN(const auto streams, read_node(store_, stored));
+    // Commands that were measured side by side give no one timeline of the node.
+    if (const auto views = insight::views_of(streams); views.size() == 1) {
+      dossier.nodes.push_back(insight::facts_of(node, views.front(), thresholds));
+    }
+  }
+  return findings_in(dossier, settings_);
+}
+
+std::vector<Finding> findings_of_record(const Job& job, const Settings& settings) {
+  return findings_in(dossier_of(job, submission_of(job)), settings);
+}
+
+Json finding_json(const Finding& finding, const insight::Prices& prices) {
+  Json lost;
+  for (const auto& [key, field] : kLossKeys) {
+    lost[key] = whole(finding.loss.*field);
+  }
+  return {{"id", finding.id},
+          {"title", finding.title},
+          {"evidence", finding.evidence},
+          {"fix", finding.fix},
+          {"sbatch_flags", finding.sbatch_flags},
+          {"lost", std::move(lost)},
+          {"cost", figure(finding.loss.cost(prices))},
+          {"since", figure(finding.since)},
+          {"expected_kill", figure(finding.kill_at)}};
+}
+
+Finding finding_in(const Json& entry) {
+  const auto text = [&](const char* key) { return printable(text_at(entry, key)); };
+  const auto time = [&](const char* key) {
+    const auto seconds = number_at(entry, key);
+    return seconds ? std::optional(Time(to_seconds(*seconds))) : std::nullopt;
+  };
+  Finding finding{
+      text("id"), text("title"), text("evidence"),     text("fix"), texts_at(entry, "sbatch_flags"),
+      {},         time("since"), time("expected_kill")};
+  std::ranges::transform(finding.sbatch_flags, finding.sbatch_flags.begin(), printable);
+  for (const auto& [key, field] : kLossKeys) {
+    finding.loss.*field = number_at(member(entry, "lost"), key).value_or(0);
+  }
+  return finding;
+}
+
+Result<net::Response> findings_route(const Call& call) {
+  TRY_ASSIGN(const auto snapshot, call.store.snapshot());
+  TRY_ASSIGN(const store::StoredJob attempt, find_attempt(call));
+  TRY_ASSIGN(Examiner examiner, Examiner::open(call.store, call.settings, call.caller.audience()));
+  TRY_ASSIGN(const auto findings, examiner.examine(attempt));
+  Json list = Json::array();
+  for (const Finding& finding : findings) {
+    list.push_back(finding_json(finding, call.settings.prices));
+  }
+  return json_response(finish({{"id", attempt.job.id},
+                               {"state", text(name_of(attempt.job.state))},
+                               {"findings", std::move(list)}}));
+}
+
+}  // namespace jobfit::service

@@ -1,0 +1,140 @@
+// Real jobs that show each pattern. They need the machine's CPUs to themselves: see Quiet* in
+// tests/CMakeLists.txt.
+#include "support/lab.h"
+
+namespace jobfit {
+namespace {
+
+using nlohmann::json;
+using testing::Contains;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::UnorderedElementsAre;
+
+constexpr std::string_view kPatterns = R"(#!/usr/bin/python3 -S
+import mmap, os, random, sys, time
+end = time.time() + 7
+def until_the_end(step):
+    while time.time() < end: step()
+def burn(copies=1):
+    for _ in range(int(copies) - 1):
+        if os.fork() == 0: until_the_end(int); os._exit(0)
+    until_the_end(int)
+def await_go():
+    while not os.path.exists('go'): time.sleep(0.5)
+def rank(*loads):
+    load = float(loads[int(os.environ['SLURM_PROCID'])])
+    def step():
+        busy = time.time() + load / 10
+        while time.time() < busy: pass
+        time.sleep((1 - load) / 10)
+    until_the_end(step)
+def leak():
+    held = []
+    while not os.path.exists('go') and len(held) < 280:
+        held.append(b'x' * (1 << 20)); time.sleep(0.2)
+    await_go()
+def hang():
+    burn(); await_go()
+def sync():
+    file = os.open('synced', os.O_WRONLY | os.O_CREAT | os.O_DSYNC | os.O_DIRECT)
+    block = mmap.mmap(-1, 8 << 20)
+    until_the_end(lambda: os.pwrite(file, block, 0))
+def crumbs():
+    for name in range(200): open(f'crumb{name}', 'w').write('x' * 300)
+    until_the_end(lambda: open(f'crumb{random.randrange(200)}').read())
+globals()[sys.argv[1]](*sys.argv[2:])
+)";
+
+class QuietFindings : public LabTest {
+ protected:
+  void SetUp() override {
+    LabTest::SetUp();
+    if (!IsSkipped() && !HasFatalFailure()) {
+      alice.write("do", kPatterns);
+      alice.write(".config/jobfit/config.toml", "[findings]\nleast_run_s = 5\nhang_s = 4\n");
+    }
+  }
+
+  std::string start(Words options, const std::string& command) const {
+    options.insert(options.begin(), {"jobfit", "sbatch", "--measure"});
+    options.insert(options.end(), {"--wrap", command});
+    return job_id_in(alice.output(options));
+  }
+  std::string run(const Words& options, const std::string& command) const {
+    std::string job = start(options, command);
+    EXPECT_EQ(await_end(job), "COMPLETED");
+    return job;
+  }
+  /// By id.
+  [[nodiscard]] json findings(const std::string& job) const {
+    alice.output({"jobfit", "sync", "--since", "1h", "--no-train"});
+    const Outcome shown = alice.run({"jobfit", "show", job, "--json"});
+    json by_id = json::object();
+    for (const json& each :
+         shown.code == 0 ? json::parse(shown.out)["jobs"][0]["findings"] : json()) {
+      by_id[each["id"].get<std::string>()] = each;
+    }
+    return by_id;
+  }
+  [[nodiscard]] Words ids(const std::string& job) const {
+    Words found;
+    for (const json& each : findings(job)) {
+      found.push_back(each["id"]);
+    }
+    return found;
+  }
+};
+
+TEST_F(QuietFindings, OfCpus) {
+  EXPECT_THAT(ids(run({"-c2"}, "./do burn 2")), IsEmpty());
+  const std::string serial = run({"-c2", "--mem=400M"}, "./do burn");
+  EXPECT_THAT(ids(serial), ElementsAre("serial_program"));
+  EXPECT_EQ(findings(serial)["serial_program"]["sbatch_flags"], json({"--cpus-per-task=1"}));
+  EXPECT_THAT(ids(run({"-c1"}, "./do burn 4")), ElementsAre("too_many_threads"));
+  // The lab's two nodes are one machine, so these two get the same CPU.
+  const std::string first = start({"-c1", "-w", "n1"}, "./do burn");
+  run({"-c1", "-w", "n2"}, "./do burn");
+  await_end(first);
+  EXPECT_THAT(ids(first), ElementsAre("cpu_contention"));
+}
+
+TEST_F(QuietFindings, OfNodes) {
+  const auto ranks = [&](const std::string& cpus, const std::string& loads) {
+    return run({"-N2", "-c", cpus},
+               fmt::format("srun -c {} jobfit run --quiet -- ./do rank {}", cpus, loads));
+  };
+  const std::string idle = ranks("2", "1 0");
+  EXPECT_THAT(ids(idle), ElementsAre("idle_nodes"));
+  EXPECT_THAT(findings(idle)["idle_nodes"].dump(), HasSubstr("1 did no work: n2"));
+  EXPECT_THAT(ids(ranks("2", "1 0.2")), Contains("node_imbalance"));
+  EXPECT_THAT(ids(ranks("1", "0.4 0.4")), Contains("too_many_nodes"));
+}
+
+TEST_F(QuietFindings, OfInputAndOutput) {
+  EXPECT_THAT(ids(run({}, "./do sync")), ElementsAre("io_bound"));
+  EXPECT_THAT(ids(run({}, "./do crumbs")), ElementsAre("tiny_io"));
+}
+
+TEST_F(QuietFindings, OfWhatIsHeldAndOfRunningJobs) {
+  const std::string leaking = start({"-w", "n2", "--mem=330M"}, "./do leak");
+  const std::string hanging = start({"-w", "n1"}, "./do hang");
+  const std::string notebook = start({"-w", "n2", "-J", "jupyter-lab"}, "sleep 7");
+  const std::string asleep =
+      run({"-w", "n1", "--mem=2G", "-t", "120", "-J", unique("nap")}, "sleep 7");
+  eventually("the leak is found", [&] { return findings(leaking).contains("memory_growth"); });
+  // It takes 5M a second at most, and so would need over a minute to fill its memory.
+  const int64_t kill = findings(leaking)["memory_growth"].value("expected_kill", 0);
+  const int64_t began = alice.json({"show", leaking})["jobs"][0]["start"];
+  EXPECT_THAT(kill - began, testing::AllOf(testing::Gt(50), testing::Lt(120)));
+  eventually("the hang is found", [&] { return findings(hanging).contains("hang"); });
+  alice.write("go", "");
+  await_end(notebook);
+  EXPECT_THAT(ids(notebook), ElementsAre("idle_interactive"));
+  EXPECT_THAT(ids(asleep),
+              UnorderedElementsAre("low_cpu_use", "memory_oversized", "time_oversized"));
+}
+
+}  // namespace
+}  // namespace jobfit
