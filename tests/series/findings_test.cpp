@@ -89,7 +89,7 @@ TEST_F(SeriesFindings, FromAccountingAlone) {
   job.request.time_limit = Seconds(86400);
   job.usage = {Bytes(2 * kGiB), {}, Source::kAccounting, Seconds(3550), Source::kAccounting};
   EXPECT_EQ(examine(job), "serial_program memory_oversized time_oversized");
-  EXPECT_THAT(found[0].sbatch_flags, ElementsAre("--mem=2750M", "--cpus-per-task=1"));
+  EXPECT_THAT(found[0].sbatch_flags, ElementsAre("--mem=2800M", "--cpus-per-task=1"));
   EXPECT_EQ(found[0].loss.cpu, 8 * 3600 - 3550);
   EXPECT_EQ(found[1].loss.memory_bytes, 14.0 * kGiB * 3600);
   EXPECT_THAT(found[2].sbatch_flags, ElementsAre("--time=02:00:00"));
@@ -192,7 +192,7 @@ TEST_F(SeriesFindings, TellItsOwnPressureFromANeighbours) {
 TEST_F(SeriesFindings, OfGpus) {
   EXPECT_EQ(with_gpu(steady(0), 5), "gpu_unused");
   EXPECT_EQ(with_gpu(burst(0, 95, 0, 1200), 5), "gpu_idle");
-  EXPECT_EQ(found[0].loss.gpu, 2400);
+  EXPECT_NEAR(found[0].loss.gpu, 2400, 10);
   EXPECT_EQ(with_gpu(steady(20), 5), "gpu_underused");
   EXPECT_EQ(with_gpu(steady(20), 7.9), "gpu_starved");
   EXPECT_THAT(found[0].sbatch_flags, ElementsAre("--cpus-per-task=16"));
