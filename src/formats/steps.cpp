@@ -194,7 +194,7 @@ void fold_gpus(std::span<const Step> steps, Job& job) {
       peak_of(steps, job, [](const Step& step) { return amount(step.gpu_memory).value_or(0); }));
   // Slurm writes 0 where it cannot ask NVML, and NVML has no utilisation for a MIG instance.
   const bool may_be_blank =
-      job.usage.peak_gpu_memory == Bytes(0) || is_mig_type(job.request.gpu_model);
+      job.usage.peak_gpu_memory == Bytes(0) || mig_slices(job.request.gpu_model) > 0;
   if (busy && job.elapsed && (*busy > 0 || !may_be_blank)) {
     job.usage.gpu_time =
         to_millis(std::min(*busy, amount(*job.request.gpus) * amount(*job.elapsed)));

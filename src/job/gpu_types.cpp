@@ -67,10 +67,15 @@ std::optional<Bytes> size_of_gpu_type(std::string_view type) {
   return std::nullopt;
 }
 
-bool is_mig_type(std::string_view type) {
-  return std::ranges::any_of(words_of(type), [](const std::string& word) {
-    return word == "mig" || (word.size() == 2 && gigabytes_in(word) <= 7 && gigabytes_in(word));
-  });
+int mig_slices(std::string_view type) {
+  for (size_t at = 0; at + 3 < type.size(); ++at) {
+    const bool alone = at == 0 || !is_digit(type[at - 1]);
+    if (alone && type[at] >= '1' && type[at] <= '7' && to_upper(type[at + 1]) == 'G' &&
+        !is_letter(type[at + 2]) && is_digit(type[at + 3])) {
+      return type[at] - '0';
+    }
+  }
+  return 0;
 }
 
 Bytes usable_gpu_memory(Bytes size) {

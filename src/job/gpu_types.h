@@ -11,8 +11,8 @@ namespace jobfit {
 /// Of a model that comes in several sizes, the smallest.
 std::optional<Bytes> size_of_gpu_type(std::string_view type);
 
-/// It has a MIG profile in its name, as "2g.10gb" and "a100_3g.20gb" do.
-bool is_mig_type(std::string_view type);
+/// 2 for the MIG profile in "2g.10gb" or "a100_2g_10gb", and 0 for a whole card.
+int mig_slices(std::string_view type);
 
 /// The least that a job can have of a GPU that is sold as this size.
 Bytes usable_gpu_memory(Bytes size);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/text.h"
 #include "job/gpu_types.h"
 
 namespace jobfit::predict {
@@ -13,18 +12,6 @@ constexpr float kSlices = 7;
 /// Names do not tell speed. This is assumed of a model with less memory, and is not fitted.
 constexpr double kLesserModel = 4;
 
-/// 2 for "2g.10gb" or "a100_2g_10gb", and 0 for a whole card.
-int slices_in(std::string_view type) {
-  for (size_t at = 0; at + 3 < type.size(); ++at) {
-    const bool alone = at == 0 || !is_digit(type[at - 1]);
-    if (alone && type[at] >= '1' && type[at] <= '7' && to_upper(type[at + 1]) == 'G' &&
-        !is_letter(type[at + 2]) && is_digit(type[at + 3])) {
-      return type[at] - '0';
-    }
-  }
-  return 0;
-}
-
 }  // namespace
 
 GpuKind gpu_kind(std::string_view type) {
@@ -32,7 +19,7 @@ GpuKind gpu_kind(std::string_view type) {
   if (const auto size = type.empty() ? std::nullopt : size_of_gpu_type(type)) {
     kind.size = static_cast<float>(amount(*size));
   }
-  if (const int slices = slices_in(type); slices > 0) {
+  if (const int slices = mig_slices(type); slices > 0) {
     kind.share = static_cast<float>(slices) / kSlices;
     kind.is_slice = true;
   }

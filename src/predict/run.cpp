@@ -29,7 +29,7 @@ void add_gpu_figures(const Job& job, Run& run) {
     run.gpu_size = size;
     run.granted[index_of(Target::kGpuMemory)] = amount(usable_gpu_memory(to_bytes(size)));
   }
-  // Accounting gives 0 where it cannot measure: for a MIG instance, or with no NVML.
+  // Older stores hold the 0 that accounting gives where it cannot measure: see fold_gpus().
   const double time = figure(usage.gpu_time);
   const bool blank =
       time == 0 && !usage.gpus_used && (run.ask.gpu.is_slice || !usage.peak_gpu_memory);

@@ -22,7 +22,10 @@ double saving_of(const insight::Tally& tally, const JobAdvice& advice,
                           resource.wasted)
                : 0;
   };
-  return prices.cost(spared(tally.cpu, Target::kCpus), spared(tally.memory, Target::kMemory), 0);
+  const double gpus = amount(advice.request.gpus.value_or(0));
+  const double fewer = advice.gpu && gpus > 0 ? 1 - amount(advice.gpu->count) / gpus : 0;
+  return prices.cost(spared(tally.cpu, Target::kCpus), spared(tally.memory, Target::kMemory),
+                     std::clamp(tally.gpu.measured * fewer, 0.0, tally.gpu.wasted));
 }
 
 std::vector<std::string> notes_for(const insight::Tally& tally, const JobAdvice& advice,
@@ -31,7 +34,7 @@ std::vector<std::string> notes_for(const insight::Tally& tally, const JobAdvice&
   const auto is_low = [](const ResourceTally& resource) {
     return resource.efficiency().value_or(1) < 0.5;
   };
-  if (is_low(tally.gpu)) {
+  if (is_low(tally.gpu) && advice.gpu_flags.empty()) {
     notes.emplace_back("the GPUs are mostly idle: ask for fewer, or feed them faster");
   }
   if (is_low(tally.cpu) && advice.request.cpus > 1 && !advice.advice.of(Target::kCpus).changes()) {

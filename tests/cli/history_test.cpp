@@ -158,6 +158,9 @@ Completed jobs used 40% of their time limits.
 2 jobs failed, after 3 hours of running.
 Prices: 1 a core-hour, 0.5 a GB-hour, 10 a GPU-hour.
 
+GPUs
+Their use is unknown: it takes jobfit-agent, or gres/gpuutil in Slurm's accounting.
+
 USER  JOBS  FAILED  CORE-H  USED  GB-H  USED  GPU-H  LIMIT USED  WASTE COST  FAILURE COST
 bob      3       2       5   60%    10   60%      1         50%        4.00         18.00
 ann      2       0      12   25%    24   25%      0         38%       18.00          0.00

@@ -93,8 +93,8 @@ TEST(GpuTypes, TellTheirSize) {
   for (const auto& [type, gigabytes] : types) {
     EXPECT_EQ(size_of_gpu_type(type).value_or(Bytes()), Bytes(gigabytes * kGiB)) << type;
   }
-  EXPECT_TRUE(is_mig_type("a100_3g.20gb"));
-  EXPECT_FALSE(is_mig_type("v100-32g"));
+  EXPECT_EQ(mig_slices("a100_3g.20gb"), 3);
+  EXPECT_EQ(mig_slices("v100-32g"), 0);
 }
 
 }  // namespace
