@@ -44,9 +44,9 @@ std::string gpus_text(const Json& report, const Style& style) {
                         hours(number_at(extra, "energy_measured_s").value_or(0)));
   }
   std::vector<std::vector<std::string>> rows = {{"HELD>", "NEEDED>", "JOBS>", "GPU-H>"}};
- bool telling = false;
+  bool telling = false;
   for (const Json& share : member(report, "gpu_sizes")) {
- telling = telling || number_at(share, "held_bytes") || number_at(share, "needed_bytes");
+    telling = telling || number_at(share, "held_bytes") || number_at(share, "needed_bytes");
     rows.push_back({size_of(share, "held_bytes"), size_of(share, "needed_bytes"),
                     format_number(amount(count_at(share, "jobs"))),
                     hours(number_at(share, "gpu_s").value_or(0))});

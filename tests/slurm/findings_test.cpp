@@ -102,7 +102,7 @@ TEST_F(QuietFindings, OfCpus) {
 
 TEST_F(QuietFindings, OfNodes) {
   const auto ranks = [&](const std::string& cpus, const std::string& loads) {
-    return run({"-N2", "-c", cpus},
+    return run({"-N2", "--mem=200M", "-c", cpus},
                fmt::format("srun -c {} jobfit run --quiet -- ./do rank {}", cpus, loads));
   };
   const std::string idle = ranks("2", "1 0");
@@ -122,7 +122,7 @@ TEST_F(QuietFindings, OfWhatIsHeldAndOfRunningJobs) {
   const std::string hanging = start({"-w", "n1"}, "./do hang");
   const std::string notebook = start({"-w", "n2", "-J", "jupyter-lab"}, "sleep 7");
   const std::string asleep =
-      run({"-w", "n1", "--mem=2G", "-t", "120", "-J", unique("nap")}, "sleep 7");
+      run({"-w", "n1", "--mem=2G", "-t", "60", "-J", unique("nap")}, "sleep 7");
   eventually("the leak is found", [&] { return findings(leaking).contains("memory_growth"); });
   // It takes 5M a second at most, and so would need over a minute to fill its memory.
   const int64_t kill = findings(leaking)["memory_growth"].value("expected_kill", 0);
