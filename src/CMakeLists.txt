@@ -23,7 +23,14 @@ jobfit_folder(store jobfit_net jobfit_formats SQLite::SQLite3)
 target_include_directories(jobfit_store SYSTEM PRIVATE ${libpq_INCLUDE_DIRS})
 target_link_libraries(jobfit_store PRIVATE ${CMAKE_DL_LIBS})
 jobfit_folder(slurm jobfit_formats)
-jobfit_folder(predict jobfit_job nlohmann_json::nlohmann_json PkgConfig::xgboost)
+jobfit_folder(predict jobfit_job nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+# XGBoost is loaded only for training, by the name that linking would have recorded.
+execute_process(COMMAND ${CMAKE_OBJDUMP} -p ${xgboost_LINK_LIBRARIES} OUTPUT_VARIABLE xgboost_header)
+if(NOT xgboost_header MATCHES "SONAME +([^\n]+)")
+  message(FATAL_ERROR "${xgboost_LINK_LIBRARIES} is not a shared library")
+endif()
+set_source_files_properties(predict/boost.cpp PROPERTIES COMPILE_DEFINITIONS JOBFIT_XGBOOST="${CMAKE_MATCH_1}"
+                            INCLUDE_DIRECTORIES "${xgboost_INCLUDE_DIRS}")
 jobfit_folder(policy jobfit_job)
 jobfit_folder(insight jobfit_job)
 jobfit_folder(service jobfit_formats jobfit_insight jobfit_policy jobfit_predict jobfit_script jobfit_slurm

@@ -5,6 +5,7 @@
 #include <memory>
 #include <nlohmann/json.hpp>
 
+#include "base/library.h"
 #include "base/text.h"
 
 namespace jobfit::predict {
@@ -13,19 +14,28 @@ namespace {
 using Json = nlohmann::json;
 using Handle = std::unique_ptr<void, int (*)(void*)>;
 
+/// Only training needs it, and loading it takes a good part of the time of a submission.
+const Library& xgboost() {
+  static const Library kLibrary(JOBFIT_XGBOOST);
+  return kLibrary;
+}
+
+#define XGBOOST(function) xgboost().find<decltype(&(function))>(#function)
+
 Status checked(int code) {
-  return code == 0 ? Status() : fail("XGBoost failed: {}", XGBGetLastError());
+  return code == 0 ? Status() : fail("XGBoost failed: {}", XGBOOST(XGBGetLastError)());
 }
 
 Result<Handle> matrix_of(const Examples& examples) {
   const size_t count = examples.answers.size();
   DMatrixHandle created = nullptr;
-  TRY(checked(XGDMatrixCreateFromMat_omp(examples.rows.data(), count, examples.rows.size() / count,
-                                         NAN, &created, 1)));
-  Handle matrix(created, XGDMatrixFree);
-  TRY(checked(XGDMatrixSetFloatInfo(created, "label", examples.answers.data(), count)));
-  TRY(checked(XGDMatrixSetFloatInfo(created, "weight", examples.weights.data(), count)));
-  TRY(checked(XGDMatrixSetFloatInfo(created, "base_margin", examples.guesses.data(), count)));
+  TRY(checked(XGBOOST(XGDMatrixCreateFromMat_omp)(examples.rows.data(), count,
+                                                  examples.rows.size() / count, NAN, &created, 1)));
+  Handle matrix(created, XGBOOST(XGDMatrixFree));
+  TRY(checked(XGBOOST(XGDMatrixSetFloatInfo)(created, "label", examples.answers.data(), count)));
+  TRY(checked(XGBOOST(XGDMatrixSetFloatInfo)(created, "weight", examples.weights.data(), count)));
+  TRY(checked(
+      XGBOOST(XGDMatrixSetFloatInfo)(created, "base_margin", examples.guesses.data(), count)));
   return matrix;
 }
 
@@ -92,20 +102,26 @@ void Examples::add(const Features& features, size_t place, float guess, bool ans
 }
 
 Result<Forest> boost(const Examples& examples, const Boosting& settings) {
+  // The latest to be added of the functions that are used.
+  if (XGBOOST(XGBoosterSaveModelToBuffer) == nullptr) {
+    return fail("training needs {}, of XGBoost 1.6 or later, which cannot be loaded",
+                JOBFIT_XGBOOST);
+  }
   TRY_ASSIGN(const Handle matrix, matrix_of(examples));
   DMatrixHandle data = matrix.get();
   BoosterHandle created = nullptr;
-  TRY(checked(XGBoosterCreate(&data, 1, &created)));
-  const Handle booster(created, XGBoosterFree);
+  TRY(checked(XGBOOST(XGBoosterCreate)(&data, 1, &created)));
+  const Handle booster(created, XGBOOST(XGBoosterFree));
   for (const auto& [name, value] : parameters(examples, settings)) {
-    TRY(checked(XGBoosterSetParam(created, name, value.c_str())));
+    TRY(checked(XGBOOST(XGBoosterSetParam)(created, name, value.c_str())));
   }
   for (int round = 0; round < settings.trees; ++round) {
-    TRY(checked(XGBoosterUpdateOneIter(created, round, data)));
+    TRY(checked(XGBOOST(XGBoosterUpdateOneIter)(created, round, data)));
   }
   bst_ulong length = 0;
   const char* text = nullptr;
-  TRY(checked(XGBoosterSaveModelToBuffer(created, R"({"format": "json"})", &length, &text)));
+  TRY(checked(
+      XGBOOST(XGBoosterSaveModelToBuffer)(created, R"({"format": "json"})", &length, &text)));
   Forest forest;
   try {
     const Json saved = Json::parse(text, text + length);
