@@ -32,7 +32,7 @@ std::vector<std::string> sizing_row(std::string name, Target target, const Sizin
 
 std::vector<std::string> gpus_row(const service::JobAdvice& job) {
   const auto cell = [](int64_t count, const std::string& type) {
-    return fmt::format("{}{}{}", count, type.empty() ? "" : " x ", text_cell(type, 30));
+    return std::to_string(count) + (type.empty() ? "" : " x " + text_cell(type, 30));
   };
   const Sizing& use = job.advice.gpu_use;
   return {

@@ -82,8 +82,7 @@ std::string usage_text(const Json& entry, const Style& style) {
   if (job.request.gpus > 0) {
     rows.push_back(row("GPUs (mean)", number_cell(amount(job.request.gpus)),
                        mean_of(job.usage.gpu_time), number_at(entry, "gpu_efficiency")));
-    const auto size =
-        job.usage.card_memory ? job.usage.card_memory : size_of_gpu_type(job.request.gpu_model);
+    const auto size = card_size(job);
     const auto peak = peak_on_one_gpu(job);
     rows.push_back(row("GPU memory (peak)", size_cell(size), size_cell(peak),
                        size && peak ? std::optional(amount(*peak) / amount(*size)) : std::nullopt));

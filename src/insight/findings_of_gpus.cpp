@@ -49,7 +49,8 @@ bool is_settled(const Case& job) {
 }
 
 bool is_underused(const Case& job, const Work& work) {
-  return is_settled(job) && work.busy < job.limits.gpu_used &&
+  // One that ran out of GPU memory never got to its work.
+  return is_settled(job) && !ran_out_of_gpu_memory(job.job) && work.busy < job.limits.gpu_used &&
          !(work.busiest > 1.5 * job.limits.gpu_used);
 }
 
@@ -150,20 +151,25 @@ Found gpu_underused(const Case& job) {
   if (!is_underused(job, work)) {
     return std::nullopt;
   }
+  const bool is_full =
+      !reserves_gpu_memory(job.job) &&
+      amount(peak_on_one_gpu(job.job)) > 0.7 * amount(card_size(job.job)).value_or(INFINITY);
   return Finding{
       .evidence = use_text(work) + (std::isnan(work.busiest)
                                         ? "."
                                         : fmt::format(", and {} in the busiest fifth of the run.",
                                                       format_share(work.busiest))),
       .fix =
-          "Give it more work at once: a larger batch, fewer copies to and from the host, or "
-          "several runs side by side.",
+          is_full
+              ? "Its memory is nearly full, so look for what it waits on: loading data, copies to "
+                "and from the host, or a sync in each step."
+              : "Give it more work at once: a larger batch, fewer copies to and from the host, or "
+                "several runs side by side.",
       .loss = idle_gpu_time(job, work)};
 }
 
 Found gpu_oversized(const Case& job) {
-  const auto size = job.job.usage.card_memory ? job.job.usage.card_memory
-                                              : size_of_gpu_type(job.job.request.gpu_model);
+  const auto size = card_size(job.job);
   const auto peak = peak_on_one_gpu(job.job);
   const Work work = work_of(job);
   if (job.job.state != State::kCompleted || !size || !peak || !job.smaller_gpu ||

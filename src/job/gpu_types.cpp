@@ -67,6 +67,10 @@ std::optional<Bytes> size_of_gpu_type(std::string_view type) {
   return std::nullopt;
 }
 
+std::optional<Bytes> card_size(const Job& job) {
+  return job.usage.card_memory ? job.usage.card_memory : size_of_gpu_type(job.request.gpu_model);
+}
+
 int mig_slices(std::string_view type) {
   for (size_t at = 0; at + 3 < type.size(); ++at) {
     const bool alone = at == 0 || !is_digit(type[at - 1]);

@@ -121,8 +121,7 @@ bool reserves_gpu_memory(const Job& job) {
     return job.usage.gpu_memory_grabbed == 1 && !marks.contains("import torch");
   }
   // Both can be told to take only what they need, and then they stay below what JAX would take.
-  const auto size =
-      job.usage.card_memory ? job.usage.card_memory : size_of_gpu_type(job.request.gpu_model);
+  const auto size = card_size(job);
   const double share = amount(*job.usage.peak_gpu_memory) /
                        amount(std::max<int64_t>(job.request.gpus.value_or(1), 1));
   return !size || amount(peak_on_one_gpu(job)).value_or(share) >= 0.65 * amount(*size);

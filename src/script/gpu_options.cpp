@@ -36,10 +36,17 @@ std::string with_gpus(std::string_view list, std::string_view type, int64_t coun
 std::optional<std::vector<std::string>> gpu_flags(const Submission& submission, int64_t gpus,
                                                   std::string_view type) {
   const bool recounts = gpus != submission.request.gpus;
-  const bool tied = submission.tasks > 1 || submission.request.nodes > 1 || submission.exclusive ||
-                    submission.find("ntasks-per-gpu") != nullptr ||
-                    submission.find("gpus-per-socket") != nullptr;
-  if ((recounts && tied) || !is_plain(type, "._-+")) {
+  const auto has_any = [&](std::string_view names) {
+    return std::ranges::any_of(split_words(names),
+                               [&](auto name) { return submission.find(name) != nullptr; });
+  };
+  const bool count_tied = submission.tasks > 1 || submission.request.nodes > 1 ||
+                          submission.exclusive ||
+                          has_any("ntasks-per-gpu gpus-per-socket gpu-bind");
+  // The nodes that it names may have no other type.
+  const bool type_tied = has_any("nodelist nodefile reservation");
+  if ((recounts && count_tied) || (type != submission.request.gpu_model && type_tied) ||
+      !is_plain(type, "._-+")) {
     return std::nullopt;
   }
   std::vector<std::string> flags;

@@ -224,10 +224,13 @@ bool fixes_gpus(std::string_view script, int64_t gpus) {
   for (std::string_view rest = code; !rest.empty();) {
     const std::string_view word = take_word(rest, in_word);
     const auto value = rest.substr(std::min(rest.find_first_not_of(" \t=\"'${"), rest.size()));
-    const bool of_step = has_steps && among(kStepGpuOptions, word);
-    const bool counts = gpus > 1 && among(kGpuCounts, word) && rest.find_first_of("= ") == 0 &&
-                        !value.starts_with("gpu") && !value.starts_with("auto");
-    if ((of_step || counts) && !value.starts_with("SLURM_")) {
+    const bool of_step = has_steps && (among(kStepGpuOptions, word) || word.starts_with("-G"));
+    const bool picks =
+        gpus > 1 && word == "cuda" && rest.starts_with(':') && !rest.starts_with(":0");
+    const bool counts = gpus > 1 && (among(kGpuCounts, word) || word == "devices") &&
+                        rest.find_first_of("= ") == 0 && !value.starts_with("gpu") &&
+                        !value.starts_with("auto");
+    if ((of_step || counts || picks) && !value.starts_with("SLURM_")) {
       return true;
     }
   }

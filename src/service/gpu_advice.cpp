@@ -235,7 +235,22 @@ class Chooser {
     }
     const std::string seen =
         fmt::format("none of the last {} used more than {}", runs, count_of(enough, "GPU"));
-    if (auto trial = attempt({enough, choice_.type, choice_.cpus}); is_safe(trial)) {
+    // CPUs that came with the GPUs go with them, as far as twice the usual use leaves room.
+    const double needed = std::ceil(2 * result_.advice.of(Target::kCpus).high);
+    const int64_t cpus =
+        known(needed) && cpus_follow_gpus(job_.submission) && !job_.submission.fixes_threads
+            ? std::clamp<int64_t>(std::llround(needed),
+                                  std::max<int64_t>(choice_.cpus * enough / choice_.gpus, 1),
+                                  choice_.cpus)
+            : choice_.cpus;
+    if (auto trial = attempt({enough, choice_.type, cpus}); is_safe(trial)) {
+      if (const int64_t share = trial->prospect.most_cpus;
+          share > 0 && trial->choice.cpus > share) {
+        result_.warnings.push_back(
+            fmt::format("it keeps {}, though {} come with {} of a node: ask for fewer if the "
+                        "program can do with them",
+                        count_of(trial->choice.cpus, "CPU"), share, count_of(enough, "GPU")));
+      }
       take(*std::move(trial), "GPUs: " + seen);
     } else {
       result_.warnings.push_back(

@@ -3,6 +3,18 @@
 #include <algorithm>
 
 namespace jobfit::service {
+namespace {
+
+/// A run whose code was not read is taken to use the framework that the job uses now.
+void note_reservation(const predict::Ask& ask, Job& past) {
+  if (ask.traits && past.request.traits.empty() && past.usage.peak_gpu_memory) {
+    Job as_now = past;
+    as_now.request.traits = traits_text(*ask.traits);
+    past.usage.gpu_memory_grabbed = reserves_gpu_memory(as_now) ? 1 : 0;
+  }
+}
+
+}  // namespace
 
 Result<predict::Neighbours> StoredHistory::around(const predict::Ask& ask) {
   predict::Neighbours neighbours;
@@ -17,6 +29,7 @@ Result<predict::Neighbours> StoredHistory::around(const predict::Ask& ask) {
             site_ != nullptr && job.request.gpus > 0 && !job.usage.card_memory) {
           job.usage.card_memory = site_->gpu_size(job.request.gpu_model);
         }
+        note_reservation(ask, stored.job);
         place->second = predict::run_of(stored.job);
       }
       runs.push_back(&place->second);

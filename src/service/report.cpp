@@ -23,7 +23,13 @@ double saving_of(const insight::Tally& tally, const JobAdvice& advice,
                : 0;
   };
   const double gpus = amount(advice.request.gpus.value_or(0));
-  const double fewer = advice.gpu && gpus > 0 ? 1 - amount(advice.gpu->count) / gpus : 0;
+  // A smaller GPU is priced as its share of the memory of the one that was held.
+  const predict::Sizing& card = advice.advice.gpu_memory;
+  const double fewer =
+      advice.gpu && gpus > 0
+          ? 1 - amount(advice.gpu->count) / gpus *
+                    std::fmin(card.recommended / card.requested * advice.gpu->slowdown, 1)
+          : 0;
   return prices.cost(spared(tally.cpu, Target::kCpus), spared(tally.memory, Target::kMemory),
                      std::clamp(tally.gpu.measured * fewer, 0.0, tally.gpu.wasted));
 }
@@ -34,7 +40,9 @@ std::vector<std::string> notes_for(const insight::Tally& tally, const JobAdvice&
   const auto is_low = [](const ResourceTally& resource) {
     return resource.efficiency().value_or(1) < 0.5;
   };
-  if (is_low(tally.gpu) && advice.gpu_flags.empty()) {
+  if (advice.advice.gpu_memory.request_risk > 0.1) {
+    notes.emplace_back("these jobs are likely to run out of GPU memory: jobfit advise says more");
+  } else if (is_low(tally.gpu) && advice.gpu_flags.empty()) {
     notes.emplace_back("the GPUs are mostly idle: ask for fewer, or feed them faster");
   }
   if (is_low(tally.cpu) && advice.request.cpus > 1 && !advice.advice.of(Target::kCpus).changes()) {

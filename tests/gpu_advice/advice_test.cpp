@@ -271,6 +271,34 @@ TEST_F(GpuAdvice, WriteChangesGpusUnlessTheCommandsCountOnThem) {
               HasSubstr("--gres gpu:2g.10gb:1 # cards"));
   EXPECT_THAT(written("torchrun --nproc_per_node=4 t.py"), HasSubstr("--gres gpu:a100:4 # cards"));
   EXPECT_THAT(written("srun --gres=gpu:a100:1 ./t"), HasSubstr("--gres gpu:a100:4 # cards"));
+  for (const char* line : {"srun -G4 ./t", "./t --device cuda:3", "./t --trainer.devices=4"}) {
+    EXPECT_THAT(written(line), HasSubstr("--gres gpu:a100:4 # cards")) << line;
+  }
+}
+
+TEST_F(GpuAdvice, AJobThatNamesItsNodesKeepsItsType) {
+  record({});
+  for (const std::string place : {"-w g01", "--reservation=course"}) {
+    EXPECT_EQ(advise("-c4 --gres=gpu:a100:1 " + place)["gpu"]["recommended_type"], "a100");
+  }
+  EXPECT_THAT(jobfit.output(command("-t 600 --gres=gpu:1 --wrap true")),
+              ContainsRegex("GPUs +1 +- "));
+}
+
+TEST_F(GpuAdvice, TheScriptsFrameworkExplainsAPeakFromAccounting) {
+  record({.gigabytes = 37.8}, [](Job& job) { job.usage.peak_card_memory.reset(); });
+  jobfit.write("t.py", "import tensorflow as tf\n");
+  jobfit.write("job.sh", "#!/bin/bash\npython3 t.py\n");
+  const json gpu = jobfit.json(command("-t 600 -c4 --gres=gpu:3g.20gb:1 job.sh"))["gpu"];
+  EXPECT_EQ(gpu["memory"]["p50_bytes"], nullptr);
+  EXPECT_EQ(gpu["recommended_type"], "3g.20gb");
+}
+
+TEST_F(GpuAdvice, IdleCpusGoWithIdleGpusAndTheReportPricesThem) {
+  record({.gpus = 4, .gigabytes = 25, .busy = 0.9, .cpus = 48, .busy_cpus = 2},
+         [](Job& job) { job.usage.peak_cpu_percent.reset(); });
+  EXPECT_THAT(flags("--gres=gpu:a100:4 --mem=32G"), Contains("--cpus-per-task=12"));
+  EXPECT_GT(jobfit.json({"report", "--site", site})["top"][0]["saving"], 55);
 }
 
 TEST_F(GpuAdvice, ALargerBatchIsSeenBeforeItRuns) {

@@ -194,6 +194,10 @@ TEST_F(SeriesFindings, OfGpus) {
   EXPECT_EQ(with_gpu(burst(0, 95, 0, 1200), 5), "gpu_idle");
   EXPECT_NEAR(found[0].loss.gpu, 2400, 10);
   EXPECT_EQ(with_gpu(steady(20), 5), "gpu_underused");
+  Job burst_its_card = next_job(1, 1, State::kFailed);
+  burst_its_card.failure_cause = "gpu_oom";
+  burst_its_card.usage.gpu_time = Seconds(100);
+  EXPECT_EQ(examine(burst_its_card), "");
   EXPECT_EQ(with_gpu(steady(20), 7.9), "gpu_starved");
   EXPECT_THAT(found[0].sbatch_flags, ElementsAre("--cpus-per-task=16"));
   EXPECT_EQ(with_gpu(steady(20), 1), "gpu_starved");
