@@ -136,6 +136,32 @@ paths:
       responses:
         '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Report'}}}}
         default: *refusal
+  /api/v1/digest:
+    get:
+      summary: "Each user's costliest findings, by default of the last week. docs/digest.md has the keys."
+      x-roles: [user, coordinator, admin]
+      parameters: [
+        *cluster, *user, *account, *partition, *name, *state, *since, *until, *currency, *cpu_price, *memory_price, *gpu_price,
+        *risk]
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Digest'}}}}
+        default: *refusal
+  /api/v1/digest/claims:
+    post:
+      summary: "Gives those of the topics that the recipient has not been told lately, and marks them as told"
+      x-roles: [admin]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: '#/components/schemas/NewClaim'}}}}
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Claim'}}}}
+        default: *refusal
+  /api/v1/digest/claims/{id}:
+    delete:
+      summary: "Takes a claim's marks back, when its mail could not be sent"
+      x-roles: [admin]
+      parameters: [*id]
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Claim'}}}}
+        default: *refusal
   /api/v1/advice:
     post:
       summary: "What a job needs"
@@ -581,10 +607,46 @@ components:
         expected_start: *int_or_null, reason: *text_or_null, required_nodes: *text_or_null, excluded_nodes: *text_or_null,
         reservation: *text_or_null, dependency: *text_or_null, licenses: *text_or_null,
         need: {oneOf: [{$ref: '#/components/schemas/Need'}, {type: 'null'}]}}
+    KindFinding:
+      type: object
+      properties: {
+        kind: *text_or_null, jobs: *int, examined_jobs: *int, found_in_jobs: *int, estimated: *flag, example_job: *text,
+        finding: {$ref: '#/components/schemas/Finding'}}
+    DigestNote:
+      description: 'In a summary it has no findings.'
+      type: object
+      properties: {
+        user: *text, lost: {$ref: '#/components/schemas/Loss'}, cost: *real, estimated: *flag,
+        findings: {type: array, items: {$ref: '#/components/schemas/KindFinding'}}}
+    FindingTotal:
+      type: object
+      properties: {
+        id: *text, title: *text, users: *int, lost: {$ref: '#/components/schemas/Loss'}, cost: *real, estimated: *flag}
+    DigestSummary:
+      type: object
+      properties: {
+        lost: {$ref: '#/components/schemas/Loss'}, cost: *real, estimated: *flag,
+        findings: {type: array, items: {$ref: '#/components/schemas/FindingTotal'}},
+        users: {type: array, items: {$ref: '#/components/schemas/DigestNote'}},
+        gpus: {type: array, items: {$ref: '#/components/schemas/Card'}}}
+    Digest:
+      type: object
+      properties: {
+        version: *int, since: *int, until: *int_or_null, currency: *text, jobs: *int, kinds: *int, examined_jobs: *int,
+        examined_kinds: *int, warnings: *texts, notes: {type: array, items: {$ref: '#/components/schemas/DigestNote'}},
+        summary: {oneOf: [{$ref: '#/components/schemas/DigestSummary'}, {type: 'null'}]}}
+    NewClaim:
+      type: object
+      required: [recipient]
+      properties: {recipient: *text, topics: *texts}
+    Claim:
+      type: object
+      properties: {version: *int, id: *int_or_null, topics: *texts}
     Event:
       type: object
       properties: {
         version: *int, cursor: *int, event: *text, time: *int_or_null, job: {$ref: '#/components/schemas/FeedJob'},
+        finding: {$ref: '#/components/schemas/Finding'},
         need: {oneOf: [{$ref: '#/components/schemas/Need'}, {type: 'null'}]}}
     Events:
       type: object

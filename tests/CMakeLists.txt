@@ -45,6 +45,7 @@ jobfit_tests(policy unit jobfit_policy)
 jobfit_tests(insight unit jobfit_insight)
 jobfit_tests(predict unit jobfit_predict)
 jobfit_tests(events unit jobfit_service)
+jobfit_tests(service unit jobfit_service)
 jobfit_tests(series unit jobfit_cli)
 jobfit_tests(cli unit jobfit_formats jobfit_store nlohmann_json::nlohmann_json)
 if(TARGET cli_test)
@@ -116,7 +117,7 @@ jobfit_tests_on_postgres(cli Postgres*:History*:Measuring.A*:ReadJob.A*)
 
 # The server's tests are a client of their own. Debian's Python is the one with their modules.
 set(unittest /usr/bin/python3 -B -m unittest -v)
-foreach(part access api operation)
+foreach(part access api digest operation)
   foreach(name server.${part} postgres.server.${part})
     add_test(NAME ${name} COMMAND env JOBFIT_PROGRAM=$<TARGET_FILE:jobfit> ${unittest} test_${part}
              WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/server)

@@ -20,10 +20,15 @@ constexpr Seconds kLongestSilence(45);
 constexpr Seconds kLongestPause(30);
 constexpr size_t kLongestLine = kMiB;
 
+std::string finding_cell(const Json& finding) {
+  return fmt::format("{}: {}", text_at(finding, "id"), text_at(finding, "evidence"));
+}
+
 std::string event_line(const Json& event, const Timezone& zone) {
   const Json& job = member(event, "job");
   const std::string kind = text_at(event, "event");
-  const std::string detail = kind == "ended" ? text_at(job, "state")
+  const std::string detail = kind == "ended"     ? text_at(job, "state")
+                             : kind == "finding" ? finding_cell(member(event, "finding"))
                              : kind == "submitted" || kind == "requeued"
                                  ? need_cell(event)
                                  : text_at(job, "node_list");

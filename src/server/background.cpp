@@ -10,6 +10,7 @@
 #include "server/writer.h"
 #include "service/api_client.h"
 #include "service/events.h"
+#include "service/finding_round.h"
 #include "service/series.h"
 #include "service/sync.h"
 #include "service/train.h"
@@ -142,6 +143,13 @@ void start_background(const Settings& settings, Tally& tally, const Log& log) {
       {{"join", Seconds(2), join_series},
        {"retention", std::chrono::hours(1), [&](Store& store) { return expire(store, settings); }}},
       settings, tally, log);
+  // A thread of its own, since one large job may take seconds.
+  start_duty("findings",
+             {{"findings", Seconds(2),
+               [&, round = service::FindingRound()](Store& store) mutable {
+                 return round.step(store, settings);
+               }}},
+             settings, tally, log);
   start_duty("model", {{"train", interval, [&](Store& store) { return retrain(store, log); }}},
              settings, tally, log);
 }

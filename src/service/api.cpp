@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "service/digest.h"
 #include "service/events.h"
 #include "service/findings.h"
 #include "service/gpus.h"
@@ -32,6 +33,9 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"GET", "/api/v1/export", kPeople, "FILTER limit cursor", kHeavy, export_route},
     {"GET", "/api/v1/report", kPeople, "FILTER PRICES by top limit risk timezone", kHeavy,
      report_route},
+    {"GET", "/api/v1/digest", kPeople, "FILTER PRICES risk", kHeavy, digest_route},
+    {"POST", "/api/v1/digest/claims", "admin", "", kWrite, claim_route},
+    {"DELETE", "/api/v1/digest/claims/{id}", "admin", "", kWrite, release_route},
     {"POST", "/api/v1/advice", kPeople, "user risk", kQuick, advice_route},
     {"PUT", "/api/v1/submissions/{id}", kPeople, "", kWrite, put_submission_route},
     {"DELETE", "/api/v1/submissions/{id}", kPeople, "", kWrite, delete_submission_route},

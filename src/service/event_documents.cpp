@@ -56,6 +56,12 @@ Json job_json(const Job& job, std::string_view array_tasks) {
           {"exit_signal", figure(job.exit_signal)}};
 }
 
+Json event_object(int64_t cursor, std::string_view kind, Time at, Json job,
+                  const std::string& need) {
+  return {{"version", kJsonVersion},    {"cursor", cursor},      {"event", kind},
+          {"time", figure(amount(at))}, {"job", std::move(job)}, {"need", stored_json(need)}};
+}
+
 Json entry_json(const Entry& entry) {
   const slurm::WatchedJob& seen = *entry.seen;
   Json json = job_json(seen.job, seen.array_tasks);
@@ -119,12 +125,15 @@ std::string need_json(const JobAdvice& advice) {
 
 std::string event_json(int64_t cursor, const Event& event, std::string_view array_tasks,
                        const std::string& need) {
-  return compact({{"version", kJsonVersion},
-                  {"cursor", cursor},
-                  {"event", kEventNames[static_cast<size_t>(event.kind)]},
-                  {"time", figure(amount(event.at))},
-                  {"job", job_json(event.job, array_tasks)},
-                  {"need", stored_json(need)}});
+  return compact(event_object(cursor, kEventNames[static_cast<size_t>(event.kind)], event.at,
+                              job_json(event.job, array_tasks), need));
+}
+
+std::string finding_event_json(int64_t cursor, Time at, const Job& job, const std::string& need,
+                               const std::string& finding) {
+  Json event = event_object(cursor, kFindingEvent, at, job_json(job, ""), need);
+  event["finding"] = stored_json(finding);
+  return compact(event);
 }
 
 std::string to_json(const Snapshot& snapshot) {

@@ -13,6 +13,11 @@ std::string need_json(const JobAdvice& advice);
 std::string event_json(int64_t cursor, const Event& event, std::string_view array_tasks,
                        const std::string& need);
 
+constexpr std::string_view kFindingEvent = "finding";
+/// The same for a finding on a running job, which is given as JSON.
+std::string finding_event_json(int64_t cursor, Time at, const Job& job, const std::string& need,
+                               const std::string& finding);
+
 struct Snapshot {
   struct Entry {
     const slurm::WatchedJob* seen = nullptr;

@@ -265,16 +265,27 @@ class Poll {
     return subject.mark->need;
   }
 
-  Status save() {
+  /// Numbers the events from after `cursor`, and brings the snapshot's up to them.
+  std::vector<store::StoredEvent> number_events(int64_t cursor, Snapshot& snapshot) const {
     std::vector<store::StoredEvent> events;
     for (const Told& told : told_) {
-      const int64_t cursor = ++feed_.cursor;
+      ++cursor;
       const auto* queued = told.subject->queued;
       events.push_back({cursor, std::string(kEventNames[static_cast<size_t>(told.event.kind)]),
                         event_json(cursor, told.event, queued != nullptr ? queued->array_tasks : "",
-                                   need_of(*told.subject, told.event.job))});
+                                   told.subject->mark->need)});
     }
-    const std::string snapshot = snapshot_text();
+    snapshot.cursor = cursor;
+    return events;
+  }
+
+  Status save() {
+    for (const Told& told : told_) {
+      need_of(*told.subject, told.event.job);
+    }
+    Snapshot snapshot = take_snapshot();
+    std::vector<store::StoredEvent> events = number_events(feed_.cursor, snapshot);
+    std::string snapshot_text = to_json(snapshot);
 
     TRY_ASSIGN(auto transaction, store::Transaction::begin(database_, store::Access::kWrite));
     TRY_ASSIGN(const auto latest, store::read_feed(database_));
@@ -283,8 +294,14 @@ class Poll {
     }
     if (latest) {
       feed_.expired = latest->expired;
-      feed_.horizon = latest->horizon;
+      feed_.horizon = std::max(feed_.horizon, latest->horizon);
     }
+    // Findings have taken cursors meanwhile. Only then do writers wait for the texts.
+    if (latest && latest->cursor != feed_.cursor) {
+      events = number_events(latest->cursor, snapshot);
+      snapshot_text = to_json(snapshot);
+    }
+    feed_.cursor = snapshot.cursor;
     ++feed_.polls;
     TRY(store::save_feed(database_, feed_));
     for (const store::StoredEvent& event : events) {
@@ -296,11 +313,11 @@ class Poll {
       TRY(subject.mark != subject.before ? store::save_mark(database_, *subject.mark, now)
                                          : Status());
     }
-    TRY(store::save_snapshot(database_, snapshot));
+    TRY(store::save_snapshot(database_, snapshot_text));
     return transaction.commit();
   }
 
-  std::string snapshot_text() {
+  Snapshot take_snapshot() {
     Snapshot snapshot = {feed_.cluster, look_.taken, feed_.cursor, look_.nodes};
     for (auto& [key, subject] : subjects_) {
       const auto* queued = subject.queued;
@@ -313,7 +330,7 @@ class Poll {
     if (auto site = load_site(store_, settings_, " "); site.ok()) {
       snapshot.site = *std::move(site);
     }
-    return to_json(snapshot);
+    return snapshot;
   }
 
   store::Store& store_;
@@ -331,8 +348,12 @@ class Poll {
 
 Status record_look(store::Store& store, const Settings& settings, const Look& look, int64_t polls) {
   TRY_ASSIGN(const auto stored, store::read_feed(store.database()));
-  const store::Feed feed = stored.value_or(
-      store::Feed{.cluster = look.cluster, .next_row = look.stored_jobs, .horizon = look.taken});
+  store::Feed feed = stored.value_or(store::Feed());
+  if (feed.polls == 0) {
+    feed.cluster = look.cluster;
+    feed.next_row = look.stored_jobs;
+    feed.horizon = look.taken;
+  }
   return feed.polls == polls ? Poll(store, settings, look, feed).run() : Status();
 }
 

@@ -5,6 +5,7 @@
 #include "service/event_poll.h"
 #include "slurm/accounting.h"
 #include "store/events.h"
+#include "store/told.h"
 
 namespace jobfit::service {
 namespace {
@@ -56,7 +57,7 @@ Status watch_queue(store::Store& store, const Settings& settings) {
   const slurm::Client client(settings.slurm_timeout);
   TRY_ASSIGN(const auto feed, store::read_feed(store.database()));
   Look look = {.attempts = ask_accounting};
-  if (!feed) {
+  if (!feed || feed->polls == 0) {
     TRY_ASSIGN(const slurm::Config config, slurm::read_config(client));
     look.cluster = clean_text(config.value("ClusterName"));
   }
@@ -70,6 +71,7 @@ Status watch_queue(store::Store& store, const Settings& settings) {
 Status expire_events(store::Store& store, Time before) {
   TRY_ASSIGN(auto transaction, store::Transaction::begin(store.database(), store::Access::kWrite));
   TRY(store::drop_events_before(store.database(), before));
+  TRY(store::drop_finding_marks(store.database(), before));
   return transaction.commit();
 }
 

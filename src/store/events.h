@@ -22,7 +22,7 @@ struct Feed {
   Time horizon;
 };
 
-/// Nullopt before the first poll.
+/// Before the first poll it is nullopt, or has only its cursors if findings have been told.
 Result<std::optional<Feed>> read_feed(Database& database);
 Status save_feed(Database& database, const Feed& feed);
 

@@ -150,6 +150,16 @@ const std::vector<Migration>& migrations() {
                node TEXT NOT NULL, uuid TEXT NOT NULL, kind TEXT NOT NULL, evidence TEXT NOT NULL,
                first_ms BIGINT NOT NULL, last_ms BIGINT NOT NULL, PRIMARY KEY (node, uuid, kind)))",
       },
+      {
+          // See store/told.h. `topic` is a hash of a recipient and of what they were told.
+          R"(CREATE TABLE digest_marks (
+               topic BIGINT PRIMARY KEY, claim BIGINT NOT NULL, sent BIGINT NOT NULL))",
+          "CREATE INDEX digest_marks_by_claim ON digest_marks (claim)",
+          "CREATE INDEX digest_marks_by_sent ON digest_marks (sent)",
+          R"(CREATE TABLE finding_marks (
+               job BIGINT NOT NULL, finding TEXT NOT NULL, told BIGINT NOT NULL,
+               PRIMARY KEY (job, finding)))",
+      },
   };
   return kMigrations;
 }

@@ -2,7 +2,11 @@
 
 #include "service/event_poll.h"
 #include "service/events.h"
+#include "service/finding_round.h"
+#include "service/series.h"
 #include "store/events.h"
+#include "store/gpus.h"
+#include "support/series.h"
 #include "support/test_store.h"
 #include "support/workload.h"
 
@@ -272,6 +276,87 @@ TEST_F(EventFeed, ExpiryIsToldAndRepeatsNothing) {
   sync({attempt("1", State::kCompleted, 5)});
   EXPECT_THAT(poll({queued("1", State::kCompleted, 5), queued("2", State::kRunning, 6)}),
               ElementsAre("started 2"));
+}
+
+class FindingFeed : public EventFeed {
+ public:
+  /// It has 8 CPUs and has used one for ten minutes. With `clocks`, it has busy GPUs too.
+  void run_serial(const std::string& id, int64_t submit, const std::vector<int64_t>& clocks = {}) {
+    Job job = with_gpus(accounted_job(id, 1, 600, at(kBegin + submit + 1)), std::ssize(clocks));
+    job.cluster = "lab";
+    Chunk stream = watched(job, steady(12), steady(1));
+    stream.last = false;
+    for (const int64_t speed : clocks) {
+      add_gpu(stream, fmt::format("GPU-{}", speed), steady(100), steady(30), speed);
+    }
+    job.state = State::kRunning;
+    job.end.reset();
+    sync({job});
+    auto transaction = must(store::Transaction::begin(store.database(), store::Access::kWrite));
+    must(ingest(store, {stream}));
+    must(transaction.commit());
+  }
+
+  /// As a server that has just taken over.
+  void go_round() { must(FindingRound().step(store, settings, Seconds(500))); }
+  int64_t marks() {
+    return must(store.database().integer("SELECT count(*) FROM finding_marks")).value();
+  }
+};
+
+TEST_F(FindingFeed, TellsOnceAnAttemptAndOnlyBetweenStartAndEnd) {
+  poll();
+  run_serial("1", 5);
+  go_round();
+  EXPECT_THAT(poll({queued("1", State::kRunning, 5)}), ElementsAre("submitted 1", "started 1"));
+  go_round();
+  must(expire_events(store, at(0)));
+  go_round();
+  EXPECT_THAT(poll({queued("1", State::kRunning, 5)}), ElementsAre("finding 1"));
+  EXPECT_EQ(last[0]["finding"]["id"], "serial_program");
+  EXPECT_EQ(last[0]["job"]["user"], "ada");
+
+  sync({attempt("1", State::kRequeued, 5)});
+  run_serial("1", 1000);
+  run_serial("2", 1001);
+  poll({queued("1", State::kRunning, 1000, 1), queued("2", State::kFailed, 1001)});
+  go_round();
+  EXPECT_THAT(poll({queued("1", State::kRunning, 1000, 1)}), ElementsAre("finding 1"));
+  EXPECT_EQ(marks(), 2);
+  must(expire_events(store, current_time() + Seconds(5)));
+  EXPECT_EQ(marks(), 1);
+}
+
+TEST_F(FindingFeed, SharesItsCursorsWithAPollThatIsUnderWay) {
+  run_serial("1", 5);
+  go_round();
+  EXPECT_THAT(poll({queued("1", State::kRunning, 5), queued("2", State::kRunning, 6),
+                    queued("3", State::kRunning, 7)}),
+              ElementsAre("finding 1"));
+  run_serial("2", 6);
+  // A poll asks accounting about the job that has vanished, after it has read the feed's cursor.
+  Look look = look_at({queued("1", State::kFailed, 5), queued("2", State::kRunning, 6)});
+  look.attempts = [&](const auto&, Time) {
+    go_round();
+    return std::vector<Job>();
+  };
+  must(record_look(store, settings, look, 1));
+  EXPECT_EQ(json::parse(get(snapshot_route).body)["cursor"], 3);
+  EXPECT_THAT(poll({queued("2", State::kRunning, 6)}), ElementsAre("finding 2", "ended 1"));
+}
+
+TEST_F(FindingFeed, GoesOnWhereItsTimeRanOutAndFlagsAStraggler) {
+  run_serial("1", 5);
+  run_serial("2", 6, {1410, 1400, 1390, 705});
+  const auto flagged = [&] { return must(store::read_cards(store.database(), "", at(0), true)); };
+  FindingRound round;
+  must(round.step(store, settings, Millis(0)));
+  EXPECT_EQ(marks(), 1);
+  EXPECT_THAT(flagged(), IsEmpty());
+  must(round.step(store, settings, Millis(0)));
+  ASSERT_EQ(flagged().size(), 1);
+  EXPECT_EQ(flagged()[0].card.uuid, "GPU-705");
+  EXPECT_EQ(flagged()[0].card.flags.at(0).kind, "straggler");
 }
 
 }  // namespace

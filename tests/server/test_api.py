@@ -10,6 +10,7 @@ SITE = str(contract.SOURCE / "examples/site.toml")
 BODIES = {
     ("POST", "/api/v1/advice"): {"script": SCRIPT, "arguments": ["-n1", "--gres=gpu:a100:1", ":", "-n2"]},
     ("PUT", "/api/v1/submissions/{id}"): {"name": "fold", "job_id": "99", "advice_applied": 1},
+    ("POST", "/api/v1/digest/claims"): {"recipient": "user alice", "topics": ["a"]},
     ("POST", "/api/v1/series"): BATCH,
     ("POST", "/api/v1/tokens"): {"name": "dave", "lifetime_s": 60},
 }

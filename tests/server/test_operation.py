@@ -85,13 +85,13 @@ class Background(ServerTest):
     def test_one_server_at_a_time_trains_and_the_other_takes_over(self):
         first = self.serve("--interval", "1")
         first_url = self.url
-        eventually("the first leads", lambda: self.duties(first_url) == {"model", "upkeep"})
+        eventually("the first leads", lambda: self.duties(first_url) == {"findings", "model", "upkeep"})
         self.serve("--interval", "1")
         second_url = self.url
         self.call("agent", "/api/v1/series", "POST", BATCH)
         self.assertEqual(self.duties(second_url), set())
         first.kill()
-        eventually("the second leads", lambda: self.duties(second_url) == {"model", "upkeep"})
+        eventually("the second leads", lambda: self.duties(second_url) == {"findings", "model", "upkeep"})
         self.local("import", "-", input=history(700, 61))
         eventually("it has trained", lambda: "no model yet" not in self.remote("user", "advise", "job.sh"))
 
