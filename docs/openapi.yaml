@@ -112,6 +112,23 @@ paths:
       responses:
         '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Findings'}}}}
         default: *refusal
+  /api/v1/jobs/{id}/phases:
+    get:
+      summary: "The phases of a job's last attempt, and the pipes of its stored script"
+      x-roles: [user, coordinator, admin]
+      parameters: [*id, *cluster]
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Phases'}}}}
+        default: *refusal
+  /api/v1/jobs/{id}/split:
+    post:
+      summary: "The chain of smaller jobs that fits a job's phases, or why there is none. It changes nothing."
+      x-roles: [user, coordinator, admin]
+      parameters: [*id, *cluster, *currency, *cpu_price, *memory_price, *gpu_price]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: '#/components/schemas/Outline'}}}}
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Chain'}}}}
+        default: *refusal
   /api/v1/export:
     get:
       summary: "Jobs CSV. The headers Jobfit-Jobs and Jobfit-Next-Cursor give the count and the next page."
@@ -358,6 +375,78 @@ components:
       type: object
       properties: {
         version: *int, id: *text, state: *text_or_null, findings: {type: array, items: {$ref: '#/components/schemas/Finding'}}}
+    Phase:
+      type: object
+      properties: {
+        name: *text, offset_s: *int, elapsed_s: *int, mean_cpus: *real_or_null, peak_cpus: *real_or_null,
+        mem_peak_bytes: *int_or_null, gpus_used: *int_or_null, mean_gpus: *real_or_null,
+        programs: {type: array, items: {$ref: '#/components/schemas/PhaseProgram'}}}
+    PhaseProgram:
+      type: object
+      properties: {
+        name: *text, mean_cpus: *real, mem_peak_bytes: *int}
+    Pipe:
+      type: object
+      properties: {
+        line: *int, elapsed_s: *int, limited_by: {enum: [stage, cpus, other]}, limiting_stage: *text_or_null,
+        stages: {type: array, items: {$ref: '#/components/schemas/PipeStage'}},
+        trade: {type: array, items: {$ref: '#/components/schemas/PipeTrade'}}}
+    PipeStage:
+      type: object
+      properties: {
+        name: *text, threads: *int, scales: *flag, mean_cpus: *real_or_null, mem_peak_bytes: *int_or_null}
+    PipeTrade:
+      type: object
+      properties: {
+        cpus: *int, elapsed_s: *int, cpu_s: *int}
+    Phases:
+      type: object
+      properties: {
+        version: *int, id: *text, phases: &phases {type: array, items: {$ref: '#/components/schemas/Phase'}},
+        pipes: &pipes {type: array, items: {$ref: '#/components/schemas/Pipe'}}}
+    OutlineProgram:
+      description: 'The names that its processes may have. A minor one is a chore or a light filter.'
+      type: object
+      required: []
+      properties: {
+        names: *texts, threads: *int_or_null, scales: *flag, minor: *flag}
+    OutlineCommand:
+      description: 'A top-level command. bond says why no job can begin with it; holds_* that it fails with less.'
+      type: object
+      required: []
+      properties: {
+        line: *int, holds_cpus: *flag, holds_memory: *flag, holds_gpus: *flag, bond: *text_or_null,
+        programs: &outline_programs {type: array, items: {$ref: '#/components/schemas/OutlineProgram'}}}
+    OutlinePipe:
+      type: object
+      required: []
+      properties: {
+        line: *int, programs: *outline_programs}
+    Outline:
+      type: object
+      required: []
+      properties: {
+        commands: {type: array, items: {$ref: '#/components/schemas/OutlineCommand'}},
+        pipes: {type: array, items: {$ref: '#/components/schemas/OutlinePipe'}},
+        stays_in_partition: *flag, min_saving_percent: *int}
+    ChainPart:
+      description: 'first_command counts the outline''s commands from 0.'
+      type: object
+      properties: {
+        name: *text, first_line: *int, first_command: *int, commands: *int, cpus: *int, gpus: *int, memory_bytes: *int,
+        time_limit_s: *int, elapsed_s: *int, partition: *text_or_null, qos: *text_or_null, keeps_constraint: *flag,
+        usual_wait_s: *int_or_null}
+    Held:
+      type: [object, 'null']
+      properties: {
+        cpu_s: *int, memory_byte_s: *real, gpu_s: *int, cost: *real}
+    Chain:
+      type: object
+      properties: {
+        version: *int, id: *text, phases: *phases, pipes: *pipes, declined: *text_or_null,
+        parts: {type: array, items: {$ref: '#/components/schemas/ChainPart'}},
+        allocated: {$ref: '#/components/schemas/Held'}, chain_allocated: {$ref: '#/components/schemas/Held'},
+        saving: {$ref: '#/components/schemas/Held'}, added_wait_s: *int_or_null, notes: *texts}
     Use:
       description: 'Core-seconds or GPU-seconds.'
       type: object

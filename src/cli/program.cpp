@@ -19,6 +19,7 @@ constexpr std::array kCommands = {
     sbatch_command,    //
     run_command,       //
     why_command,       //
+    split_command,     //
     digest_command,    //
     site_command,      //
     gpus_command,      //

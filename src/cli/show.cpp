@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "cli/findings_text.h"
 #include "cli/job_table.h"
+#include "cli/phases_text.h"
 #include "cli/shared_flags.h"
 #include "cli/table.h"
 #include "cli/timeline.h"
@@ -135,6 +136,10 @@ Status run(Invocation& call) {
                fetch(api, fmt::format("/api/v1/jobs/{}/findings", text_at(last, "id")), query));
     last["findings"] = service::member(found, "findings");
     std::ranges::transform(last["findings"], std::back_inserter(findings), service::finding_in);
+    TRY_ASSIGN(const Json phases,
+               fetch(api, fmt::format("/api/v1/jobs/{}/phases", text_at(last, "id")), place));
+    last["phases"] = service::member(phases, "phases");
+    last["pipes"] = service::member(phases, "pipes");
   }
   if (call.json() || call.csv()) {
     using Form = service::JobsDocument::Form;
@@ -155,7 +160,8 @@ Status run(Invocation& call) {
                               facts_text(last, zone, console.style()),
                               usage_text(last, console.style())));
     for (const std::string& part :
-         {timeline_text(series, console.style()), findings_text(findings, zone, console.style())}) {
+         {timeline_text(series, console.style()), phases_text(last, console.style()),
+          findings_text(findings, zone, console.style())}) {
       console.print(part.empty() ? "" : '\n' + part);
     }
   }

@@ -11,6 +11,8 @@ namespace jobfit::host {
 namespace {
 
 constexpr size_t kProgramsKept = 3;
+/// More are kept only if each used a twentieth of a CPU, as the stages of a long pipe do.
+constexpr size_t kBusyProgramsKept = 8;
 constexpr size_t kMostProgramsPending = 256;
 constexpr Millis kFastestPoll{25};
 constexpr Millis kSlowestPoll{1000};
@@ -291,8 +293,11 @@ std::optional<Sample> Sampler::take() {
     return std::nullopt;
   }
   Sample taken = std::exchange(pending_, {});
+  const Millis busy = std::max(taken.at - floor_.at, Millis(1000)) / 20;
+  const size_t count =
+      std::ranges::count_if(taken.programs, [&](auto& use) { return use.cpu > busy; });
   floor_.at = taken.at = std::max(taken.at, floor_.at + Millis(1));
-  keep_busiest(taken.programs, kProgramsKept);
+  keep_busiest(taken.programs, std::clamp(count, kProgramsKept, kBusyProgramsKept));
   return taken;
 }
 

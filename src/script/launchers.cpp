@@ -162,6 +162,18 @@ class Unwrapper {
 
 }  // namespace
 
+bool is_launcher(Text name, Text next) {
+  return std::ranges::any_of(kLaunchers, [&](const Launcher& each) {
+    return listed(each.names, name) && (each.subcommands.empty() || listed(each.subcommands, next));
+  });
+}
+
+bool spreads(Text name) {
+  return std::ranges::any_of(kLaunchers, [&](const Launcher& each) {
+    return each.kind == Kind::kSpreads && listed(each.names, name);
+  });
+}
+
 bool take_launcher(Survey& survey, Call& call, std::vector<std::string>& settings) {
   auto& words = call.words;
   if (const auto module = std::ranges::find(words, "-m"); program_name(words[0]) == "python" &&

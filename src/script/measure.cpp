@@ -11,6 +11,7 @@ namespace jobfit::script {
 namespace {
 
 constexpr std::string_view kAttach = " run --attach $$";
+constexpr std::string_view kDetach = " &) </dev/null >/dev/null 2>&1; ";
 /// What Linux before 5.1 reads of a #! line.
 constexpr size_t kLongestFirstLine = 127;
 
@@ -71,8 +72,8 @@ Result<std::string> measured_commands(std::string_view commands, const Watcher& 
     if (const std::string_view text = trim(line.text); !text.empty() && text.front() != '#') {
       // In a subshell, so that it is no child of the script's, which may `wait` for all of those.
       return std::string(commands).insert(
-          line.offset, fmt::format("({}{}{} &) </dev/null >/dev/null 2>&1; ", setting,
-                                   shell_word(watcher.program), kAttach));
+          line.offset,
+          fmt::format("({}{}{}{}", setting, shell_word(watcher.program), kAttach, kDetach));
     }
   }
   return fail("it has no command");
@@ -95,6 +96,16 @@ Result<std::string> measured_script(std::string_view text, const Watcher& watche
   }
   TRY(check_script(measured));
   return measured;
+}
+
+std::string without_watcher(std::string_view text) {
+  const std::string ending = fmt::format("{}{}", kAttach, kDetach);
+  std::string plain(text);
+  if (const size_t at = text.find(ending); at != std::string_view::npos) {
+    const size_t line = text.rfind('\n', at) + 1;
+    plain.erase(line, at + ending.size() - line);
+  }
+  return plain;
 }
 
 }  // namespace jobfit::script

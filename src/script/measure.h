@@ -22,4 +22,7 @@ Result<std::string> measured_commands(std::string_view commands, const Watcher& 
 
 Result<std::string> measured_script(std::string_view text, const Watcher& watcher);
 
+/// A shell script as it was before it was made to start the watcher.
+std::string without_watcher(std::string_view text);
+
 }  // namespace jobfit::script

@@ -11,8 +11,10 @@
 #include "service/identity.h"
 #include "service/json.h"
 #include "service/parameters.h"
+#include "service/phases.h"
 #include "service/routes.h"
 #include "service/series.h"
+#include "service/split.h"
 
 namespace jobfit::service {
 namespace {
@@ -29,6 +31,8 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"GET", "/api/v1/jobs/{id}/series", kPeople, "cluster node points from until", kHeavy,
      series_route},
     {"GET", "/api/v1/jobs/{id}/findings", kPeople, "cluster PRICES risk", kHeavy, findings_route},
+    {"GET", "/api/v1/jobs/{id}/phases", kPeople, "cluster", kHeavy, phases_route},
+    {"POST", "/api/v1/jobs/{id}/split", kPeople, "cluster PRICES", kHeavy, split_route},
     {"GET", "/api/v1/jobs/{id}", kPeople, "cluster PRICES", kQuick, job_route},
     {"GET", "/api/v1/export", kPeople, "FILTER limit cursor", kHeavy, export_route},
     {"GET", "/api/v1/report", kPeople, "FILTER PRICES by top limit risk timezone", kHeavy,

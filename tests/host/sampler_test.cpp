@@ -213,6 +213,17 @@ TEST_F(SamplerTest, KeepsTheBusiestProgramsByName) {
   EXPECT_THAT(sampler.tasks(), ElementsAre(kPid + 1, kPid + 2));
 }
 
+TEST_F(SamplerTest, KeepsMoreProgramsWhereMoreAreBusy) {
+  Sampler sampler = node.sampler();
+  sampler.sample();
+  for (int i = 1; i <= 6; ++i) {
+    node.run(
+        {.pid = kPid + i, .name = std::to_string(i), .parent = kPid, .ticks = i < 6 ? 90'000 : 1});
+  }
+  list({1, 2, 3, 4, 5, 6});
+  EXPECT_EQ(sampler.sample().programs.size(), 5);
+}
+
 TEST_F(SamplerTest, GoesOnAfterARestartWithTheClockSetBack) {
   Chunk earlier{.stream = {.job_id = "1", .began = Instant(Millis(5))}, .samples = {{}}};
   Sample& last = earlier.samples[0];

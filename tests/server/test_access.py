@@ -26,7 +26,7 @@ class Visibility(ServerTest):
             self.assertEqual(self.call(role, "/api/v1/report").json["total"]["jobs"], jobs)
             for path in ["/api/v1/report", "/api/v1/export"]:
                 self.assertNotIn(b"bob", self.call(role, path).body)
-            for tail in ["", "/series"]:
+            for tail in ["", "/phases", "/series"]:
                 hidden, absent = (self.call(role, f"/api/v1/jobs/{job}{tail}") for job in [42, 99])
                 self.assertEqual((hidden.status, hidden.body.replace(b"42", b"99")), (404, absent.body))
 

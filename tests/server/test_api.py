@@ -9,6 +9,7 @@ from harness import BATCH, ROLES, SCRIPT, ServerTest, eventually, history
 SITE = str(contract.SOURCE / "examples/site.toml")
 BODIES = {
     ("POST", "/api/v1/advice"): {"script": SCRIPT, "arguments": ["-n1", "--gres=gpu:a100:1", ":", "-n2"]},
+    ("POST", "/api/v1/jobs/{id}/split"): {"commands": [{"line": 2, "programs": [{"names": ["fold"]}]}]},
     ("PUT", "/api/v1/submissions/{id}"): {"name": "fold", "job_id": "99", "advice_applied": 1},
     ("POST", "/api/v1/digest/claims"): {"recipient": "user alice", "topics": ["a"]},
     ("POST", "/api/v1/series"): BATCH,
@@ -104,7 +105,7 @@ class Commands(ServerTest):
                      "jobs --csv -A physics -S 2023-11-15", "show 1", "show 2 --csv",
                      "export -o x.csv -u alice",
                      "advise --user alice job.sh", "advise --user bob --diff job.sh", "backtest",
-                     "site --user alice", "events", "token list"]:
+                     "split 1 --script job.sh", "site --user alice", "events", "token list"]:
             for words in [line.split()] + ([] if "--csv" in line else [["--json", *line.split()]]):
                 with self.subTest(words=words):
                     self.assertEqual(self.remote("admin", *words), self.local(*words, JOBFIT_SITE=SITE))
