@@ -129,6 +129,23 @@ paths:
       responses:
         '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Chain'}}}}
         default: *refusal
+  /api/v1/jobs/{id}/gpu_flags:
+    get:
+      summary: "The flags that a job's GPUs had while it ran; with no series of them, those of its nodes' GPUs"
+      x-roles: [user, coordinator, admin]
+      parameters: [*id, *cluster]
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/JobGpuFlags'}}}}
+        default: *refusal
+  /api/v1/jobs/{id}/cause:
+    put:
+      summary: "Records why a job's last attempt failed. For its owner or an admin."
+      x-roles: [user, coordinator, admin]
+      parameters: [*id, *cluster]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: '#/components/schemas/Cause'}}}}
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Done'}}}}
+        default: *refusal
   /api/v1/export:
     get:
       summary: "Jobs CSV. The headers Jobfit-Jobs and Jobfit-Next-Cursor give the count and the next page."
@@ -371,6 +388,16 @@ components:
       properties: {
         id: *text, title: *text, evidence: *text, fix: *text, sbatch_flags: *texts, lost: {$ref: '#/components/schemas/Loss'},
         cost: *real, since: *int_or_null, expected_kill: *int_or_null}
+    Cause:
+      type: object
+      properties:
+        cause: {enum: [host_oom, gpu_oom, time_limit, node_failure, preempted, cancelled, gpu_fault, communication, disk_full,
+                       missing_software, missing_file, permission, crash, program_error]}
+    JobGpuFlags:
+      type: object
+      properties: {
+        version: *int, id: *text,
+        flags: {type: array, items: {type: object, properties: {node: *text, uuid: *text, kind: *text, evidence: *text}}}}
     Findings:
       type: object
       properties: {

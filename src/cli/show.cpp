@@ -5,6 +5,7 @@
 #include "cli/shared_flags.h"
 #include "cli/table.h"
 #include "cli/timeline.h"
+#include "insight/failure_cause.h"
 #include "job/gpu_types.h"
 #include "service/documents.h"
 #include "service/findings.h"
@@ -27,6 +28,11 @@ std::string advice_fact(const Advised& advised) {
                      advised.applied == 1 ? "applied" : "not applied");
 }
 
+std::string cause_fact(const std::string& name) {
+  const auto cause = insight::parse_cause(name);
+  return cause ? fmt::format("{} [{}]", insight::words_of(*cause).summary, name) : name;
+}
+
 std::string facts_text(const Json& entry, const Timezone& zone, const Style& style) {
   const Job job = service::job_in(entry);
   const Request& request = job.request;
@@ -39,6 +45,7 @@ std::string facts_text(const Json& entry, const Timezone& zone, const Style& sty
   const std::pair<std::string_view, std::string> facts[] = {
       {"Name", request.name},
       {"State", std::string(name_of(job.state)) + exit},
+      {"Cause", cause_fact(job.failure_cause)},
       {"User", request.user},
       {"Account", request.account},
       {"Cluster", job.cluster},

@@ -1,8 +1,10 @@
 #include "service/why.h"
 
 #include "base/text.h"
+#include "cli/findings_text.h"
 #include "cli/shared_flags.h"
 #include "cli/table.h"
+#include "cli/why_failed.h"
 #include "cli/why_pending.h"
 
 namespace jobfit::cli {
@@ -19,28 +21,57 @@ std::string states_text(const service::Why& why) {
   return join(states, ", ");
 }
 
-Status run(Invocation& call) {
-  Console& console = call.console;
+std::string job_text(const service::Why& why, const Timezone& zone, const Style& style) {
+  const std::string id = printable(why.job);
+  std::string text =
+      fmt::format("Job {}: {}.{}", id, states_text(why),
+                  why.pending ? ' ' + pending_text(*why.pending, zone, style) : "\n");
+  const bool several = why.states.size() > 1 || why.states.begin()->second > 1;
+  for (const service::FailedParts& parts : why.failures) {
+    text += '\n' + failure_text(parts, several, style);
+  }
+  if (why.findings && !why.findings->empty()) {
+    text += several ? fmt::format("\nOf {}, which ran longest:", printable(why.findings_of)) : "";
+    text += '\n' + findings_text(*why.findings, zone, style);
+  } else if (why.findings && why.failures.empty()) {
+    text += fmt::format(
+        "Found nothing wrong. For what it used, run jobfit sync, then jobfit show {}\n", id);
+  }
+  return text;
+}
+
+Result<service::Why> ask(Invocation& call) {
+  const auto& operands = call.arguments.operands;
+  const auto log = call.arguments.value("log");
+  if (operands.size() > 1 || (operands.empty() && !log)) {
+    return misuse("give one JOB, or --log FILE; see jobfit why --help");
+  }
+  if (operands.empty()) {
+    return service::why_from_log(*log);
+  }
   auto history = service::Api::open(call.settings, store::Store::IfAbsent::kPretend, Seconds(10));
-  TRY_ASSIGN(service::Why why, service::why(call.arguments.operands.front(),
+  TRY_ASSIGN(service::Why why, service::why(operands.front(), log,
                                             history.ok() ? &*history : nullptr, call.settings));
-  if (!history.ok() && why.pending) {
+  if (!history.ok()) {
     why.warnings.push_back(history.error().within("cannot use the history").message);
   }
+  return why;
+}
+
+Status run(Invocation& call) {
+  Console& console = call.console;
+  TRY_ASSIGN(const service::Why why, ask(call));
   for (const std::string& warning : why.warnings) {
     console.warn(warning);
   }
   if (call.json()) {
-    console.print(service::to_json(why));
-  } else if (why.pending) {
-    console.print(fmt::format("Job {0}: {1}. {2}", why.job, states_text(why),
-                              pending_text(*why.pending, call.settings.timezone, console.style())));
-  } else if (why.state == State::kPending) {
-    console.print(fmt::format("Job {}: {}.\n", why.job, states_text(why)));
+    console.print(service::to_json(why, call.settings.prices));
+  } else if (!why.job.empty()) {
+    console.print(job_text(why, call.settings.timezone, console.style()));
+  } else if (why.failures.empty()) {
+    console.print("The log shows no failure.\n");
   } else {
-    console.print(
-        fmt::format("Job {0}: {1}. For what it used, run jobfit sync, then jobfit show {0}\n",
-                    why.job, states_text(why)));
+    console.print(failure_text(why.failures.front(), false, console.style()));
   }
   return {};
 }
@@ -49,11 +80,15 @@ Status run(Invocation& call) {
 
 Command why_command() {
   return {.name = "why",
-          .summary = "Say why a job is pending, and what would help",
-          .operands = Command::Operands::kOne,
+          .summary = "Say why a job waits, failed or is slow, and what would help",
+          .operands = Command::Operands::kAny,
           .operand_name = "JOB",
-          .flags = {kRiskFlag, kTimeoutFlag, kTimezoneFlag},
-          .examples = "  jobfit why 4182\n  jobfit why 4190_7 --json",
+          .flags = {{"log", "FILE", "Read this log, with or without a JOB; - is standard input"},
+                    kRiskFlag,
+                    kTimeoutFlag,
+                    kTimezoneFlag},
+          .examples =
+              "  jobfit why 4182\n  jobfit why 4190_7 --json\n  jobfit why --log slurm-4182.out",
           .run = run};
 }
 

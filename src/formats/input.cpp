@@ -60,7 +60,7 @@ std::string_view guess_wide_encoding(std::string_view text) {
 
 class Input::Unzipper {
  public:
-  Unzipper() { inflateInit2(&stream_, MAX_WBITS + 16); }
+  explicit Unzipper(bool limited) : limited_(limited) { inflateInit2(&stream_, MAX_WBITS + 16); }
   Unzipper(const Unzipper&) = delete;
   Unzipper& operator=(const Unzipper&) = delete;
   ~Unzipper() { inflateEnd(&stream_); }
@@ -88,7 +88,7 @@ class Input::Unzipper {
     text.resize(text.size() - stream_.avail_out);
     taken_ += available - stream_.avail_in;
     given_ += std::ssize(text);
-    if (given_ > kFreeExpansion && given_ > taken_ * kMaxExpansion) {
+    if (limited_ && given_ > kFreeExpansion && given_ > taken_ * kMaxExpansion) {
       return fail(
           "the gzip data expands more than {} times, which is the limit; if it is real "
           "history, unpack it first",
@@ -101,6 +101,7 @@ class Input::Unzipper {
   }
 
  private:
+  bool limited_;
   z_stream stream_{};
   std::string zipped_;
   int64_t taken_ = 0;
@@ -155,13 +156,13 @@ Result<Input> Input::open(const std::string& path) {
   return Input(std::move(file));
 }
 
-Input::Input(File file) : file_(std::move(file)) {
+Input::Input(File file, Content content) : file_(std::move(file)), content_(content) {
   struct stat facts {};
   if (fstat(file_.descriptor(), &facts) == 0 && S_ISREG(facts.st_mode)) {
     origin_ = lseek(file_.descriptor(), 0, SEEK_CUR);
     size_ = facts.st_size - *origin_;
   } else {
-    copy_ = File::scratch();
+    copy_ = content == Content::kLog ? fail("a log is read once") : File::scratch();
   }
 }
 
@@ -190,7 +191,7 @@ Result<std::string> Input::read_unzipped() {
     if (started_ || !piece.starts_with("\x1f\x8b")) {
       return piece;
     }
-    unzipper_ = std::make_unique<Unzipper>();
+    unzipper_ = std::make_unique<Unzipper>(content_ == Content::kHistory);
     unzipper_->feed(std::move(piece));
   }
   while (true) {
@@ -213,8 +214,12 @@ Result<std::string> Input::read_unzipped() {
 
 Status Input::detect_encoding(std::string& first) {
   for (const auto& [bytes, meaning] : kForeignFormats) {
-    if (first.starts_with(bytes)) {
+    if (first.starts_with(bytes) && content_ == Content::kHistory) {
       return fail("the file is {}", meaning);
+    }
+    if (first.starts_with(bytes) && meaning.starts_with("compressed")) {
+      return fail("the file is {}: unpack it into jobfit why --log -",
+                  meaning.substr(0, meaning.find(':')));
     }
   }
   constexpr size_t kTarMagicAt = 257;

@@ -14,7 +14,9 @@ class Input {
  public:
   /// "-" is standard input.
   static Result<Input> open(const std::string& path);
-  explicit Input(File file);
+  /// A log is read once, may have any bytes in it, and may be as repetitive as it likes.
+  enum class Content { kHistory, kLog };
+  explicit Input(File file, Content content = Content::kHistory);
   Input(Input&&) noexcept;
   ~Input();
 
@@ -34,6 +36,7 @@ class Input {
   Status detect_encoding(std::string& first);
 
   File file_;
+  Content content_;
   /// Where the data starts in a file that can seek.
   std::optional<int64_t> origin_;
   int64_t size_ = 0;

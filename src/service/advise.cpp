@@ -203,9 +203,14 @@ Result<JobAdvice> Adviser::advise_again(const Job& job, int64_t row) {
 }
 
 Result<script::Submission> stored_submission(store::Store& store, const Job& job, int64_t row) {
-  script::Submission submission = submission_of(job);
   TRY_ASSIGN(const store::JobTexts texts, store::texts_of(store.database(), row));
-  if (const auto written = as_written(texts)) {
+  return written_submission(job, as_written(texts));
+}
+
+script::Submission written_submission(const Job& job,
+                                      const std::optional<script::Submission>& written) {
+  script::Submission submission = submission_of(job);
+  if (written) {
     // sbatch refuses a second form of memory beside the script's own.
     submission.memory_form = written->memory_form;
     std::ranges::copy_if(

@@ -30,6 +30,9 @@ class Adviser {
 
 /// What a job that accounting or the queue shows must have asked for.
 script::Submission submission_of(const Job& job);
+/// The same, with the form of the options in `written`.
+script::Submission written_submission(const Job& job,
+                                      const std::optional<script::Submission>& written);
 /// The same, with the form of its options where the store has its script. `row` is its place there.
 Result<script::Submission> stored_submission(store::Store& store, const Job& job, int64_t row);
 

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "service/causes.h"
 #include "service/digest.h"
 #include "service/events.h"
 #include "service/findings.h"
@@ -33,6 +34,8 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"GET", "/api/v1/jobs/{id}/findings", kPeople, "cluster PRICES risk", kHeavy, findings_route},
     {"GET", "/api/v1/jobs/{id}/phases", kPeople, "cluster", kHeavy, phases_route},
     {"POST", "/api/v1/jobs/{id}/split", kPeople, "cluster PRICES", kHeavy, split_route},
+    {"GET", "/api/v1/jobs/{id}/gpu_flags", kPeople, "cluster", kHeavy, gpu_flags_route},
+    {"PUT", "/api/v1/jobs/{id}/cause", kPeople, "cluster", kLongWrite, put_cause_route},
     {"GET", "/api/v1/jobs/{id}", kPeople, "cluster PRICES", kQuick, job_route},
     {"GET", "/api/v1/export", kPeople, "FILTER limit cursor", kHeavy, export_route},
     {"GET", "/api/v1/report", kPeople, "FILTER PRICES by top limit risk timezone", kHeavy,

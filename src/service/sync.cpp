@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "service/causes.h"
 #include "service/json.h"
 #include "service/pull.h"
 #include "service/run_collect.h"
@@ -124,6 +125,10 @@ Result<Synced> sync(store::Store& store, const Settings& settings, const SyncOpt
     synced.warnings.push_back(status.error().within("the site's limits were not read").message);
   }
   TRY(pulled);
+  if (const auto recorded = record_causes(store, client, synced); !recorded.ok()) {
+    synced.warnings.push_back(
+        recorded.error().within("the causes of failed jobs were not read").message);
+  }
   if (const Status status = refresh_model(store, options, synced); !status.ok()) {
     synced.warnings.push_back(status.error().within("the model has not learned").message);
   }

@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "service/json.h"
+#include "service/job_logs.h"
+#include "service/why_failed.h"
 #include "service/why_pending.h"
+#include "service/why_records.h"
 #include "slurm/queue.h"
 
 namespace jobfit::service {
@@ -31,37 +33,32 @@ Result<std::string> read_id(std::string_view text) {
   return misuse("{} is not a job's id: write it as 123, 123_4 or 123+0", quote(text));
 }
 
-/// The last attempt of each part of the job.
-std::vector<State> stored_states(Api* history, std::string_view id) {
-  std::map<std::string, State> last;
-  const auto answer =
-      history != nullptr ? history->get(fmt::format("/api/v1/jobs/{}", id)) : std::string();
-  if (const auto document = parse_document(answer.ok() ? *answer : ""); document.ok()) {
-    for (const Json& entry : member(*document, "jobs")) {
-      last[text_at(entry, "id")] = parse_state(text_at(entry, "state")).value_or(State::kUnknown);
-    }
-  }
-  std::vector<State> states;
-  std::ranges::transform(last, std::back_inserter(states), [](auto& each) { return each.second; });
-  return states;
+/// What the store has as active may have moved on since.
+bool all_ended(std::span<const JobRecord> records) {
+  return !records.empty() && std::ranges::none_of(records, [](const JobRecord& each) {
+    return is_active(each.job.state);
+  });
 }
 
-/// For a job that the controller does not have, or could not be asked about.
-Result<std::vector<State>> past_states(const slurm::Client& client, Api* history,
-                                       const std::string& id, const Status& controller) {
-  const auto accounted = controller.ok() ? slurm::read_accounted_states(client, id)
-                                         : Result<std::vector<State>>(controller.error());
-  if (accounted.ok() && !accounted->empty()) {
-    return accounted;
+/// `queued` is the controller's answer. Sets `from_slurm` if the records are Slurm's.
+Result<std::vector<JobRecord>> records_of(const slurm::Client& client,
+                                          const Result<std::vector<QueuedJob>>& queued,
+                                          Api* history, Why& why, bool& from_slurm) {
+  std::vector<JobRecord> stored = stored_records(history, why.job);
+  auto live =
+      queued.ok() ? live_records(client, why.job, *queued, stored, why.warnings) : queued.error();
+  from_slurm = live.ok() && !live->empty();
+  if (from_slurm) {
+    return live;
   }
-  // What the store has as active may have moved on since.
-  if (auto stored = stored_states(history, id);
-      !stored.empty() && std::ranges::none_of(stored, is_active)) {
+  if (all_ended(stored)) {
     return stored;
   }
-  TRY(Status(controller).within(fmt::format("cannot ask Slurm about job {}", id)));
-  return accounted.ok() ? fail("Slurm knows no job {}, or does not show it to you", id)
-                        : fail("job {} is not in the queue, and {}", id, accounted.error().message);
+  if (!queued.ok()) {
+    return queued.error().within(fmt::format("cannot ask Slurm about job {}", why.job));
+  }
+  return live.ok() ? fail("Slurm knows no job {}, or does not show it to you", why.job)
+                   : fail("job {} is not in the queue, and {}", why.job, live.error().message);
 }
 
 State overall(const std::map<State, int64_t>& states) {
@@ -75,28 +72,57 @@ State overall(const std::map<State, int64_t>& states) {
 
 }  // namespace
 
-Result<Why> why(std::string_view id, Api* history, const Settings& settings) {
+Result<Why> why(std::string_view id, const std::optional<std::string>& log, Api* history,
+                const Settings& settings) {
   Why result;
-  TRY_ASSIGN(result.job, read_id(id));
   const slurm::Client client(settings.slurm_timeout);
-  const auto parts = slurm::read_queued_job(client, result.job);
-  if (parts.ok() && !parts->empty()) {
-    for (const QueuedJob& part : *parts) {
+  std::vector<JobRecord> records;
+  bool from_slurm = false;
+  if (const auto number = read_id(id); !number.ok()) {
+    // Runs of `jobfit run`, and jobs of other schedulers, have ids of their own.
+    records = stored_records(id.empty() ? nullptr : history, id);
+    TRY(records.empty() ? Status(number.error()) : Status());
+    result.job = id;
+  } else {
+    result.job = *number;
+    const auto parts = slurm::read_queued_job(client, result.job);
+    for (const QueuedJob& part : parts.ok() ? std::span(*parts) : std::span<const QueuedJob>()) {
       ++result.states[part.job.state];
     }
-    result.pending = why_pending(client, *parts, history, settings, result.warnings);
-  } else {
-    TRY_ASSIGN(const auto states,
-               past_states(client, history, result.job, parts.ok() ? Status() : parts.error()));
-    for (const State state : states) {
-      ++result.states[state];
+    if (!result.states.empty()) {
+      result.pending = why_pending(client, *parts, history, settings, result.warnings);
     }
-    if (result.states.contains(State::kPending)) {
-      result.warnings.emplace_back(
-          "the controller does not show you the job, so its reason is unknown");
+    if (result.states.size() == 1 && result.states.contains(State::kPending)) {
+      result.state = State::kPending;
+      return result;
+    }
+    TRY_ASSIGN(records, records_of(client, parts, history, result, from_slurm));
+    // The controller has each waiting element, where accounting has their range.
+    if (!result.states.empty()) {
+      std::erase_if(records, [](const JobRecord& each) {
+        return each.job.id.find('[') != std::string::npos;
+      });
     }
   }
+  result.states.clear();
+  for (const JobRecord& record : records) {
+    ++result.states[record.job.state];
+  }
+  if (result.states.contains(State::kPending) && !result.pending) {
+    result.warnings.emplace_back(
+        "the controller does not show you the job, so its reason is unknown");
+  }
   result.state = overall(result.states);
+  TRY(explain_run(records, log, from_slurm ? &client : nullptr, history, settings, result));
+  return result;
+}
+
+Result<Why> why_from_log(const std::string& log) {
+  TRY_ASSIGN(LogsRead read, read_named_log(log));
+  Why result{.warnings = std::move(read.warnings)};
+  if (auto failure = insight::failure_in(read.verdict)) {
+    result.failures.push_back({.failure = *std::move(failure), .logs = std::move(read.files)});
+  }
   return result;
 }
 

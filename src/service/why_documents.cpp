@@ -1,4 +1,5 @@
-#include "service/json.h"
+#include "base/text.h"
+#include "service/findings.h"
 #include "service/why.h"
 
 namespace jobfit::service {
@@ -74,17 +75,48 @@ Json pending_json(const insight::Pending& pending) {
           {"remedies", remedies}};
 }
 
+Json failure_json(const FailedParts& parts) {
+  const insight::Failure& failure = parts.failure;
+  Json lines = Json::array();
+  for (const insight::LogLine& line : failure.lines) {
+    lines.push_back({{"file", clean_text(line.file)},
+                     {"number", figure(line.number)},
+                     {"text", printable(line.text)}});
+  }
+  std::vector<std::string> logs;
+  std::ranges::transform(parts.logs, std::back_inserter(logs), clean_text);
+  return {{"cause", insight::words_of(failure.cause).name},
+          {"certain", failure.certain},
+          {"summary", insight::words_of(failure.cause).summary},
+          {"evidence", failure.evidence},
+          {"logs", logs},
+          {"lines", lines},
+          {"fix", failure.fix},
+          {"sbatch_flags", parts.sbatch_flags},
+          {"command", text(parts.command)},
+          {"jobs", parts.ids}};
+}
+
 }  // namespace
 
-std::string to_json(const Why& why) {
+std::string to_json(const Why& why, const insight::Prices& prices) {
+  Json failures = Json::array();
+  std::ranges::transform(why.failures, std::back_inserter(failures), failure_json);
+  Json findings = Json::array();
+  for (const insight::Finding& finding : why.findings.value_or(std::vector<insight::Finding>())) {
+    findings.push_back(finding_json(finding, prices));
+  }
   Json states = Json::object();
   for (const auto& [state, count] : why.states) {
     states[state == State::kUnknown ? "UNKNOWN" : std::string(name_of(state))] = count;
   }
-  return finish({{"job", why.job},
+  return finish({{"job", text(why.job)},
                  {"state", text(name_of(why.state))},
                  {"state_counts", states},
                  {"pending", why.pending ? pending_json(*why.pending) : Json()},
+                 {"cause", failures.empty() ? Json() : failures.front()["cause"]},
+                 {"failures", failures},
+                 {"findings", findings},
                  {"warnings", why.warnings}});
 }
 

@@ -203,19 +203,6 @@ Result<std::vector<QueuedJob>> read_queued_job(const Client& client, Text id) {
   return jobs;
 }
 
-Result<std::vector<State>> read_accounted_states(const Client& client, Text id) {
-  TRY_ASSIGN(const std::string output,
-             client.run({"sacct", "--allocations", "--noheader", "--parsable2",
-                         "--format=JobID,State", fmt::format("--jobs={}", id)}));
-  std::vector<State> states;
-  for (const auto& row : plain_rows(output, 2)) {
-    if (id.find('+') == Text::npos || row[0] == id) {
-      states.push_back(parse_state(row[1]).value_or(State::kUnknown));
-    }
-  }
-  return states;
-}
-
 Result<std::vector<QueuedJob>> read_queue(const Client& client) {
   return read_jobs(client, {"--states=PENDING,RUNNING,SUSPENDED"});
 }

@@ -13,9 +13,6 @@ namespace jobfit::slurm {
 /// have it: it forgets a job some minutes after its end.
 Result<std::vector<QueuedJob>> read_queued_job(const Client& client, std::string_view id);
 
-/// The states that accounting has for the job, or for its elements or components.
-Result<std::vector<State>> read_accounted_states(const Client& client, std::string_view id);
-
 /// All pending, running and suspended jobs. The unstarted elements of an array are one entry.
 Result<std::vector<QueuedJob>> read_queue(const Client& client);
 

@@ -2,6 +2,7 @@
 #include "cli/report_gpus.h"
 #include "cli/timeline.h"
 #include "series/fixture.h"
+#include "service/causes.h"
 #include "service/gpus.h"
 #include "service/routes.h"
 
@@ -150,6 +151,26 @@ TEST_F(SeriesOfGpus, OneFarBehindItsPeersIsFlagged) {
   EXPECT_EQ(cards[0]["flags"][0]["kind"], "straggler");
   EXPECT_EQ(cards[0]["flags"][0]["evidence"],
             "in job 7 it worked at 705 MHz for 00:10:00, while its peers' median was 1410 MHz");
+}
+
+TEST_F(SeriesOfGpus, AnOwnerSeesTheFlagsOfTheJobsOwnCardsDuringItsRun) {
+  const Job job = with_gpus(accounted_job(), 1);
+  Chunk stream = watched(job, steady(1));
+  add_gpu(stream, "GPU-a", steady(100), steady(4));
+  sync(job);
+  push({stream});
+  const Time during = kSeriesStart + Seconds(300);
+  const Time before = during - std::chrono::hours(1);
+  const Time after = during + std::chrono::hours(1);
+  report("GPU-a", after,
+         {{"xid", "79", during, during}, {"ecc", "", before, before}, {"lost", "", after, after}});
+  report("GPU-b", after, {{"xid", "48", during, during}});
+  const auto ask_as = [&](const char* user) {
+    return service::gpu_flags_route({store(), {}, {user}, {}, "7"});
+  };
+  EXPECT_EQ(json::parse(must(ask_as("ada")).body)["flags"].dump(),
+            R"([{"evidence":"79","kind":"xid","node":"n1","uuid":"GPU-a"}])");
+  EXPECT_THAT(error_of(ask_as("eve")), HasSubstr("has no job"));
 }
 
 TEST_F(SeriesOfGpus, FlagsKeepTheirLatestEvidenceAndExpire) {

@@ -12,11 +12,13 @@ BODIES = {
     ("POST", "/api/v1/jobs/{id}/split"): {"commands": [{"line": 2, "programs": [{"names": ["fold"]}]}]},
     ("PUT", "/api/v1/submissions/{id}"): {"name": "fold", "job_id": "99", "advice_applied": 1},
     ("POST", "/api/v1/digest/claims"): {"recipient": "user alice", "topics": ["a"]},
+    ("PUT", "/api/v1/jobs/{id}/cause"): {"cause": "crash"},
     ("POST", "/api/v1/series"): BATCH,
     ("POST", "/api/v1/tokens"): {"name": "dave", "lifetime_s": 60},
 }
 # Where a route admits the role, and yet this request is not for it. The snapshot needs Slurm.
 EXCEPTIONS = {
+    ("PUT", "/api/v1/jobs/{id}/cause", "coordinator"): 403,
     ("POST", "/api/v1/tokens", "user"): 403, ("POST", "/api/v1/tokens", "coordinator"): 403,
     ("DELETE", "/api/v1/tokens/{id}", "coordinator"): 404,
     ("GET", "/api/v1/snapshot", "admin"): 404, ("GET", "/api/v1/snapshot", "feed"): 404,
@@ -110,6 +112,16 @@ class Commands(ServerTest):
                 with self.subTest(words=words):
                     self.assertEqual(self.remote("admin", *words), self.local(*words, JOBFIT_SITE=SITE))
         self.assertIn("bwa", self.remote("user", "show", "1"))
+
+    def test_why_records_a_cause_for_the_owner_alone(self):
+        self.serve()
+        log = str(contract.SOURCE / "tests/fixtures/cascade.log")
+        for role, recorded in [("coordinator", None), ("user", "gpu_oom")]:
+            why = json.loads(self.remote(role, "why", "1", "--log", log, "--json"))
+            self.assertEqual((why["cause"], why["warnings"]), ("gpu_oom", []))
+            self.assertEqual(self.call("user", "/api/v1/jobs/1").json["jobs"][0]["failure_cause"], recorded)
+        self.assertEqual(self.call("user", "/api/v1/jobs/2/cause", "PUT", {"cause": "crash"}).status, 404)
+        self.assertEqual(self.call("user", "/api/v1/jobs/1/cause", "PUT", {"cause": "luck"}).status, 400)
 
     def test_long_lists_come_whole(self):
         self.local("import", "-", input=history(10100, 61))
