@@ -4,6 +4,7 @@
 #include "cli/findings_text.h"
 #include "cli/shared_flags.h"
 #include "cli/table.h"
+#include "cli/why_dataset.h"
 #include "cli/why_failed.h"
 #include "cli/why_pending.h"
 
@@ -44,7 +45,7 @@ Result<service::Why> ask(Invocation& call) {
   const auto& operands = call.arguments.operands;
   const auto log = call.arguments.value("log");
   if (operands.size() > 1 || (operands.empty() && !log)) {
-    return misuse("give one JOB, or --log FILE; see jobfit why --help");
+    return misuse("give one JOB, --log FILE or --dataset DIR; see jobfit why --help");
   }
   if (operands.empty()) {
     return service::why_from_log(*log);
@@ -59,6 +60,11 @@ Result<service::Why> ask(Invocation& call) {
 }
 
 Status run(Invocation& call) {
+  if (const auto folder = call.arguments.value("dataset")) {
+    return call.arguments.operands.empty() && !call.arguments.has("log")
+               ? why_dataset(call, *folder)
+               : misuse("--dataset takes no JOB and no --log");
+  }
   Console& console = call.console;
   TRY_ASSIGN(const service::Why why, ask(call));
   for (const std::string& warning : why.warnings) {
@@ -84,11 +90,13 @@ Command why_command() {
           .operands = Command::Operands::kAny,
           .operand_name = "JOB",
           .flags = {{"log", "FILE", "Read this log, with or without a JOB; - is standard input"},
+                    kDatasetFlag,
                     kRiskFlag,
                     kTimeoutFlag,
                     kTimezoneFlag},
           .examples =
-              "  jobfit why 4182\n  jobfit why 4190_7 --json\n  jobfit why --log slurm-4182.out",
+              "  jobfit why 4182\n  jobfit why 4190_7 --json\n  jobfit why --log slurm-4182.out\n"
+              "  jobfit why --dataset ~/images",
           .run = run};
 }
 

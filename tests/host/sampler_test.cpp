@@ -61,7 +61,7 @@ TEST_F(SamplerTest, ReadsEveryMetricOfVersion2) {
   node.put("proc/pressure",
            {{"cpu", pressure(101)}, {"memory", pressure(202)}, {"io", pressure(303)}});
   EXPECT_THAT(sampler.sample().values, ElementsAre(2000, 30, 8, 1'204'321, 300'000, 2'000'000, 2,
-                                                   5000, 202, 33, 8, 1, 11, 12, 13, 1, 2, 3));
+                                                   5000, 202, 33, 8, 1, 11, 12, 13, 1, 2, 3, 0));
   EXPECT_THAT(sampler.take_steps(),
               ElementsAre(StepUse{"batch", Millis(1900), Bytes(1'204'321), 2}));
   EXPECT_EQ(sampler.stream().uid, 1000);

@@ -45,7 +45,7 @@ while True:
 print(*depth, sep='\n')
 )";
 
-class Split : public LabTest {
+class QuietSplit : public LabTest {
  protected:
   void write_reads() const {
     std::minstd_rand random(1);  // NOLINT(bugprone-random-generator-seed): the same on each run
@@ -67,7 +67,7 @@ class Split : public LabTest {
   }
 };
 
-TEST_F(Split, AChainGivesTheSameOutputAndSavesWhatWasPredicted) {
+TEST_F(QuietSplit, AChainGivesTheSameOutputAndSavesWhatWasPredicted) {
   if (alice.shell("command -v minimap2").code != 0) {
     ASSERT_NE(environment_value("JOBFIT_NO_SKIP"), "1") << "minimap2 is not installed";
     GTEST_SKIP() << "minimap2 is not installed";
