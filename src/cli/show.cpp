@@ -1,9 +1,11 @@
 #include "base/text.h"
 #include "cli/findings_text.h"
 #include "cli/job_table.h"
+#include "cli/phases_text.h"
 #include "cli/shared_flags.h"
 #include "cli/table.h"
 #include "cli/timeline.h"
+#include "insight/failure_cause.h"
 #include "job/gpu_types.h"
 #include "service/documents.h"
 #include "service/findings.h"
@@ -26,6 +28,11 @@ std::string advice_fact(const Advised& advised) {
                      advised.applied == 1 ? "applied" : "not applied");
 }
 
+std::string cause_fact(const std::string& name) {
+  const auto cause = insight::parse_cause(name);
+  return cause ? fmt::format("{} [{}]", insight::words_of(*cause).summary, name) : name;
+}
+
 std::string facts_text(const Json& entry, const Timezone& zone, const Style& style) {
   const Job job = service::job_in(entry);
   const Request& request = job.request;
@@ -38,6 +45,7 @@ std::string facts_text(const Json& entry, const Timezone& zone, const Style& sty
   const std::pair<std::string_view, std::string> facts[] = {
       {"Name", request.name},
       {"State", std::string(name_of(job.state)) + exit},
+      {"Cause", cause_fact(job.failure_cause)},
       {"User", request.user},
       {"Account", request.account},
       {"Cluster", job.cluster},
@@ -135,6 +143,10 @@ Status run(Invocation& call) {
                fetch(api, fmt::format("/api/v1/jobs/{}/findings", text_at(last, "id")), query));
     last["findings"] = service::member(found, "findings");
     std::ranges::transform(last["findings"], std::back_inserter(findings), service::finding_in);
+    TRY_ASSIGN(const Json phases,
+               fetch(api, fmt::format("/api/v1/jobs/{}/phases", text_at(last, "id")), place));
+    last["phases"] = service::member(phases, "phases");
+    last["pipes"] = service::member(phases, "pipes");
   }
   if (call.json() || call.csv()) {
     using Form = service::JobsDocument::Form;
@@ -155,7 +167,8 @@ Status run(Invocation& call) {
                               facts_text(last, zone, console.style()),
                               usage_text(last, console.style())));
     for (const std::string& part :
-         {timeline_text(series, console.style()), findings_text(findings, zone, console.style())}) {
+         {timeline_text(series, console.style()), phases_text(last, console.style()),
+          findings_text(findings, zone, console.style())}) {
       console.print(part.empty() ? "" : '\n' + part);
     }
   }

@@ -61,7 +61,7 @@ TEST_F(SamplerTest, ReadsEveryMetricOfVersion2) {
   node.put("proc/pressure",
            {{"cpu", pressure(101)}, {"memory", pressure(202)}, {"io", pressure(303)}});
   EXPECT_THAT(sampler.sample().values, ElementsAre(2000, 30, 8, 1'204'321, 300'000, 2'000'000, 2,
-                                                   5000, 202, 33, 8, 1, 11, 12, 13, 1, 2, 3));
+                                                   5000, 202, 33, 8, 1, 11, 12, 13, 1, 2, 3, 0));
   EXPECT_THAT(sampler.take_steps(),
               ElementsAre(StepUse{"batch", Millis(1900), Bytes(1'204'321), 2}));
   EXPECT_EQ(sampler.stream().uid, 1000);
@@ -211,6 +211,17 @@ TEST_F(SamplerTest, KeepsTheBusiestProgramsByName) {
                                            ProgramUse{"c", Millis(60), Bytes(each)}));
   EXPECT_EQ(sample[Metric::kThreads], 5);
   EXPECT_THAT(sampler.tasks(), ElementsAre(kPid + 1, kPid + 2));
+}
+
+TEST_F(SamplerTest, KeepsMoreProgramsWhereMoreAreBusy) {
+  Sampler sampler = node.sampler();
+  sampler.sample();
+  for (int i = 1; i <= 6; ++i) {
+    node.run(
+        {.pid = kPid + i, .name = std::to_string(i), .parent = kPid, .ticks = i < 6 ? 90'000 : 1});
+  }
+  list({1, 2, 3, 4, 5, 6});
+  EXPECT_EQ(sampler.sample().programs.size(), 5);
 }
 
 TEST_F(SamplerTest, GoesOnAfterARestartWithTheClockSetBack) {
