@@ -18,6 +18,7 @@ constexpr std::array kCommands = {
     advise_command,    //
     sbatch_command,    //
     run_command,       //
+    profile_command,   //
     why_command,       //
     split_command,     //
     digest_command,    //

@@ -1,4 +1,4 @@
-#include "service/run.h"
+#include "cli/run.h"
 
 #include <unistd.h>
 
@@ -9,7 +9,6 @@
 
 #include "base/relay.h"
 #include "base/text.h"
-#include "cli/command.h"
 
 namespace jobfit::cli {
 namespace {
@@ -68,29 +67,20 @@ std::string summary_of(const RunReport& report) {
   return text;
 }
 
-void tell(const Invocation& call, const RunReport& report) {
-  if (call.json()) {
-    std::fputs(service::to_json(report).c_str(), stderr);
-    return;
-  }
-  if (!call.arguments.has("quiet")) {
-    call.console.note(summary_of(report));
-  }
-  for (const std::string& warning : report.warnings) {
-    call.console.warn(warning);
-  }
-}
-
 /// All that may block or fail, on a thread that the command does not depend on.
 class Observer {
  public:
-  explicit Observer(const Arguments& arguments)
+  Observer(const Arguments& arguments, const RunExtras& extras)
       : arguments_(arguments),
+ extras_(extras),
         run_(arguments.operands, arguments.value("name").value_or(""),
              service::traits_of_command(arguments.operands)) {}
 
   void start() {
     try {
+      if (extras_.start) {
+ extras_.start();
+}
       std::thread([this] { work(); }).detach();
     } catch (const std::system_error& error) {
       end_with(error.what());
@@ -108,12 +98,20 @@ class Observer {
  private:
   void work() {
     try {
+      run_.on_turn = extras_.tend;
       run_.follow([&](Millis wait) { return ended_.wait_for(wait) == std::future_status::ready; },
                   [&] { return settings_for(arguments_); });
       run_.conclude(ended_.get());
       publish();
-      run_.record(settings_for(arguments_));
+      if (extras_.finish) {
+        extras_.finish(run_.stream());
+      }
+      const auto settings = settings_for(arguments_);
+      run_.record(settings);
       publish();
+      if (extras_.send && settings.ok()) {
+        extras_.send(run_.stream(), *settings);
+      }
       end_with("");
     } catch (const std::exception& error) {
       end_with(error.what());
@@ -132,6 +130,7 @@ class Observer {
   }
 
   const Arguments& arguments_;
+  const RunExtras& extras_;
   service::Run run_;
   std::promise<Ending> ending_;
   std::future<Ending> ended_ = ending_.get_future();
@@ -157,12 +156,31 @@ Status run(Invocation& call) {
   if (call.arguments.has("attach")) {
     return attach(call);
   }
-  const std::vector<std::string>& words = call.arguments.operands;
-  if (words.empty()) {
+  if (call.arguments.operands.empty()) {
     return misuse("name a command, as in: jobfit run -- ./job.sh");
   }
+  return run_measured(call, {});
+}
+
+}  // namespace
+
+void tell_run(const Invocation& call, const RunReport& report) {
+  if (call.json()) {
+    std::fputs(service::to_json(report).c_str(), stderr);
+    return;
+  }
+  if (!call.arguments.has("quiet")) {
+    call.console.note(summary_of(report));
+  }
+  for (const std::string& warning : report.warnings) {
+    call.console.warn(warning);
+  }
+}
+
+Status run_measured(Invocation& call, const RunExtras& extras) {
+  const std::vector<std::string>& words = call.arguments.operands;
   hold_closed_streams();
-  Observer observer(call.arguments);
+  Observer observer(call.arguments, extras);
   auto supervisor = Supervisor::start(words);
   if (!supervisor.ok()) {
     call.console.warn(supervisor.error().within("the command is not measured").message);
@@ -177,15 +195,17 @@ Status run(Invocation& call) {
   auto [report, fault] = observer.finish(ending);
   if (report) {
     report->warnings.insert(report->warnings.end(), fault.empty() ? 0 : 1, fault);
-    tell(call, *report);
   } else {
     call.console.warn("the command was not measured to its end: " + fault);
+  }
+  if (extras.tell) {
+    extras.tell(report ? &*report : nullptr);
+  } else if (report) {
+    tell_run(call, *report);
   }
   // The observer may be stuck, so nothing that it uses can be destroyed.
   _exit(pass_on(ending.status));
 }
-
-}  // namespace
 
 Command run_command() {
   return {

@@ -2,6 +2,7 @@
 #include "cli/findings_text.h"
 #include "cli/job_table.h"
 #include "cli/phases_text.h"
+#include "cli/profile_text.h"
 #include "cli/shared_flags.h"
 #include "cli/table.h"
 #include "cli/timeline.h"
@@ -10,6 +11,7 @@
 #include "service/documents.h"
 #include "service/findings.h"
 #include "service/parameters.h"
+#include "service/profiles.h"
 
 namespace jobfit::cli {
 namespace {
@@ -135,6 +137,7 @@ Status run(Invocation& call) {
   // Of a job that was requeued, the last attempt is shown in full.
   const bool is_one_job = text_at(last, "id") == text_at(entries.front(), "id");
   std::string series;
+  std::string profiles;
   std::vector<insight::Finding> findings;
   if (is_one_job && !call.csv()) {
     TRY_ASSIGN(series, api.get(fmt::format("/api/v1/jobs/{}/series", text_at(last, "id")), place));
@@ -143,6 +146,8 @@ Status run(Invocation& call) {
                fetch(api, fmt::format("/api/v1/jobs/{}/findings", text_at(last, "id")), query));
     last["findings"] = service::member(found, "findings");
     std::ranges::transform(last["findings"], std::back_inserter(findings), service::finding_in);
+    TRY_ASSIGN(profiles, service::fetch_profiles(api, text_at(last, "id"), place, findings));
+    last["profile"] = profiles.empty() ? Json() : Json::parse(profiles);
     TRY_ASSIGN(const Json phases,
                fetch(api, fmt::format("/api/v1/jobs/{}/phases", text_at(last, "id")), place));
     last["phases"] = service::member(phases, "phases");
@@ -168,7 +173,7 @@ Status run(Invocation& call) {
                               usage_text(last, console.style())));
     for (const std::string& part :
          {timeline_text(series, console.style()), phases_text(last, console.style()),
-          findings_text(findings, zone, console.style())}) {
+          findings_text(findings, zone, console.style()), profiles_text(profiles, 1, console.style())}) {
       console.print(part.empty() ? "" : '\n' + part);
     }
   }

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "cli/shared_flags.h"
+#include "service/profile_spool.h"
 
 namespace jobfit::cli {
 namespace {
@@ -75,8 +76,29 @@ Status follow(Invocation& call, service::SyncOptions options) {
   }
 }
 
+/// A server reads Slurm itself, but not its users' spools. False if they had nothing for it.
+Result<bool> send_to_server(Invocation& call) {
+  TRY_ASSIGN(service::Api api, call.api());
+  const auto [sent, troubles] = service::send_profiles(api, service::is_of_slurm);
+  for (const std::string& trouble : troubles) {
+    call.console.warn(trouble);
+  }
+  if (sent > 0) {
+    call.console.print(call.json()
+                           ? fmt::format("{{\"version\":1,\"profiles_sent\":{}}}\n", sent)
+                           : fmt::format("Sent {} to the server\n", count_of(sent, "profile")));
+  }
+  return sent > 0;
+}
+
 Status run(Invocation& call) {
   const Arguments& arguments = call.arguments;
+  if (!call.settings.server.empty() && !arguments.has("follow")) {
+    TRY_ASSIGN(const bool sent, send_to_server(call));
+    if (sent) {
+      return {};
+    }
+  }
   service::SyncOptions options{.scripts = !arguments.has("no-scripts"),
                                .train = !arguments.has("no-train")};
   if (arguments.has("user") && arguments.has("all-users")) {

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/findings_text.h"
+#include "cli/profile_text.h"
 #include "cli/shared_flags.h"
 #include "cli/table.h"
 #include "cli/why_dataset.h"
@@ -34,11 +35,11 @@ std::string job_text(const service::Why& why, const Timezone& zone, const Style&
   if (why.findings && !why.findings->empty()) {
     text += several ? fmt::format("\nOf {}, which ran longest:", printable(why.findings_of)) : "";
     text += '\n' + findings_text(*why.findings, zone, style);
-  } else if (why.findings && why.failures.empty()) {
+  } else if (why.findings && why.failures.empty() && why.profiles.empty()) {
     text += fmt::format(
         "Found nothing wrong. For what it used, run jobfit sync, then jobfit show {}\n", id);
   }
-  return text;
+  return why.profiles.empty() ? text : text + '\n' + profiles_text(why.profiles, 1, style);
 }
 
 Result<service::Why> ask(Invocation& call) {

@@ -13,6 +13,7 @@
 #include "service/json.h"
 #include "service/parameters.h"
 #include "service/phases.h"
+#include "service/profiles.h"
 #include "service/routes.h"
 #include "service/series.h"
 #include "service/split.h"
@@ -36,6 +37,12 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"POST", "/api/v1/jobs/{id}/split", kPeople, "cluster PRICES", kHeavy, split_route},
     {"GET", "/api/v1/jobs/{id}/gpu_flags", kPeople, "cluster", kHeavy, gpu_flags_route},
     {"PUT", "/api/v1/jobs/{id}/cause", kPeople, "cluster", kLongWrite, put_cause_route},
+    {"PUT", "/api/v1/jobs/{id}/profiles", kPeople, "", kWrite, put_profile_route},
+    {"GET", "/api/v1/jobs/{id}/profiles", kPeople, "cluster rank hangs", kHeavy, profiles_route},
+    {"GET", "/api/v1/jobs/{id}/profiles/flame", kPeople, "cluster profile from until", kHeavy,
+     flame_route},
+    {"GET", "/api/v1/jobs/{id}/profiles/data", kPeople, "cluster profile", kHeavy,
+     profile_data_route},
     {"GET", "/api/v1/jobs/{id}", kPeople, "cluster PRICES", kQuick, job_route},
     {"GET", "/api/v1/export", kPeople, "FILTER limit cursor", kHeavy, export_route},
     {"GET", "/api/v1/report", kPeople, "FILTER PRICES by top limit risk timezone", kHeavy,

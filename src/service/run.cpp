@@ -222,10 +222,20 @@ void Run::follow(const Ended& ended, const FindSettings& settings) {
   }
   for (bool over = false; !over;) {
     over = ended(std::min(tend(job_), tend(command_)));
-    if (gpus_) {
-      gpus_->tend(report_.warnings);
+    const auto readings = gpus_ ? gpus_->tend(report_.warnings) : std::vector<gpu::Reading>();
+    if (on_turn) {
+      on_turn(stream(), readings);
     }
   }
+}
+
+Stream Run::stream() const {
+  const Job& job = report_.job;
+  if (!report_.in_slurm) {
+    return {.cluster = job.cluster, .node = job.node_list, .job_id = job.id};
+  }
+  const Stream stream = slurm_stream(0);
+  return stream.node.empty() ? Stream() : stream;
 }
 
 void Run::conclude(const Ending& ending) {

@@ -52,12 +52,17 @@ class Run {
   /// NVML. An empty `name` is found.
   Run(std::vector<std::string> words, std::string_view name, const Traits& traits);
 
+  /// Called while it follows, a few times a second, with what was read of GPUs meanwhile.
+  std::function<void(const Stream&, const std::vector<gpu::Reading>&)> on_turn;
+
   void follow(const Ended& ended, const FindSettings& settings);
   void conclude(const Ending& ending);
   /// Outside Slurm, moves the run into the store that the settings name.
   void record(const Result<Settings>& settings);
 
   [[nodiscard]] const RunReport& report() const { return report_; }
+  /// The job, as a node names it. It has no id away from the job's nodes.
+  [[nodiscard]] Stream stream() const;
 
  private:
   void watch_in_slurm();

@@ -5,6 +5,7 @@
 
 #include "base/claim.h"
 #include "base/text.h"
+#include "service/profile_spool.h"
 #include "service/series.h"
 #include "service/series_match.h"
 #include "store/texts.h"
@@ -13,12 +14,6 @@ namespace jobfit::service {
 namespace {
 
 namespace fs = std::filesystem;
-using std::chrono::days;
-
-/// Longer than between any two samples, with time for a network file system to show them.
-constexpr Seconds kQuiet(300);
-/// For a writer that cannot be asked whether it lives, and may only be suspended.
-constexpr days kAbandoned(7);
 
 std::optional<int64_t> most_of(const Batch& chunks, Metric metric) {
   std::optional<int64_t> most;
@@ -73,12 +68,12 @@ Status ingest_all(store::Store& store, const Batch& chunks) {
 /// True if the file has had its day.
 Result<bool> store_slurm_series(store::Store& store, Spooled spooled, Scope scope, Seconds idle) {
   if (spooled.chunks.empty()) {
-    return idle > kAbandoned;
+    return idle > kSpoolAbandoned;
   }
   TRY_ASSIGN(const auto attempt, attempt_of(store, spooled.chunks.back().stream));
   const bool ended = attempt && !is_active(attempt->job.state);
   // It is rather of the next attempt, which accounting has yet to hear of. Or the clocks differ.
-  if (ended && idle <= kQuiet && attempt->job.end &&
+  if (ended && idle <= kSpoolQuiet && attempt->job.end &&
       spooled.chunks.back().stream.began > *attempt->job.end + Seconds(1)) {
     return false;
   }
@@ -88,7 +83,7 @@ Result<bool> store_slurm_series(store::Store& store, Spooled spooled, Scope scop
   TRY_ASSIGN(auto transaction, store::Transaction::begin(store.database(), store::Access::kWrite));
   TRY(ingest_all(store, spooled.chunks));
   TRY(transaction.commit());
-  return ended ? spooled.finished || idle > kQuiet : !attempt && idle > kAbandoned;
+  return ended ? spooled.finished || idle > kSpoolQuiet : !attempt && idle > kSpoolAbandoned;
 }
 
 Status collect(store::Store& store, const fs::path& path, Scope scope,
@@ -102,7 +97,7 @@ Status collect(store::Store& store, const fs::path& path, Scope scope,
   const auto idle = std::chrono::floor<Seconds>(fs::file_time_type::clock::now() - written);
   TRY_ASSIGN(Spooled spooled, read_spooled(path));
   const int64_t lost = spooled.lost;
-  bool done = idle > kAbandoned;
+  bool done = idle > kSpoolAbandoned;
   if (scope != Scope::kRun) {
     TRY_ASSIGN(done, store_slurm_series(store, std::move(spooled), scope, idle));
   } else if (spooled.run) {
@@ -159,10 +154,12 @@ std::vector<std::string> collect_spools(store::Store& store, bool of_slurm) {
       troubles.push_back(
           status.error().within(printable(file->path().string()) + " is kept for later").message);
       if (status.error().cause == Cause::kBusy) {
-        break;
+        return troubles;
       }
     }
   }
+  const auto wanted = [&](const Stream& stream) { return of_slurm || !is_of_slurm(stream); };
+  std::ranges::move(collect_profiles(store, wanted).troubles, std::back_inserter(troubles));
   return troubles;
 }
 

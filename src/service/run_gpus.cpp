@@ -53,9 +53,9 @@ Status RunGpus::scrape(const std::string& dcgm_url) {
   return monitor_.scrape(dcgm_url, kScrapeInterval);
 }
 
-void RunGpus::tend(std::vector<std::string>& troubles) {
+std::vector<gpu::Reading> RunGpus::tend(std::vector<std::string>& troubles) {
   const Deadline now = Deadline::clock::now();
-  const std::vector<gpu::Reading> readings = monitor_.tend(now);
+  std::vector<gpu::Reading> readings = monitor_.tend(now);
   std::vector<std::string> news = monitor_.take_troubles();
   // Many machines have the library and no card, which is no news to whoever runs a command there.
   if (!monitor_.cards().empty() || !monitor_.faults().empty()) {
@@ -68,6 +68,7 @@ void RunGpus::tend(std::vector<std::string>& troubles) {
     const std::vector<gpu::Reading> none;
     job_.add(readings, monitor_.is_complete() ? monitor_.cards() : none, now);
   }
+  return readings;
 }
 
 std::vector<GpuUse> RunGpus::take_of_command() {

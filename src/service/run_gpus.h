@@ -24,8 +24,8 @@ class RunGpus {
   RunGpus(gpu::Probe probe, const host::SharedFolder& proc, const host::SharedFolder& cgroups);
 
   Status scrape(const std::string& dcgm_url);
-  /// It never waits. Call it at least once a second.
-  void tend(std::vector<std::string>& troubles);
+  /// It never waits. Call it at least once a second. Returns what was read meanwhile.
+  std::vector<gpu::Reading> tend(std::vector<std::string>& troubles);
 
   /// Each gives the use since it was last called.
   std::vector<GpuUse> take_of_command();

@@ -99,7 +99,7 @@ Result<std::string> spool_folder() {
   return *home + "/jobfit/spool";
 }
 
-Result<RunSpool> RunSpool::open(const std::string& name) {
+Result<std::string> make_spool_folder() {
   namespace fs = std::filesystem;
   TRY_ASSIGN(const fs::path folder, spool_folder());
   std::error_code ignored;
@@ -108,6 +108,11 @@ Result<RunSpool> RunSpool::open(const std::string& name) {
       fs::permissions(each, fs::perms::owner_all, ignored);
     }
   }
+  return folder.string();
+}
+
+Result<RunSpool> RunSpool::open(const std::string& name) {
+  TRY_ASSIGN(const std::filesystem::path folder, make_spool_folder());
   TRY_ASSIGN(auto writer, formats::SpoolWriter::open(folder / name));
   return RunSpool(std::move(writer), folder / name);
 }

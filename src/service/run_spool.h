@@ -12,6 +12,11 @@
 // A reader passes over other kinds.
 namespace jobfit::service {
 
+/// Longer than between any two samples, with time for a network file system to show them.
+constexpr Seconds kSpoolQuiet(300);
+/// For a writer that cannot be asked whether it lives, and may only be suspended.
+constexpr std::chrono::days kSpoolAbandoned(7);
+
 /// What a file's stream measures, which is how its name starts.
 enum class Scope : uint8_t {
   /// A command outside Slurm.
@@ -33,6 +38,8 @@ struct LocalRun {
 std::string spool_name(Scope scope, int64_t stream);
 std::optional<Scope> scope_of(std::string_view name);
 Result<std::string> spool_folder();
+/// The same, made private if it is not there.
+Result<std::string> make_spool_folder();
 
 class RunSpool {
  public:

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "store/gpus.h"
+#include "store/profiles.h"
 #include "store/series.h"
 
 namespace jobfit::service {
@@ -120,6 +121,12 @@ Status expire_series(store::Store& store, Time before) {
                store::Transaction::begin(store.database(), store::Access::kWrite));
     TRY_ASSIGN(looked_at, store::drop_streams(store.database(), before, kAtOnce));
     TRY(looked_at < kAtOnce ? store::drop_cards(store.database(), before) : Status());
+    TRY(transaction.commit());
+  }
+  for (int64_t dropped = kAtOnce; dropped == kAtOnce;) {
+    TRY_ASSIGN(auto transaction,
+               store::Transaction::begin(store.database(), store::Access::kWrite));
+    TRY_ASSIGN(dropped, store::drop_profiles(store.database(), before, kAtOnce));
     TRY(transaction.commit());
   }
   return {};

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "service/job_logs.h"
+#include "service/profiles.h"
 #include "service/why_failed.h"
 #include "service/why_pending.h"
 #include "service/why_records.h"
@@ -114,6 +115,15 @@ Result<Why> why(std::string_view id, const std::optional<std::string>& log, Api*
   }
   result.state = overall(result.states);
   TRY(explain_run(records, log, from_slurm ? &client : nullptr, history, settings, result));
+  if (history != nullptr && result.findings) {
+    auto profiles = fetch_profiles(
+        *history, result.findings_of.empty() ? result.job : result.findings_of, {}, *result.findings);
+    if (profiles.ok()) {
+      result.profiles = *std::move(profiles);
+    } else {
+      result.warnings.push_back(profiles.error().within("cannot read the job's profiles").message);
+    }
+  }
   return result;
 }
 

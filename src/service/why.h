@@ -38,6 +38,8 @@ struct Why {
   /// Absent for a job that has not begun. `findings_of` names the part, of a job with several.
   std::optional<std::vector<insight::Finding>> findings;
   std::string findings_of;
+  /// The document of that part's profiles. Empty if it has none.
+  std::string profiles;
   /// What could not be looked up.
   std::vector<std::string> warnings;
 };

@@ -117,6 +117,7 @@ std::string to_json(const Why& why, const insight::Prices& prices) {
                  {"cause", failures.empty() ? Json() : failures.front()["cause"]},
                  {"failures", failures},
                  {"findings", findings},
+                 {"profile", why.profiles.empty() ? Json() : Json::parse(why.profiles)},
                  {"warnings", why.warnings}});
 }
 

@@ -160,6 +160,14 @@ const std::vector<Migration>& migrations() {
                job BIGINT NOT NULL, finding TEXT NOT NULL, told BIGINT NOT NULL,
                PRIMARY KEY (job, finding)))",
       },
+      {
+          // See store/profiles.h. `job` is the job's `seq`, and `bytes` the size of `packed`.
+          R"(CREATE TABLE profiles (
+               job BIGINT NOT NULL, id BIGINT NOT NULL, latest_ms BIGINT NOT NULL,
+               stacks BIGINT NOT NULL, bytes BIGINT NOT NULL, head {BYTES} NOT NULL,
+               packed {BYTES} NOT NULL, PRIMARY KEY (job, id)))",
+          "CREATE INDEX profiles_by_latest ON profiles (latest_ms)",
+      },
   };
   return kMigrations;
 }

@@ -1,0 +1,282 @@
+#include "insight/stretches.h"
+
+#include <algorithm>
+
+namespace jobfit::insight {
+namespace {
+
+constexpr int64_t kMostWindows = 120;
+constexpr int64_t kMostStretches = 40;
+constexpr Millis kShortestStretch(750);
+/// The part of one thread's time that is more than housekeeping.
+constexpr double kNotable = 0.3;
+constexpr double kGpuIdle = 0.1;
+constexpr double kGpuBusy = 0.7;
+
+double seconds(Micros time) {
+  return amount(time.count()) / 1e6;
+}
+
+struct Signs {
+  /// The mean number of threads, by Doing.
+  std::array<double, kDoings> threads{};
+  const Slice* slice = nullptr;
+  std::optional<double> gpu;
+
+  [[nodiscard]] double of(Doing doing) const { return threads[static_cast<size_t>(doing)]; }
+  [[nodiscard]] std::optional<double> of(Gauge gauge) const { return slice->level(gauge); }
+  /// A collective that hangs keeps a GPU "busy" with next to none of its SMs.
+  [[nodiscard]] bool gpu_works() const {
+    return gpu >= kGpuBusy && of(Gauge::kGpuSmActive).value_or(1) >= kGpuIdle;
+  }
+};
+
+struct Rule {
+  std::string_view name;
+  std::string_view phrase;
+  bool (*holds)(const Signs&);
+};
+
+/// By Bound. The first that holds is taken.
+constexpr Rule kRules[] = {
+    {"memory_pressure", "was short of memory",
+     [](const Signs& signs) { return signs.of(Gauge::kMemoryStall) >= 0.2; }},
+    {"gpu_memory", "was bound by GPU memory bandwidth",
+     [](const Signs& signs) {
+       return signs.gpu_works() && signs.of(Gauge::kGpuMemoryActive) >=
+                                       std::max(0.5, signs.of(Gauge::kGpuTensorActive).value_or(0));
+     }},
+    {"gpu_compute", "was bound by GPU compute",
+     [](const Signs& signs) {
+       return signs.gpu_works() && signs.of(Gauge::kGpuMemoryActive).has_value();
+     }},
+    {"gpu", "was bound by its GPU", [](const Signs& signs) { return signs.gpu_works(); }},
+    {"gil", "was bound by the GIL",
+     [](const Signs& signs) {
+       return signs.of(Doing::kWaitingForGil) >=
+              std::max({kNotable, signs.of(Doing::kRunning) / 2, signs.of(Doing::kWaitingForIo)});
+     }},
+    {"io", "waited on I/O",
+     [](const Signs& signs) {
+       return signs.of(Doing::kWaitingForIo) >= std::max(kNotable, signs.of(Doing::kRunning));
+     }},
+    // The work may be that of native threads, or of another program.
+    {"compute", "computed",
+     [](const Signs& signs) {
+       return signs.of(Doing::kRunning) >= 0.5 || signs.of(Gauge::kCpus) >= 0.5;
+     }},
+    {"waiting", "waited", [](const Signs&) { return true; }},
+};
+
+struct Span {
+  Instant from;
+  Instant until;
+  Slice sum;
+  std::pair<Bound, std::optional<bool>> label;
+};
+
+class Reckoner {
+ public:
+  explicit Reckoner(const Profile& profile) : profile_(profile), stacks_(profile) {
+    for (const auto& [from, slice] : profile.slices) {
+      has_kernels_ = has_kernels_ || std::ranges::any_of(slice.spent, [](const auto& entry) {
+                       return entry.first.doing == Doing::kKernel;
+                     });
+    }
+  }
+
+  [[nodiscard]] std::vector<Stretch> stretches() const {
+    std::vector<Stretch> all;
+    for (const Span& span : spans()) {
+      const auto& [bound, gpu_idle] = span.label;
+      const Weights weights = telling(span.sum, bound);
+      Stretch& stretch = all.emplace_back(Stretch{span.from, span.until, bound, gpu_idle});
+      for (size_t place = 0; place < kGauges; ++place) {
+        stretch.levels[place] = span.sum.level(static_cast<Gauge>(place));
+      }
+      stretch.functions = stacks_.top_functions(weights);
+      stretch.lines = stacks_.top_lines(weights);
+      stretch.kernels = stacks_.top_functions(weigh(span.sum, &Where::on_gpu));
+    }
+    return all;
+  }
+
+  /// Goes back from the peak, so that what was freed again before it is not blamed.
+  [[nodiscard]] std::optional<MemoryPeak> memory() const {
+    std::vector<std::tuple<double, Instant, const Slice*>> levels;
+    for (const auto& [from, slice] : profile_.slices) {
+      if (const auto level = slice.level(Gauge::kMemory)) {
+        levels.emplace_back(*level, from, &slice);
+      }
+    }
+    if (levels.empty()) {
+      return std::nullopt;
+    }
+    auto place = std::ranges::max_element(levels, {}, [](auto& each) { return get<0>(each); });
+    MemoryPeak peak{to_bytes(get<0>(*place)), std::max(get<1>(*place), profile_.stream.began)};
+    Weights weights;
+    for (double level = get<0>(*place); level > 0; --place) {
+      const double before = place == levels.begin() ? 0 : std::min(level, get<0>(place[-1]));
+      const auto& entries = get<2>(*place)->spent;
+      double grown = 0;
+      for (const auto& [where, spent] : entries) {
+        grown += where.on_gpu() ? 0 : amount(spent.bytes);
+      }
+      for (const auto& [where, spent] : entries) {
+        if (!where.on_gpu() && spent.bytes > 0) {
+          weights[where.stack] += amount(spent.bytes) * std::min((level - before) / grown, 1.0);
+        }
+      }
+      if (level = before; level <= 0) {
+        break;
+      }
+    }
+    peak.functions = stacks_.top_functions(weights);
+    return peak;
+  }
+
+  [[nodiscard]] std::optional<GpuIdleness> gpu() const {
+    Slice known;
+    Slice idle;
+    Weights weights;
+    for (const auto& [from, slice] : profile_.slices) {
+      const auto [bound, gpu_idle] = label_of(slice);
+      known.add({gpu_idle ? slice.watched : Micros()});
+      if (gpu_idle == true) {
+        idle.add({slice.watched});
+        // Each moment counts once, however many threads were at work in it.
+        const Weights here = telling(slice, bound);
+        const double total = total_of(here);
+        for (const auto& [stack, weight] : here) {
+          weights[stack] += total > 0 ? weight / total * seconds(slice.watched) : 0;
+        }
+      }
+    }
+    if (known.watched == Micros(0)) {
+      return std::nullopt;
+    }
+    return GpuIdleness{std::chrono::round<Millis>(idle.watched),
+                       std::chrono::round<Millis>(known.watched), stacks_.top_functions(weights)};
+  }
+
+ private:
+  static Weights weigh(const Slice& slice, const std::function<bool(const Where&)>& counts) {
+    Weights weights;
+    for (const auto& [where, spent] : slice.spent) {
+      if (counts(where)) {
+        weights[where.stack] += seconds(spent.time);
+      }
+    }
+    return weights;
+  }
+
+  static double total_of(const Weights& weights) {
+    double total = 0;
+    for (const auto& [stack, weight] : weights) {
+      total += weight;
+    }
+    return total;
+  }
+
+  /// The stacks that explain the bound: those at work, or else the most telling kind of wait.
+  [[nodiscard]] Weights telling(const Slice& slice, Bound bound) const {
+    const double notable = kNotable * seconds(slice.watched);
+    Weights weights = weigh(slice, [&](const Where& where) {
+      return bound == Bound::kIo ? where.doing == Doing::kWaitingForIo
+                                 : bound != Bound::kWaiting && where.doing < Doing::kWaiting;
+    });
+    for (size_t wait = 0; wait < kWaits && total_of(weights) < notable; ++wait) {
+      weights = weigh(slice, [&](const Where& where) {
+        return where.doing == Doing::kWaiting && stacks_.wait_of(where) == static_cast<Wait>(wait);
+      });
+    }
+    return total_of(weights) >= notable
+               ? weights
+               : weigh(slice, [](const Where& where) { return !where.on_gpu(); });
+  }
+
+  [[nodiscard]] std::pair<Bound, std::optional<bool>> label_of(const Slice& slice) const {
+    Signs signs{.slice = &slice, .gpu = slice.level(Gauge::kGpuBusy)};
+    for (const auto& [where, spent] : slice.spent) {
+      signs.threads[static_cast<size_t>(where.doing)] +=
+          seconds(spent.time) / seconds(std::max(slice.watched, Micros(1)));
+    }
+    if (!signs.gpu && has_kernels_) {
+      signs.gpu = signs.of(Doing::kKernel);
+    }
+    const auto* rule = std::ranges::find_if(kRules, [&](auto& each) { return each.holds(signs); });
+    return {static_cast<Bound>(rule - kRules),
+            signs.gpu ? std::optional(*signs.gpu < kGpuIdle) : std::nullopt};
+  }
+
+  /// Even windows, wide enough that the steps of a loop do not show.
+  [[nodiscard]] std::vector<Span> windows() const {
+    std::vector<Span> all;
+    const int64_t each = std::ssize(profile_.slices) / kMostWindows + 1;
+    const Instant end = profile_.end();
+    for (const auto& [from, slice] : profile_.slices) {
+      if (slice.watched == Micros(0)) {
+        continue;
+      }
+      if (all.empty() || from >= all.back().from + each * profile_.width - profile_.width / 2) {
+        all.push_back({from});
+      }
+      all.back().until = std::min(from + profile_.width, end);
+      all.back().sum.add(slice);
+    }
+    for (Span& span : all) {
+      span.from = std::clamp(profile_.stream.began, span.from, span.until);
+      span.label = label_of(span.sum);
+    }
+    return all;
+  }
+
+  /// Joins neighbours that are alike, and the shortest to a neighbour until none is short.
+  [[nodiscard]] std::vector<Span> spans() const {
+    std::vector<Span> all = windows();
+    const auto length = [](const Span& span) { return span.until - span.from; };
+    while (all.size() > 1) {
+      auto first = std::ranges::adjacent_find(all, {}, &Span::label);
+      if (first == all.end()) {
+        first = std::ranges::min_element(all, {}, length);
+        if (length(*first) >=
+            std::max(kShortestStretch, (all.back().until - all.front().from) / kMostStretches)) {
+          break;
+        }
+        const auto unlikeness = [&](const Span& other) {
+          return std::pair(other.label.first != first->label.first, length(other));
+        };
+        first -= first + 1 == all.end() ||
+                         (first != all.begin() && unlikeness(first[-1]) < unlikeness(first[1]))
+                     ? 1
+                     : 0;
+      }
+      first->until = first[1].until;
+      first->sum.add(first[1].sum);
+      first->label = first->label == first[1].label ? first->label : label_of(first->sum);
+      all.erase(first + 1);
+    }
+    return all;
+  }
+
+  const Profile& profile_;
+  Stacks stacks_;
+  bool has_kernels_ = false;
+};
+
+}  // namespace
+
+std::string_view name_of(Bound bound) {
+  return kRules[static_cast<size_t>(bound)].name;
+}
+
+std::string_view phrase_of(Bound bound) {
+  return kRules[static_cast<size_t>(bound)].phrase;
+}
+
+Account account_of(const Profile& profile) {
+  const Reckoner reckoner(profile);
+  return {reckoner.stretches(), reckoner.memory(), reckoner.gpu()};
+}
+
+}  // namespace jobfit::insight

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <mutex>
+
+#include "base/process.h"
+#include "host/collectors.h"
+#include "job/profile.h"
+
+// What /proc says of the processes that are profiled.
+namespace jobfit::service {
+
+/// From the text of /proc/PID/environ. Empty if it is not there.
+std::string_view variable_in(std::string_view environment, std::string_view name);
+
+using MaybeRank = std::optional<Rank>;
+
+/// For one thread, but for `rank_of`.
+class ProfiledProcesses {
+ public:
+  ProfiledProcesses(host::SharedFolder proc, host::SharedFolder cgroups)
+      : proc_(std::move(proc)), cgroups_(std::move(cgroups)) {}
+
+  /// Takes the processes that there are now.
+  void meet(std::span<const int> pids);
+  /// Each rank's levels since the last call.
+  std::map<MaybeRank, Slice> update();
+  /// The bytes by which a process has grown since this was last asked.
+  int64_t growth_of(int pid);
+  /// Orders processes by when they started.
+  [[nodiscard]] std::pair<int64_t, int> seniority(int pid) const;
+  /// Nullopt for a process that is not one of them. One that has ended is known for a while.
+  [[nodiscard]] std::optional<MaybeRank> rank_of(int pid) const;
+
+ private:
+  struct Process {
+    int64_t started = 0;
+    int64_t children_cpu = 0;
+    Deadline first_seen;
+    Deadline next_look;
+    std::optional<host::KernelFile> pages;
+    std::string pressure_file;
+    /// At the last `growth_of`.
+    std::optional<int64_t> memory;
+    /// CPU ticks, major faults, and bytes read and written.
+    std::array<std::optional<int64_t>, 4> counters;
+  };
+  struct Use;
+
+  std::optional<int64_t> memory_of(int pid, const Process& process) const;
+  void identify(int pid, Process& process, Deadline now);
+  void read(int pid, Process& process, Use& use) const;
+  [[nodiscard]] std::optional<int64_t> stalled(const std::string& pressure_file) const;
+
+  host::SharedFolder proc_;
+  host::SharedFolder cgroups_;
+  std::map<int, Process> processes_;
+  /// Milliseconds, by pressure file.
+  std::map<std::string, std::optional<int64_t>> stalls_;
+  Deadline updated_ = Deadline::clock::now();
+
+  mutable std::mutex mutex_;
+  /// With when each was last there.
+  std::map<int, std::pair<MaybeRank, Deadline>> ranks_;
+};
+
+}  // namespace jobfit::service
