@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(jobfit VERSION 0.1.0 LANGUAGES C CXX)
 
 option(JOBFIT_TESTS "Build the tests and the benchmark tools" ON)
+option(JOBFIT_FETCH_CUPTI "Fetch CUPTI's headers with micromamba if no toolkit has them" OFF)
 option(JOBFIT_FUZZ "Build the libFuzzer targets (needs clang)" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -51,6 +52,8 @@ find_library(TREE_SITTER_LIBRARY NAMES libtree-sitter.a tree-sitter REQUIRED)
 find_path(TREE_SITTER_HEADERS tree_sitter/api.h REQUIRED)
 find_library(YAML_CPP_LIBRARY NAMES libyaml-cpp.a yaml-cpp REQUIRED)
 find_path(YAML_CPP_HEADERS yaml-cpp/yaml.h REQUIRED)
+
+include(cmake/cupti.cmake)
 
 add_subdirectory(src)
 install(FILES packaging/slurm/cli_filter.lua DESTINATION ${CMAKE_INSTALL_DATADIR}/jobfit)

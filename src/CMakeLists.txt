@@ -54,3 +54,8 @@ add_executable(jobfit-agent agent/main.cpp)
 target_compile_definitions(jobfit-agent PRIVATE JOBFIT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(jobfit-agent PRIVATE jobfit_agent)
 install(TARGETS jobfit-agent)
+
+if(TARGET cupti_headers)
+  add_subdirectory(cupti)
+  add_dependencies(jobfit jobfit-cupti)
+endif()

@@ -75,6 +75,22 @@ add_test(NAME gpu.declarations COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/gpu/declarati
                                        ${CMAKE_CXX_COMPILER} ${PROJECT_BINARY_DIR}/nvml-header)
 set_tests_properties(gpu.declarations PROPERTIES LABELS gpu TIMEOUT 600 SKIP_RETURN_CODE 77)
 
+# A scripted libcupti, and a program that loads the injection library as NVIDIA's driver does.
+jobfit_tests(cupti gpu jobfit_formats)
+if(TARGET jobfit-cupti)
+  add_library(fake_cupti MODULE cupti/fake_cupti.cpp)
+  target_link_libraries(fake_cupti PRIVATE cupti_headers)
+  target_link_options(fake_cupti PRIVATE LINKER:-soname,libcupti.so.13)
+  set_target_properties(fake_cupti PROPERTIES OUTPUT_NAME cupti SUFFIX .so.13
+                                              LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/fake_cupti)
+  add_executable(cupti_host cupti/host.cpp)
+  target_link_libraries(cupti_host PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
+  set_target_properties(cupti_host PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  add_dependencies(cupti_test jobfit-cupti fake_cupti cupti_host)
+  target_compile_definitions(cupti_test PRIVATE JOBFIT_FAKE_CUPTI="$<TARGET_FILE:fake_cupti>"
+                                                JOBFIT_CUPTI_HOST="$<TARGET_FILE:cupti_host>")
+endif()
+
 # One cluster serves all tests of a build. Where it cannot run, each test skips with the reason.
 set(lab ${CMAKE_CURRENT_SOURCE_DIR}/lab/slurm-lab)
 string(SHA1 lab_folder ${PROJECT_BINARY_DIR})

@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "base/hash.h"
+
 // The file between libjobfit-cupti.so and CudaTraceReader: docs/cuda.md describes it. The library
 // includes this, so nothing here may need the C++ runtime.
 namespace jobfit::formats::cuda_file {
@@ -22,6 +24,8 @@ constexpr uint32_t kLongestBlock = 64 << 10;
 /// libstdc++ demangles none that is longer.
 constexpr size_t kLongestName = 1024;
 
+/// In the order of CudaActivity::Kind.
+enum Kind : uint16_t { kKernel, kCopyToDevice, kCopyToHost, kOtherCopy };
 enum Loss : uint8_t { kInCupti, kUntimed, kBacklog, kUnwritten, kLosses };
 
 /// At the start of the file. Only the library writes it.
@@ -43,12 +47,7 @@ struct Header {
 static_assert(sizeof(Header) == kMarkAt);
 
 inline uint64_t check_of(const Header& header) {
-  const auto* bytes = reinterpret_cast<const unsigned char*>(&header);
-  uint64_t sum = 0;
-  for (size_t place = 0; place < offsetof(Header, check); ++place) {
-    sum = sum * 257 + bytes[place];
-  }
-  return sum;
+  return Hash().with({reinterpret_cast<const char*>(&header), offsetof(Header, check)}).value();
 }
 
 /// Only the reader writes it.
@@ -62,7 +61,6 @@ struct Mark {
 
 /// The ring holds blocks: a uint32_t size, and that many bytes of these.
 struct Record {
-  /// A CudaActivity::Kind.
   uint16_t kind = 0;
   /// The bytes of a name that follow.
   uint16_t name_size = 0;

@@ -127,13 +127,12 @@ struct CudaTraceReader::State {
   }
 
   bool parse_block(std::string_view block, int pid, std::vector<CudaActivity>& into) {
-    using Kind = CudaActivity::Kind;
     std::vector<std::string> named;
     for (Record record; block.size() >= sizeof record;) {
       std::memcpy(&record, block.data(), sizeof record);
       block.remove_prefix(sizeof record);
-      if (record.kind > static_cast<uint16_t>(Kind::kOtherCopy) || record.start <= 0 ||
-          record.end < record.start || record.value < 0 || record.device > INT32_MAX ||
+      if (record.kind > kOtherCopy || record.start <= 0 || record.end < record.start ||
+          record.value < 0 || record.device > INT32_MAX ||
           record.name_size > std::min(block.size(), kLongestName)) {
         return false;
       }
@@ -141,12 +140,11 @@ struct CudaTraceReader::State {
         named.push_back(name_of(block.substr(0, record.name_size)));
         block.remove_prefix(record.name_size);
       }
-      const auto kind = static_cast<Kind>(record.kind);
-      const bool is_kernel = kind == Kind::kKernel;
+      const bool is_kernel = record.kind == kKernel;
       if (is_kernel && record.value >= std::ssize(named)) {
         return false;
       }
-      into.push_back({.kind = kind,
+      into.push_back({.kind = static_cast<CudaActivity::Kind>(record.kind),
                       .name = is_kernel ? named[record.value] : "",
                       .pid = pid,
                       .device = static_cast<int>(record.device),

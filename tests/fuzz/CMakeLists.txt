@@ -23,6 +23,7 @@ jobfit_fuzzer(reading jobfit_script)
 jobfit_fuzzer(site jobfit_formats)
 jobfit_fuzzer(series jobfit_formats)
 jobfit_fuzzer(spool jobfit_formats)
+jobfit_fuzzer(cuda_trace jobfit_formats)
 
 jobfit_fuzz_test(sacct_text history tests/fixtures/slurm-*.txt)
 jobfit_fuzz_test(slurm_json history tests/fixtures/shape-*.json tests/fixtures/slurm-*.json.gz)
@@ -34,3 +35,4 @@ jobfit_fuzz_test(reading reading examples/jobs/*.sh examples/jobs/*.py tests/fix
 jobfit_fuzz_test(site site examples/site.toml)
 jobfit_fuzz_test(series series tests/fixtures/series-1*.bin)
 jobfit_fuzz_test(spool spool examples/job.sh)
+jobfit_fuzz_test(cuda_trace cuda_trace tests/fixtures/cuda-block-1.bin)

@@ -294,14 +294,15 @@ TEST_F(ScriptedRun, AHungDriverOrNoneHoldsNothingUp) {
 
 TEST_F(Scripted, GpuCheckTellsAgreementFromDifference) {
   play(kCard + process + "1048576000");
-  const auto check = [&](const std::string& cards) {
+  const auto check = [&](const std::string& cards, const std::string& nvcc = "") {
     node.put(".", {{"smi", "#!/bin/sh\ncase $1 in --query-gpu=*) echo '" + cards +
                                "';; *) echo 'GPU-a, 1000';; esac\n"}});
     chmod(node.path("smi").c_str(), 0700);
     return run_command({"env", "LD_LIBRARY_PATH=" + std::string(JOBFIT_FAKE_NVML),
                         "FAKE_NVML=" + script,
                         std::string(JOBFIT_SOURCE_DIR) + "/scripts/gpu-check", "--rounds=1",
-                        "--agent", JOBFIT_AGENT, "--nvidia-smi", node.path("smi")});
+                        "--agent", JOBFIT_AGENT, "--nvidia-smi", node.path("smi"), "--nvcc=" + nvcc,
+                        "--jobfit", node.path("profiler")});
   };
   const Outcome same =
       check("GPU-a, NVIDIA A100, 1400, 40960, 66, 243.1, 400.00, 1215, 1410, 62, 0");
@@ -311,6 +312,17 @@ TEST_F(Scripted, GpuCheckTellsAgreementFromDifference) {
   EXPECT_THAT(other.out, ContainsRegex("utilization.gpu +70.0 +9.0  DIFFERS"));
   EXPECT_THAT(other.out, HasSubstr("differ: 2\n"));
   EXPECT_EQ(check("").code, 2);
+
+  // A compiler whose program does nothing, and a profiler that has seen only one of its kernels.
+  node.put(".", {{"nvcc", "#!/bin/sh\ncp /bin/true \"$3\"\n"}, {"profiler", R"sh(#!/bin/sh
+echo '{"traceEvents": [{"ph": "X", "name": "gpu_check_fill(int*)"}]}' >"$4")sh"}});
+  chmod(node.path("nvcc").c_str(), 0700);
+  chmod(node.path("profiler").c_str(), 0700);
+  const Outcome kernels = check(
+      "GPU-a, NVIDIA A100, 1400, 40960, 66, 243.1, 400.00, 1215, 1410, 62, 0", node.path("nvcc"));
+  EXPECT_EQ(kernels.code, 1) << kernels.err;
+  EXPECT_THAT(kernels.out,
+              ContainsRegex("gpu_check_fill +1 +1  ok\n +gpu_check_add +0 +20  DIFFERS"));
 }
 
 }  // namespace
