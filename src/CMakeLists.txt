@@ -23,6 +23,7 @@ jobfit_folder(store jobfit_net jobfit_formats SQLite::SQLite3)
 target_include_directories(jobfit_store SYSTEM PRIVATE ${libpq_INCLUDE_DIRS})
 target_link_libraries(jobfit_store PRIVATE ${CMAKE_DL_LIBS})
 jobfit_folder(slurm jobfit_formats)
+jobfit_folder(pyprof jobfit_base)
 jobfit_folder(predict jobfit_job nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 # XGBoost is loaded only for training, by the name that linking would have recorded.
 execute_process(COMMAND ${CMAKE_OBJDUMP} -p ${xgboost_LINK_LIBRARIES} OUTPUT_VARIABLE xgboost_header)
@@ -34,7 +35,7 @@ set_source_files_properties(predict/boost.cpp PROPERTIES COMPILE_DEFINITIONS JOB
 jobfit_folder(policy jobfit_job)
 jobfit_folder(insight jobfit_job)
 jobfit_folder(service jobfit_formats jobfit_insight jobfit_policy jobfit_predict jobfit_script jobfit_slurm
-              jobfit_gpu jobfit_host jobfit_net jobfit_store tomlplusplus::tomlplusplus)
+              jobfit_gpu jobfit_host jobfit_net jobfit_pyprof jobfit_store tomlplusplus::tomlplusplus)
 jobfit_folder(server jobfit_service)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ../docs/openapi.yaml)
 file(READ ../docs/openapi.yaml openapi)

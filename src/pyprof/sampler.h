@@ -35,7 +35,7 @@ enum class Activity : uint8_t {
 
 struct ThreadSample {
   int pid = 0;
-  /// The kernel's id, or 0 if it could not be found.
+  /// The kernel's id, in the sampler's PID namespace.
   int thread = 0;
   bool is_main = false;
   Activity activity = Activity::kWaiting;
@@ -51,6 +51,7 @@ struct Interpreter {
 };
 
 struct Counts {
+  /// Those that were given, and so not the torn ones.
   int64_t stacks = 0;
   /// Dropped, because they changed while they were read.
   int64_t torn = 0;
