@@ -75,6 +75,11 @@ add_test(NAME gpu.declarations COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/gpu/declarati
                                        ${CMAKE_CXX_COMPILER} ${PROJECT_BINARY_DIR}/nvml-header)
 set_tests_properties(gpu.declarations PROPERTIES LABELS gpu TIMEOUT 600 SKIP_RETURN_CODE 77)
 
+# Each of these installs the interpreters if no other has.
+jobfit_tests(pyprof profile jobfit_pyprof jobfit_job)
+add_test(NAME pyprof.offsets COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/pyprof/offsets)
+set_tests_properties(pyprof.offsets PROPERTIES LABELS profile TIMEOUT 600 SKIP_RETURN_CODE 77)
+
 # One cluster serves all tests of a build. Where it cannot run, each test skips with the reason.
 set(lab ${CMAKE_CURRENT_SOURCE_DIR}/lab/slurm-lab)
 string(SHA1 lab_folder ${PROJECT_BINARY_DIR})

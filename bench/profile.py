@@ -1,0 +1,118 @@
+#!/usr/bin/env python3
+"""Measures `jobfit profile` beside py-spy at 100 Hz, and exits 1 on a miss. Needs micromamba."""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parent.parent
+RATE = 100
+ROUNDS = {"loop": 7, "threads": 7, "pytorch": 3}
+VERSIONS = ["3.9", "3.10", "3.11", "3.12", "3.13", "3.14"]
+SPIES = ["py-spy", "py-spy --nonblocking"]
+# The second run with no profiler shows the noise.
+MODES = ["alone", "jobfit", "alone again", *SPIES]
+PARTS = ["half", "three_tenths", "fifth"]
+
+Figures = dict[str, float]
+
+
+@dataclass
+class Bench:
+    jobfit: Path
+    pythons: Path
+    folder: Path
+
+    def profiler(self, mode: str) -> list[str | Path]:
+        folded = self.folder / "folded"
+        if mode == "jobfit":
+            return [self.jobfit, "profile", "--rate", str(RATE), "--folded", folded, "--json", "--"]
+        if mode in SPIES:
+            spy = self.pythons / "py-spy" / "bin" / "py-spy"
+            return [spy, "record", *mode.split()[1:], "-r", str(RATE), "-f", "raw", "-o", folded, "--"]
+        return []
+
+    def run(self, mode: str, job: str, seconds: float, version: str = "3.12") -> Figures:
+        # A copy, since beside this file the job would take it for the library's module `profile`.
+        script, report = self.folder / "job.py", self.folder / "report"
+        script.write_bytes((SOURCE / "bench" / "profile_jobs.py").read_bytes())
+        report.unlink(missing_ok=True)
+        python = self.pythons / ("pytorch" if job == "pytorch" else version) / "bin" / "python"
+        done = subprocess.run(
+            [*self.profiler(mode), python, script, job, str(seconds), report, str(os.getpid())],
+            env={"HOME": str(self.folder), "PATH": os.environ["PATH"], "PYTHONHASHSEED": "0"},
+            capture_output=True, text=True)
+        # py-spy may fail on its way out, after the job has ended.
+        if not report.exists() or (done.returncode and mode not in SPIES):
+            sys.exit(f"{job} failed under {mode}: {done.stderr}")
+        figures: Figures = json.loads(report.read_text())
+        if mode == "jobfit":
+            summary, _ = json.JSONDecoder().raw_decode(done.stderr[done.stderr.index("{"):])
+            figures.update(stacks=summary["stacks"], torn=summary["torn_stacks"])
+            if summary["stacks"] < 0.8 * RATE * seconds * (150 if job == "threads" else 1):
+                sys.exit(f"jobfit took only {summary['stacks']} stacks of {job}")
+        return figures
+
+
+def judge(name: str, value: float, most: float) -> bool:
+    print(f"{name:<62} {value:7.2f}  (at most {most:g}){'' if value <= most else '  MISSED'}", flush=True)
+    return value <= most
+
+
+def torn_percent(runs: list[Figures]) -> float:
+    return 100 * sum(run["torn"] for run in runs) / sum(run["torn"] + run["stacks"] for run in runs)
+
+
+def cost(bench: Bench, job: str) -> list[bool]:
+    runs: dict[str, list[Figures]] = {mode: [] for mode in MODES}
+    for turn in range(ROUNDS[job]):
+        for mode in MODES[::-1] if turn % 2 else MODES:
+            runs[mode].append(bench.run(mode, job, 2 if job == "pytorch" else 0.8))
+
+    def slowdown(mode: str, clock: str) -> float:
+        return 100 * statistics.median(a[clock] / b[clock] - 1 for a, b in zip(runs[mode], runs["alone"]))
+
+    cpu = {mode: 100 * statistics.median(run["profiler"] for run in runs[mode]) for mode in MODES}
+    for mode in MODES[1:]:
+        print(f"{job:<8} {mode:<21} wall {slowdown(mode, 'wall'):+6.1f}%, CPU {slowdown(mode, 'cpu'):+5.1f}%;"
+              f" the profiler takes {cpu[mode]:5.2f}% of a core")
+    return [judge(f"{job}: slowdown, %", slowdown("jobfit", "wall"), 2),
+            *(judge(f"{job}: CPU against {spy}", cpu["jobfit"] / cpu[spy], 1) for spy in SPIES),
+            judge(f"{job}: torn stacks, %", torn_percent(runs["jobfit"]), 1)]
+
+
+def split_error(bench: Bench) -> float:
+    truth = bench.run("jobfit", "split", 10)
+    found = dict.fromkeys(PARTS, 0)
+    for line in (bench.folder / "folded").read_text().splitlines():
+        stack, _, count = line.rpartition(" ")
+        for part in PARTS:
+            found[part] += int(count) if f".{part} (" in stack else 0
+    seconds = sum(truth[part] for part in PARTS)
+    return 100 * max(abs(found[part] / sum(found.values()) - truth[part] / seconds) for part in PARTS)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path, nargs="?", default=Path("build/release"), help="a release build")
+    build = parser.parse_args().build.resolve()
+    pythons = subprocess.check_output([SOURCE / "tests" / "lab" / "pythons", *VERSIONS, "py-spy", "pytorch"])
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(build / "bin" / "jobfit", Path(pythons.decode().strip()), Path(folder))
+        bench.run("alone", "pytorch", 0.1)  # This compiles its modules.
+        met = [result for job in ROUNDS for result in cost(bench, job)]
+        met.append(judge("split: worst error, points", split_error(bench), 3))
+        for version in VERSIONS:
+            torn = torn_percent([bench.run("jobfit", "calls", 2, version)])
+            met.append(judge(f"calls on {version}: torn stacks, %", torn, 1))
+    return 0 if all(met) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
