@@ -90,6 +90,10 @@ if(TARGET jobfit-cupti)
   target_compile_definitions(cupti_test PRIVATE JOBFIT_FAKE_CUPTI="$<TARGET_FILE:fake_cupti>"
                                                 JOBFIT_CUPTI_HOST="$<TARGET_FILE:cupti_host>")
 endif()
+# Each of these installs the interpreters if no other has.
+jobfit_tests(pyprof profile jobfit_pyprof jobfit_job)
+add_test(NAME pyprof.offsets COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/pyprof/offsets)
+set_tests_properties(pyprof.offsets PROPERTIES LABELS profile TIMEOUT 600 SKIP_RETURN_CODE 77)
 
 # One cluster serves all tests of a build. Where it cannot run, each test skips with the reason.
 set(lab ${CMAKE_CURRENT_SOURCE_DIR}/lab/slurm-lab)
