@@ -36,6 +36,7 @@ x-parameters:
   - &risk {name: risk, in: query, schema: *real, description: "From 0.0001 to 0.5"}
   - &limit {name: limit, in: query, schema: *int, description: "Entries of a page, at most 10,000; 0 is that many"}
   - &after {name: after, in: query, schema: *int, description: "Only what came after this cursor or number"}
+  - &profile {name: profile, in: query, schema: *text, description: "A profile's id (default the first)"}
 x-refusal: &refusal
   description: |
     400 a bad request, 401 no identity, 403 not for this caller, 404 no such thing that the caller may see, 413 too large,
@@ -145,6 +146,41 @@ paths:
       requestBody: {required: true, content: {application/json: {schema: {$ref: '#/components/schemas/Cause'}}}}
       responses:
         '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Done'}}}}
+        default: *refusal
+  /api/v1/jobs/{id}/profiles:
+    put:
+      summary: "Keeps one rank's profile with the attempt that ran then. For the job's owner or an admin, as are the three below."
+      x-roles: [user, coordinator, admin]
+      parameters: [*id]
+      requestBody: {required: true, content: {application/vnd.jobfit.profile: {}}}
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/ProfileKept'}}}}
+        default: *refusal
+    get:
+      summary: "The profiles of a job's last attempt, with the stretches of the first 16. docs/profile.md has the keys."
+      x-roles: [user, coordinator, admin]
+      parameters: [
+        *id, *cluster,
+        {name: rank, in: query, schema: {type: array, items: *int}, description: "Give the stretches of these"},
+        {name: hangs, in: query, schema: *flag, description: "The job is known to hang: compare its ranks though they move"}]
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Profiles'}}}}
+        default: *refusal
+  /api/v1/jobs/{id}/profiles/flame:
+    get:
+      summary: "One profile's flame graph, for a span of time"
+      x-roles: [user, coordinator, admin]
+      parameters: [*id, *cluster, *profile, *until, {name: from, in: query, schema: *int}]
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Flame'}}}}
+        default: *refusal
+  /api/v1/jobs/{id}/profiles/data:
+    get:
+      summary: "One profile, as it is stored"
+      x-roles: [user, coordinator, admin]
+      parameters: [*id, *cluster, *profile]
+      responses:
+        '200': {description: Done, content: {application/vnd.jobfit.profile: {}}}
         default: *refusal
   /api/v1/export:
     get:
@@ -379,6 +415,56 @@ components:
       properties: {
         version: *int, total: *int, next_cursor: *text_or_null,
         jobs: {type: array, items: {$ref: '#/components/schemas/Job'}}}
+    ProfileKept:
+      type: object
+      properties: {version: *int, job_ended: *flag}
+    CodeLine:
+      type: object
+      properties: {function: *text, file: *text_or_null, line: *int_or_null}
+    HotLine:
+      type: object
+      properties: {
+        function: *text, file: *text_or_null, line: *int_or_null, share: *real, time_s: *real, grown_bytes: *real,
+        leaf: {oneOf: [{$ref: '#/components/schemas/CodeLine'}, {type: 'null'}]}}
+    Stretch:
+      type: object
+      properties: {
+        from: *real, until: *real, summary: *text, gpu_idle: {type: [boolean, 'null']},
+        bound: {enum: [memory_pressure, gpu_memory, gpu_compute, gpu, gil, io, compute, waiting]},
+        cpus: *real_or_null, memory_bytes: *real_or_null, read_bytes_per_s: *real_or_null, write_bytes_per_s: *real_or_null,
+        memory_stall: *real_or_null, gpu_utilisation: *real_or_null, gpu_sm_active: *real_or_null,
+        gpu_tensor_active: *real_or_null, gpu_memory_active: *real_or_null, gpu_memory_bytes: *real_or_null,
+        functions: &hot {type: array, items: {$ref: '#/components/schemas/HotLine'}}, lines: *hot, kernels: *hot}
+    Profile:
+      type: object
+      properties: {
+        id: *text, rank: *int_or_null, rank_variable: *text_or_null, node: *text, start: *real, end: *real_or_null,
+        rate_hz: *int, stacks: *int, torn_stacks: *int, resolution_s: *real_or_null,
+        stretches: {type: [array, 'null'], items: {$ref: '#/components/schemas/Stretch'}},
+        memory_peak: {type: [object, 'null'], properties: {memory_bytes: *int, time: *real, functions: *hot}},
+        gpu_idle: {type: [object, 'null'], properties: {idle_s: *real, known_s: *real, functions: *hot}}}
+    OddRank:
+      type: object
+      properties: {
+        rank: *int, node: *text, since: *real, certain: *flag,
+        stack: &code {type: array, items: {$ref: '#/components/schemas/CodeLine'}}, usual_stack: *code,
+        usual_ranks: {type: array, items: *int}, other_ranks: {type: array, items: *int}}
+    Profiles:
+      type: object
+      properties: {
+        version: *int, id: *text, stacks: *int, torn_stacks: *int,
+        odd_rank: {oneOf: [{$ref: '#/components/schemas/OddRank'}, {type: 'null'}]},
+        profiles: {type: array, items: {$ref: '#/components/schemas/Profile'}}}
+    FlameNode:
+      type: object
+      properties: {
+        caller: *int_or_null, line: *int, running_s: *real, gil_s: *real, io_s: *real, waiting_s: *real, kernel_s: *real,
+        copy_s: *real}
+    Flame:
+      type: object
+      properties: {
+        version: *int, profile: *text, from: *real_or_null, until: *real_or_null, lines: *code,
+        nodes: {type: array, items: {$ref: '#/components/schemas/FlameNode'}}}
     Loss:
       type: object
       properties: {

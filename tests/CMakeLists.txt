@@ -90,10 +90,15 @@ if(TARGET jobfit-cupti)
   target_compile_definitions(cupti_test PRIVATE JOBFIT_FAKE_CUPTI="$<TARGET_FILE:fake_cupti>"
                                                 JOBFIT_CUPTI_HOST="$<TARGET_FILE:cupti_host>")
 endif()
+
 # Each of these installs the interpreters if no other has.
 jobfit_tests(pyprof profile jobfit_pyprof jobfit_job)
 add_test(NAME pyprof.offsets COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/pyprof/offsets)
 set_tests_properties(pyprof.offsets PROPERTIES LABELS profile TIMEOUT 600 SKIP_RETURN_CODE 77)
+jobfit_tests(profile profile jobfit_insight jobfit_formats jobfit_store nlohmann_json::nlohmann_json)
+add_dependencies(profile_test jobfit fake_nvml)
+target_compile_definitions(profile_test PRIVATE JOBFIT_PROGRAM="$<TARGET_FILE:jobfit>"
+                                                JOBFIT_FAKE_NVML="$<TARGET_FILE_DIR:fake_nvml>")
 
 # One cluster serves all tests of a build. Where it cannot run, each test skips with the reason.
 set(lab ${CMAKE_CURRENT_SOURCE_DIR}/lab/slurm-lab)
@@ -137,7 +142,7 @@ jobfit_tests_on_postgres(cli Postgres*:History*:Measuring.A*:ReadJob.A*)
 
 # The server's tests are a client of their own. Debian's Python is the one with their modules.
 set(unittest /usr/bin/python3 -B -m unittest -v)
-foreach(part access api digest operation)
+foreach(part access api digest operation profiles)
   foreach(name server.${part} postgres.server.${part})
     add_test(NAME ${name} COMMAND env JOBFIT_PROGRAM=$<TARGET_FILE:jobfit> ${unittest} test_${part}
              WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/server)

@@ -59,7 +59,8 @@ std::vector<std::string> write_files(const Arguments& arguments, std::vector<Pro
   for (Profile& profile : wants_files(arguments) ? std::span(profiles) : std::span<Profile>()) {
     formats::Exhibit& exhibit = exhibits.emplace_back();
     for (const insight::Stretch& stretch : insight::account_of(profile).stretches) {
-      exhibit.stretches.push_back({stretch.from, stretch.until, std::string(name_of(stretch.bound))});
+      exhibit.stretches.push_back(
+          {stretch.from, stretch.until, std::string(name_of(stretch.bound))});
     }
     exhibit.profile = insight::without_idle_threads(std::move(profile));
   }
@@ -91,7 +92,8 @@ Result<Taken> take_from(const Profiler& profiler, const Stream& job,
   return taken;
 }
 
-Status tell_with_stacks(Invocation& call, const Profiler& profiler, const service::RunReport* known) {
+Status tell_with_stacks(Invocation& call, const Profiler& profiler,
+                        const service::RunReport* known) {
   service::RunReport report = known != nullptr ? *known : service::RunReport();
   const Seconds hang = to_seconds(insight::Thresholds().hang_s);
   TRY_ASSIGN(Taken taken,
@@ -101,9 +103,10 @@ Status tell_with_stacks(Invocation& call, const Profiler& profiler, const servic
                        report.job.state == State::kCompleted ? std::nullopt : std::optional(hang),
                        call.arguments));
   std::ranges::move(profiler.recorder.troubles(), std::back_inserter(report.warnings));
-  std::packaged_task writing([&arguments = call.arguments, all = std::move(taken.profiles)]() mutable {
-    return write_files(arguments, std::move(all));
-  });
+  std::packaged_task writing(
+      [&arguments = call.arguments, all = std::move(taken.profiles)]() mutable {
+        return write_files(arguments, std::move(all));
+      });
   auto written = writing.get_future();
   std::thread(std::move(writing)).detach();
   std::ranges::move(written.wait_for(kLongestWriting) == std::future_status::ready
@@ -165,8 +168,9 @@ Status print(Invocation& call, Taken taken, const std::vector<std::string>& warn
     call.console.print(service::compact(document) + '\n');
   } else {
     const size_t most = call.arguments.has("rank") ? service::kMostDetailed : kRanksShown;
-    call.console.print(
-        call.arguments.has("quiet") ? "" : profiles_text(taken.document, most, call.console.style()));
+    call.console.print(call.arguments.has("quiet")
+                           ? ""
+                           : profiles_text(taken.document, most, call.console.style()));
     for (const std::string& warning : warnings) {
       call.console.warn(warning);
     }
@@ -206,8 +210,8 @@ Status attach(Invocation& call, const service::ProfileTarget& target, int64_t ra
   // Ranks that did not move while they were watched have stood still.
   std::optional<Millis> stillness;
   for (const Profile& profile : profiler->recorder.profiles()) {
-    stillness = std::max<Millis>({stillness.value_or(Seconds(2)),
-                                  (profile.end() - profile.stream.began) * 3 / 4});
+    stillness = std::max<Millis>(
+        {stillness.value_or(Seconds(2)), (profile.end() - profile.stream.began) * 3 / 4});
   }
   TRY_ASSIGN(Taken taken, take_from(*profiler, target.job, stillness, call.arguments));
   if (taken.profiles.empty()) {
@@ -219,9 +223,9 @@ Status attach(Invocation& call, const service::ProfileTarget& target, int64_t ra
 /// False if the job has none.
 Result<bool> show_stored(Invocation& call, const std::string& id) {
   TRY_ASSIGN(service::Api api, call.api(store::Store::IfAbsent::kCreate));
-  std::vector<std::string> warnings =
-      api.local_store() != nullptr ? service::collect_spools(*api.local_store(), false)
-                                   : std::vector<std::string>();
+  std::vector<std::string> warnings = api.local_store() != nullptr
+                                          ? service::collect_spools(*api.local_store(), false)
+                                          : std::vector<std::string>();
   std::ranges::move(service::send_profiles(api, service::is_of_slurm).troubles,
                     std::back_inserter(warnings));
   const net::Query place = service::query_of({.clusters = call.arguments.list("cluster")});
@@ -243,7 +247,8 @@ Result<bool> show_stored(Invocation& call, const std::string& id) {
          std::ranges::count(ranks, service::compact(service::member(entry, "rank"))) > 0)) {
       query = place;
       query.emplace("profile", service::text_at(entry, "id"));
-      TRY_ASSIGN(const auto packed, api.get(fmt::format("/api/v1/jobs/{}/profiles/data", id), query));
+      TRY_ASSIGN(const auto packed,
+                 api.get(fmt::format("/api/v1/jobs/{}/profiles/data", id), query));
       TRY_ASSIGN(taken.profiles.emplace_back(), formats::decode_profile(packed));
     }
   }
@@ -273,8 +278,10 @@ Status profile_job(Invocation& call, const std::string& id, int64_t rate,
 Status run(Invocation& call) {
   const Arguments& arguments = call.arguments;
   const bool has_command = !arguments.operands.empty();
-  if (std::ranges::count(std::array{has_command, arguments.has("pid"), arguments.has("job")}, true) != 1) {
-    return misuse("give one of a command, --pid and --job, as in: jobfit profile -- python train.py");
+  if (std::ranges::count(std::array{has_command, arguments.has("pid"), arguments.has("job")},
+                         true) != 1) {
+    return misuse(
+        "give one of a command, --pid and --job, as in: jobfit profile -- python train.py");
   }
   TRY_ASSIGN(const size_t rate, arguments.count("rate", kUsualRate));
   if (rate == 0 || rate > kHighestRate) {
@@ -316,7 +323,8 @@ Command profile_command() {
       .operand_name = "COMMAND",
       .flags = {{"pid", "PID", "Run nothing: sample this process and its descendants"},
                 {"job", "JOB", "Show the job's stored profiles, or else sample it on this node"},
-                {"duration", "SECONDS", "Sample --pid or --job for this long (default: to its end)"},
+                {"duration", "SECONDS",
+                 "Sample --pid or --job for this long (default: to its end)"},
                 {"rate", "HZ", "Samples a second (default 100)"},
                 {"cuda", "", "Record the command's kernels and copies too"},
                 {"rank", "N", "Show only these ranks"},

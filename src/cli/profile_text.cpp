@@ -65,8 +65,9 @@ std::string profile_text(const Json& entry, const Style& style) {
   const auto when = [&](const Json& object, const char* key) {
     return moment(number_at(object, key).value_or(start) - start, length);
   };
-  std::string text = fmt::format("{}: {} in {}\n", style.bold(title_of(entry)),
-                                 count_of(count_at(entry, "stacks"), "stack"), moment(length, length));
+  std::string text =
+      fmt::format("{}: {} in {}\n", style.bold(title_of(entry)),
+                  count_of(count_at(entry, "stacks"), "stack"), moment(length, length));
   for (const Json& stretch : member(entry, "stretches")) {
     text += fmt::format("  From {} to {} it {}{}\n{}{}", when(stretch, "from"),
                         when(stretch, "until"), printable(text_at(stretch, "summary")),
@@ -80,10 +81,9 @@ std::string profile_text(const Json& entry, const Style& style) {
                         hot_text(member(peak, "functions")));
   }
   if (const Json& gpu = member(entry, "gpu_idle"); number_at(gpu, "idle_s") > 0) {
-    text += fmt::format("  Its GPU was idle for {} of {}\n{}",
-                        moment(number_at(gpu, "idle_s").value_or(0), length),
-                        moment(number_at(gpu, "known_s").value_or(0), length),
-                        hot_text(member(gpu, "functions")));
+    text += fmt::format(
+        "  Its GPU was idle for {} of {}\n{}", moment(number_at(gpu, "idle_s").value_or(0), length),
+        moment(number_at(gpu, "known_s").value_or(0), length), hot_text(member(gpu, "functions")));
   }
   return text;
 }

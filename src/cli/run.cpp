@@ -72,15 +72,15 @@ class Observer {
  public:
   Observer(const Arguments& arguments, const RunExtras& extras)
       : arguments_(arguments),
- extras_(extras),
+        extras_(extras),
         run_(arguments.operands, arguments.value("name").value_or(""),
              service::traits_of_command(arguments.operands)) {}
 
   void start() {
     try {
       if (extras_.start) {
- extras_.start();
-}
+        extras_.start();
+      }
       std::thread([this] { work(); }).detach();
     } catch (const std::system_error& error) {
       end_with(error.what());

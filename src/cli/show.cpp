@@ -173,7 +173,8 @@ Status run(Invocation& call) {
                               usage_text(last, console.style())));
     for (const std::string& part :
          {timeline_text(series, console.style()), phases_text(last, console.style()),
-          findings_text(findings, zone, console.style()), profiles_text(profiles, 1, console.style())}) {
+          findings_text(findings, zone, console.style()),
+          profiles_text(profiles, 1, console.style())}) {
       console.print(part.empty() ? "" : '\n' + part);
     }
   }

@@ -53,7 +53,8 @@ struct ProfiledProcesses::Use {
 };
 
 std::optional<int64_t> ProfiledProcesses::memory_of(int pid, const Process& process) const {
-  const auto text = process.pages ? process.pages->read() : proc_->read(host::file_of(pid, "statm"));
+  const auto text =
+      process.pages ? process.pages->read() : proc_->read(host::file_of(pid, "statm"));
   const auto resident = text.ok() ? field(*text, 1) : std::nullopt;
   const auto of_files = text.ok() ? field(*text, 2) : std::nullopt;
   return resident && of_files
@@ -87,7 +88,8 @@ std::optional<MaybeRank> ProfiledProcesses::rank_of(int pid) const {
 void ProfiledProcesses::identify(int pid, Process& process, Deadline now) {
   std::optional<MaybeRank> rank;
   if (now >= process.next_look) {
-    process.next_look = now + std::min<Deadline::duration>((now - process.first_seen) / 8, Seconds(5));
+    process.next_look =
+        now + std::min<Deadline::duration>((now - process.first_seen) / 8, Seconds(5));
     if (const auto text = proc_->read_list(host::file_of(pid, "environ"));
         text.ok() && !text->empty()) {
       rank = rank_in(*text);
@@ -172,7 +174,7 @@ std::map<MaybeRank, Slice> ProfiledProcesses::update() {
     const std::string& file = use.pressure_file;
     const auto stall = stalls_.contains(file) ? stalls_[file] : stalls_[file] = stalled(file);
     const auto note = [&, slice = &slices[rank]](Gauge gauge, std::optional<int64_t> value,
-                                                   double scale) {
+                                                 double scale) {
       slice->note(gauge, amount(value.value_or(0)) * scale, value ? seconds : 0);
     };
     const auto& [ticks, major_faults, bytes_read, bytes_written] = use.rises;

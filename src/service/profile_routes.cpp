@@ -117,7 +117,8 @@ Result<net::Response> profile_data_route(const Call& call) {
                        .body = std::move(packed)};
 }
 
-Result<std::string> fetch_profiles(Api& api, std::string_view job, net::Query query, std::span<const insight::Finding> findings) {
+Result<std::string> fetch_profiles(Api& api, std::string_view job, net::Query query,
+                                   std::span<const insight::Finding> findings) {
   if (std::ranges::count(findings, "hang", &insight::Finding::id) > 0) {
     query.emplace("hangs", "true");
   }

@@ -117,12 +117,13 @@ void Profiler::read_kernels() {
       break;
     }
     saw_cuda_ = true;
-    const auto within_run = [first = Micros(began_.time_since_epoch()),
-                             last = Micros((wall_clock() + Seconds(1)).time_since_epoch())](
-                                int64_t nanoseconds) {
-      // Each end is rounded alike, so that many kernels shorter than a microsecond still add up.
-      return std::max(first, std::min(Micros(nanoseconds / 1000), last));
-    };
+    const auto within_run =
+        [first = Micros(began_.time_since_epoch()),
+         last = Micros((wall_clock() + Seconds(1)).time_since_epoch())](int64_t nanoseconds) {
+          // Each end is rounded alike, so that many kernels shorter than a microsecond still add
+          // up.
+          return std::max(first, std::min(Micros(nanoseconds / 1000), last));
+        };
     std::map<MaybeRank, ProfileBuilder> pieces;
     for (const formats::CudaActivity& each : batch) {
       ProfileBuilder& piece = pieces[recorder.rank_of(each.pid).value_or(MaybeRank())];
@@ -185,9 +186,10 @@ void Profiler::finish(const Stream& job) {
   if (cuda_) {
     read_kernels();
     if (!saw_cuda_) {
-      recorder.add_troubles({"no kernel or copy was recorded: no process used CUDA, or one that "
-                             "did could not load the library or reach " +
-                             printable(cuda_folder_)});
+      recorder.add_troubles(
+          {"no kernel or copy was recorded: no process used CUDA, or one that "
+           "did could not load the library or reach " +
+           printable(cuda_folder_)});
     }
     std::error_code ignored;
     std::filesystem::remove_all(cuda_folder_, ignored);
@@ -206,8 +208,9 @@ void Profiler::send(const Stream& job, const Settings& settings) {
   }
   auto api = Api::open(settings, store::Store::IfAbsent::kPretend, kServerPatience);
   recorder.add_troubles(
-      api.ok() ? send_profiles(*api, [&](const Stream& each) { return own.contains(each.id); }).troubles
-               : std::vector{api.error().within("the profile is kept for jobfit sync").message});
+      api.ok()
+          ? send_profiles(*api, [&](const Stream& each) { return own.contains(each.id); }).troubles
+          : std::vector{api.error().within("the profile is kept for jobfit sync").message});
 }
 
 }  // namespace jobfit::service

@@ -30,6 +30,7 @@ std::string flame_document(const Profile& profile);
 
 /// That document from a store or a server. Empty if the job has no profile that the caller may see.
 /// The job's findings tell whether it hangs.
-Result<std::string> fetch_profiles(Api& api, std::string_view job, net::Query query, std::span<const insight::Finding> findings);
+Result<std::string> fetch_profiles(Api& api, std::string_view job, net::Query query,
+                                   std::span<const insight::Finding> findings);
 
 }  // namespace jobfit::service

@@ -116,8 +116,9 @@ Result<Why> why(std::string_view id, const std::optional<std::string>& log, Api*
   result.state = overall(result.states);
   TRY(explain_run(records, log, from_slurm ? &client : nullptr, history, settings, result));
   if (history != nullptr && result.findings) {
-    auto profiles = fetch_profiles(
-        *history, result.findings_of.empty() ? result.job : result.findings_of, {}, *result.findings);
+    auto profiles =
+        fetch_profiles(*history, result.findings_of.empty() ? result.job : result.findings_of, {},
+                       *result.findings);
     if (profiles.ok()) {
       result.profiles = *std::move(profiles);
     } else {

@@ -20,6 +20,8 @@ POSTGRES_LAB = SOURCE / "tests/lab/postgres-lab"
 ROLES = ["user", "coordinator", "admin", "agent", "feed"]
 # Made-up samples of job 1 on node n1, which peak at 768M. Format 1 must always be taken.
 BATCH = (SOURCE / "tests/fixtures/series-format-1.bin").read_bytes()
+# A made-up profile of rank 3 of that job: 4 s of I/O in load_batch, then 4 s on its GPU in step.
+PROFILE = (SOURCE / "tests/fixtures/profile-format-1.bin").read_bytes()
 SCRIPT = "#!/bin/sh\n#SBATCH -J fold -c 4 --mem=16G -t 10:00:00\n./fold --password=hunter\n"
 
 

@@ -4,7 +4,7 @@ import re
 import subprocess
 
 import contract
-from harness import BATCH, ROLES, SCRIPT, ServerTest, eventually, history
+from harness import BATCH, PROFILE, ROLES, SCRIPT, ServerTest, eventually, history
 
 SITE = str(contract.SOURCE / "examples/site.toml")
 BODIES = {
@@ -14,10 +14,13 @@ BODIES = {
     ("POST", "/api/v1/digest/claims"): {"recipient": "user alice", "topics": ["a"]},
     ("PUT", "/api/v1/jobs/{id}/cause"): {"cause": "crash"},
     ("POST", "/api/v1/series"): BATCH,
+    ("PUT", "/api/v1/jobs/{id}/profiles"): PROFILE,
     ("POST", "/api/v1/tokens"): {"name": "dave", "lifetime_s": 60},
 }
 # Where a route admits the role, and yet this request is not for it. The snapshot needs Slurm.
 EXCEPTIONS = {
+    **{(method, "/api/v1/jobs/{id}/profiles" + part, "coordinator"): 403
+       for method, part in [("PUT", ""), ("GET", ""), ("GET", "/flame"), ("GET", "/data")]},
     ("PUT", "/api/v1/jobs/{id}/cause", "coordinator"): 403,
     ("POST", "/api/v1/tokens", "user"): 403, ("POST", "/api/v1/tokens", "coordinator"): 403,
     ("DELETE", "/api/v1/tokens/{id}", "coordinator"): 404,
