@@ -69,8 +69,10 @@ std::string profile_text(const Json& entry, const Style& style) {
       fmt::format("{}: {} in {}\n", style.bold(title_of(entry)),
                   count_of(count_at(entry, "stacks"), "stack"), moment(length, length));
   for (const Json& stretch : member(entry, "stretches")) {
-    text += fmt::format("  From {} to {} it {}{}\n{}{}", when(stretch, "from"),
+    const auto cpus = number_at(stretch, "cpus");
+    text += fmt::format("  From {} to {} it {}{}{}\n{}{}", when(stretch, "from"),
                         when(stretch, "until"), printable(text_at(stretch, "summary")),
+ cpus && text_at(stretch, "bound") == "compute" ? fmt::format(" on {:.1f} CPUs", *cpus) : "",
                         member(stretch, "gpu_idle") == true ? " with its GPU idle" : "",
                         hot_text(member(stretch, "lines")),
                         hot_text(member(stretch, "kernels"), "of the GPU's work in"));

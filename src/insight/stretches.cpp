@@ -58,7 +58,11 @@ constexpr Rule kRules[] = {
      }},
     {"io", "waited on I/O",
      [](const Signs& signs) {
-       return signs.of(Doing::kWaitingForIo) >= std::max(kNotable, signs.of(Doing::kRunning));
+       // On a crowded node, a thread queues for a CPU after each call, and seems to run meanwhile.
+       const double io = signs.of(Doing::kWaitingForIo);
+       const double running = signs.of(Doing::kRunning);
+       const double on_cpu = std::min(running, signs.of(Gauge::kCpus).value_or(running));
+       return io > on_cpu && io + running - on_cpu >= kNotable;
      }},
     // The work may be that of native threads, or of another program.
     {"compute", "computed",
@@ -185,6 +189,9 @@ class Reckoner {
       return bound == Bound::kIo ? where.doing == Doing::kWaitingForIo
                                  : bound != Bound::kWaiting && where.doing < Doing::kWaiting;
     });
+    if (bound == Bound::kIo) {
+      return weights;
+    }
     for (size_t wait = 0; wait < kWaits && total_of(weights) < notable; ++wait) {
       weights = weigh(slice, [&](const Where& where) {
         return where.doing == Doing::kWaiting && stacks_.wait_of(where) == static_cast<Wait>(wait);

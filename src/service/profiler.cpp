@@ -54,6 +54,16 @@ Profiler::Profiler(const ProfileTarget& target, int64_t rate)
       gpus_taken_(wall_clock()),
       began_(gpus_taken_) {}
 
+Profiler::~Profiler() {
+  drop_cuda_folder();
+}
+
+void Profiler::drop_cuda_folder() {
+  if (std::error_code ignored; !cuda_folder_.empty()) {
+    std::filesystem::remove_all(std::exchange(cuda_folder_, ""), ignored);
+  }
+}
+
 void Profiler::trace_cuda() {
   const auto prepare = [&]() -> Status {
     TRY_ASSIGN(const std::string library, formats::find_cuda_injection());
@@ -191,8 +201,7 @@ void Profiler::finish(const Stream& job) {
            "did could not load the library or reach " +
            printable(cuda_folder_)});
     }
-    std::error_code ignored;
-    std::filesystem::remove_all(cuda_folder_, ignored);
+    drop_cuda_folder();
   }
   save(job, true);
 }

@@ -28,6 +28,7 @@ Result<std::optional<ProfileTarget>> job_target(std::string_view id);
 class Profiler {
  public:
   Profiler(const ProfileTarget& target, int64_t rate);
+  ~Profiler();
 
   /// Sets the variables that make commands record their kernels. Call it before any thread.
   void trace_cuda();
@@ -45,6 +46,7 @@ class Profiler {
 
  private:
   void read_kernels();
+  void drop_cuda_folder();
   void save(const Stream& job, bool finished);
 
   gpu::Ledger gpus_;

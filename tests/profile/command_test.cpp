@@ -18,7 +18,7 @@ using testing::Not;
 
 constexpr const char* kPython = "/usr/bin/python3";
 constexpr std::string_view kProgram = R"py(
-import multiprocessing, os, sys, threading, time
+import fcntl, mmap, multiprocessing, os, sys, tempfile, threading, time
 from concurrent.futures import ThreadPoolExecutor
 def spin(seconds):
     end = time.time() + seconds
@@ -31,9 +31,9 @@ def contend():
     for thread in threads: thread.start()
     for thread in threads: thread.join()
 def save():
-    file = os.open('/var/tmp', os.O_WRONLY | os.O_TMPFILE | os.O_DSYNC)
-    end = time.time() + 2.5
-    while time.time() < end: os.pwrite(file, b'x', 0)
+    file, block, end = tempfile.TemporaryFile(dir='/var/tmp'), mmap.mmap(-1, 8 << 20), time.time() + 2.5
+    fcntl.fcntl(file, fcntl.F_SETFL, os.O_DIRECT)
+    while time.time() < end: os.pwrite(file.fileno(), block, 0); os.fsync(file)
 def nap(seconds=2): time.sleep(seconds)
 def phases():
     with ThreadPoolExecutor(8) as pool:

@@ -89,6 +89,8 @@ TEST(Stretches, EachLabelHasItsSigns) {
       {"gil", {runs, {{kLoad}, kWaitingForGil, 3}}, {}},
       {"compute", {{{kStep}, kRunning, 8}, {{kLoad}, kWaitingForGil, 0.5}}, {}},
       {"io", {{{kLoad}, kWaitingForIo, 0.8}, {{kStep}, kRunning, 0.2}}, {}},
+      {"io", {{{kLoad}, kWaitingForIo, 0.15}, {{kLoad}, kRunning, 0.85}}, {{kCpus, 0.04}}},
+      {"compute", {{{kLoad}, kWaitingForIo, 0.15}, {{kLoad}, kRunning, 0.85}}, {{kCpus, 0.4}}},
       {"memory_pressure", {{{kLoad}, kWaitingForIo}}, {{kMemoryStall, 0.5}}},
       {"gpu", {runs}, {{kGpuBusy, 0.95}}},
       {"gpu", {sleeps, {{{"gemm"}}, kKernel, 0.9}}, {}},

@@ -45,8 +45,8 @@ class Profiles(ServerTest):
         command = ["profile", "--", "/usr/bin/python3", "-c", "import time; time.sleep(1)"]
         self.remote("user", *command, SLURM_JOB_ID="901", **job)
         start = int(time.time()) - 3600
-        self.local("import", "-", input="id,user,name,cluster,node_list,submit,start,state\n" + "".join(
-            f"{id},alice,fold,lab,n1,{start},{start},RUNNING\n" for id in [901, 902]))
+        self.local("import", "-", input="id,user,name,cluster,node_list,submit,start,end,state\n" + "".join(
+            f"{id},alice,fold,lab,n1,{start},{start},,RUNNING\n" for id in [901, 902]))
         self.remote("user", *command, SLURM_JOB_ID="902", **job)
         counts = lambda: [len(self.call("user", f"/api/v1/jobs/{id}/profiles").json["profiles"]) for id in [901, 902]]
         self.assertEqual(counts()[0], 0)
