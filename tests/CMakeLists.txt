@@ -99,6 +99,11 @@ jobfit_tests(profile profile jobfit_insight jobfit_formats jobfit_store nlohmann
 add_dependencies(profile_test jobfit fake_nvml)
 target_compile_definitions(profile_test PRIVATE JOBFIT_PROGRAM="$<TARGET_FILE:jobfit>"
                                                 JOBFIT_FAKE_NVML="$<TARGET_FILE_DIR:fake_nvml>")
+if(TARGET jobfit-cupti)
+  add_dependencies(profile_test jobfit-cupti fake_cupti cupti_host)
+  target_compile_definitions(profile_test PRIVATE JOBFIT_FAKE_CUPTI="$<TARGET_FILE:fake_cupti>"
+                                                  JOBFIT_CUPTI_HOST="$<TARGET_FILE:cupti_host>")
+endif()
 
 # One cluster serves all tests of a build. Where it cannot run, each test skips with the reason.
 set(lab ${CMAKE_CURRENT_SOURCE_DIR}/lab/slurm-lab)

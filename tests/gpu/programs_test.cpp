@@ -322,7 +322,7 @@ echo '{"traceEvents": [{"ph": "X", "name": "gpu_check_fill(int*)"}]}' >"$4")sh"}
       "GPU-a, NVIDIA A100, 1400, 40960, 66, 243.1, 400.00, 1215, 1410, 62, 0", node.path("nvcc"));
   EXPECT_EQ(kernels.code, 1) << kernels.err;
   EXPECT_THAT(kernels.out,
-              ContainsRegex("gpu_check_fill +1 +1  ok\n +gpu_check_add +0 +20  DIFFERS"));
+              ContainsRegex("gpu_check_fill +yes +1  ok\n +gpu_check_add +no +20  DIFFERS"));
 }
 
 }  // namespace

@@ -53,6 +53,12 @@ def play(busy):
     os.rename('next', 'nvml')
 def train():
     play(95); spin(3); play(0); nap(3)
+def launch():
+    import subprocess
+    with subprocess.Popen(sys.argv[2], stdin=subprocess.PIPE, text=True) as host:
+        print('init', file=host.stdin, flush=True)
+        start = time.time_ns(); spin(2); end = time.time_ns(); nap()
+        print(f'kernels 1 gemm 0 {start} {end}\ncopy 1 4096 0 {end} {end + 5000}', file=host.stdin)
 def strange():
     code = compute.__code__.replace(co_name='a;b\n"\\\x1b[2J', co_qualname='a;b\n"\\\x1b[2J', co_filename='é;\n.py')
     exec(code)
@@ -72,7 +78,8 @@ void eventually(const std::string& what, const std::function<bool()>& holds) {
 std::vector<std::string> stretches_of(const json& profile) {
   std::vector<std::string> all;
   for (const json& stretch : profile["stretches"]) {
-    all.push_back(stretch["bound"].get<std::string>() + (stretch["gpu_idle"] == true ? " idle " : " ") +
+    all.push_back(stretch["bound"].get<std::string>() +
+                  (stretch["gpu_idle"] == true ? " idle " : " ") +
                   stretch["functions"].at(0)["function"].get<std::string>());
   }
   return all;
@@ -97,7 +104,8 @@ class Profiling : public testing::Test {
 
   /// Returns the interpreter's id.
   std::string start(Words words) {
-    words.insert(words.begin(), {"/usr/bin/env", "-i", "-C", jobfit.path(""), "HOME=" + jobfit.path("")});
+    words.insert(words.begin(),
+                 {"/usr/bin/env", "-i", "-C", jobfit.path(""), "HOME=" + jobfit.path("")});
     words.insert(words.end(), {kPython, "job.py", "stay"});
     child = start_command(words, "", -1, -1);
     eventually("its start", [&] { return jobfit.read("pid").ends_with('\n'); });
@@ -109,12 +117,13 @@ class Profiling : public testing::Test {
 };
 
 TEST_F(Profiling, EachPhaseIsLabelledStoredAndWritten) {
-  const json report = profile({"--folded", "folded", "--speedscope", "scope", "--trace", "trace", "--",
-                               kPython, "job.py", "phases"});
+  const json report = profile({"--folded", "folded", "--speedscope", "scope", "--trace", "trace",
+                               "--", kPython, "job.py", "phases"});
   EXPECT_THAT(stretches_of(report["profiles"].at(0)),
               testing::IsSupersetOf({"compute compute", "gil spin", "io save", "waiting nap"}));
   EXPECT_GT(report["stacks"], report["torn_stacks"]);
-  EXPECT_THAT(jobfit.read("folded"), ContainsRegex("phases \\([^;]*\\);nap \\([^;]*job.py:18\\) [0-9]+\n"));
+  EXPECT_THAT(jobfit.read("folded"),
+              ContainsRegex("phases \\([^;]*\\);nap \\([^;]*job.py:18\\) [0-9]+\n"));
   EXPECT_THAT(jobfit.read("folded"), Not(ContainsRegex("_worker \\([^;]*\\) [0-9]{3}")));
   EXPECT_EQ(json::parse(jobfit.read("scope"))["profiles"].size(), 4U);
   std::map<std::string, int> kinds;
@@ -126,10 +135,12 @@ TEST_F(Profiling, EachPhaseIsLabelledStoredAndWritten) {
   EXPECT_GT(std::min({kinds["B"], kinds["C"], kinds["X"]}), 3);
 
   const std::string id = report["id"];
-  EXPECT_EQ(jobfit.json({"profile", "--job", id, "--trace", "again"})["profiles"], report["profiles"]);
+  EXPECT_EQ(jobfit.json({"profile", "--job", id, "--trace", "again"})["profiles"],
+            report["profiles"]);
   EXPECT_TRUE(jobfit.read("again") == jobfit.read("trace"));
   EXPECT_EQ(jobfit.json({"show", id})["jobs"][0]["profile"]["profiles"], report["profiles"]);
-  EXPECT_THAT(jobfit.output({"show", id}), ContainsRegex("it waited\n +[0-9]+% in nap at job.py:18"));
+  EXPECT_THAT(jobfit.output({"show", id}),
+              ContainsRegex("it waited\n +[0-9]+% in nap at job.py:18"));
   EXPECT_THAT(jobfit.output({"why", id}), HasSubstr("it was bound by the GIL"));
 }
 
@@ -140,7 +151,8 @@ TEST_F(Profiling, MemoryIsBlamedOnWhatAllocatedIt) {
 }
 
 TEST_F(Profiling, AScriptsRanksAndTheirWorkersAreFollowed) {
-  jobfit.write("job.sh", "RANK=1 /usr/bin/python3 job.py nap & RANK=0 /usr/bin/python3 job.py workers; wait");
+  jobfit.write("job.sh",
+               "RANK=1 /usr/bin/python3 job.py nap & RANK=0 /usr/bin/python3 job.py workers; wait");
   const json profiles = profile({"--", "/bin/sh", "job.sh"})["profiles"];
   ASSERT_EQ(profiles.size(), 2U);
   EXPECT_EQ(profiles[1]["rank"], 1);
@@ -150,15 +162,35 @@ TEST_F(Profiling, AScriptsRanksAndTheirWorkersAreFollowed) {
 
 TEST_F(Profiling, WhatRanWhileTheGpuWasIdleIsNamed) {
   jobfit.environment["LD_LIBRARY_PATH"] = JOBFIT_FAKE_NVML;
-  jobfit.environment["FAKE_NVML"] = jobfit.write("nvml", "card uuid=GPU-a name=A100 minor=0 busy=0");
+  jobfit.environment["FAKE_NVML"] =
+      jobfit.write("nvml", "card uuid=GPU-a name=A100 minor=0 busy=0");
   const json found = profile({"--", kPython, "job.py", "train"})["profiles"].at(0);
   EXPECT_THAT(stretches_of(found), testing::IsSupersetOf({"gpu spin", "waiting idle nap"}));
   EXPECT_EQ(found["gpu_idle"]["functions"].at(0)["function"], "nap");
 }
 
+TEST_F(Profiling, KernelsShareTheTimeline) {
+#ifdef JOBFIT_CUPTI_HOST
+  jobfit.environment["JOBFIT_CUPTI"] = JOBFIT_FAKE_CUPTI;
+  jobfit.environment["TMPDIR"] = jobfit.path("tmp");
+  std::filesystem::create_directory(jobfit.path("tmp"));
+  const json report =
+      profile({"--cuda", "--trace", "trace", "--", kPython, "job.py", "launch", JOBFIT_CUPTI_HOST});
+  const json& found = report["profiles"].at(0);
+  EXPECT_THAT(stretches_of(found), testing::IsSupersetOf({"gpu spin", "waiting idle nap"}))
+      << report;
+  EXPECT_THAT(found["stretches"].dump(), HasSubstr(R"("kernels":[{"file":null,"function":"gemm")"));
+  EXPECT_THAT(jobfit.read("trace"), HasSubstr("copy to the GPU"));
+  EXPECT_TRUE(std::filesystem::is_empty(jobfit.path("tmp")));
+#else
+  EXPECT_THAT(profile({"--cuda", "--", "/bin/true"})["warnings"].dump(),
+              HasSubstr("kernels are not recorded"));
+#endif
+}
+
 TEST_F(Profiling, NamesStayText) {
-  const Outcome outcome = jobfit.run({"profile", "--speedscope", "scope", "--trace", "trace", "--",
-                                      kPython, "job.py", "strange"});
+  const Outcome outcome = jobfit.run(
+      {"profile", "--speedscope", "scope", "--trace", "trace", "--", kPython, "job.py", "strange"});
   EXPECT_THAT(outcome.err, HasSubstr("in a;b"));
   EXPECT_THAT(outcome.err, Not(HasSubstr("\x1b")));
   for (const char* file : {"scope", "trace"}) {
@@ -168,7 +200,8 @@ TEST_F(Profiling, NamesStayText) {
 
 TEST_F(Profiling, TheCommandRunsAsItWouldWhateverIsWrong) {
   const Outcome outcome = jobfit.run(
-      {"profile", "--folded", "no/such/file", "--", "/bin/sh", "-c", "read a; echo $a; exit 3"}, "hi\n");
+      {"profile", "--folded", "no/such/file", "--", "/bin/sh", "-c", "read a; echo $a; exit 3"},
+      "hi\n");
   EXPECT_EQ(std::pair(outcome.code, outcome.out), std::pair(3, std::string("hi\n")));
   EXPECT_THAT(outcome.err, HasSubstr("no Python was seen"));
   EXPECT_THAT(outcome.err, HasSubstr("--folded: "));
@@ -178,7 +211,8 @@ TEST_F(Profiling, TheCommandRunsAsItWouldWhateverIsWrong) {
                                                {"profile", "--job", "1", "--duration", "soon"}}) {
     EXPECT_EQ(jobfit.run(words).code, 2);
   }
-  EXPECT_THAT(jobfit.run({"profile", "--job", "987654"}).err, HasSubstr("srun --jobid 987654 --overlap"));
+  EXPECT_THAT(jobfit.run({"profile", "--job", "987654"}).err,
+              HasSubstr("srun --jobid 987654 --overlap"));
 }
 
 TEST_F(Profiling, AKilledRunKeepsItsProfile) {
@@ -189,7 +223,8 @@ TEST_F(Profiling, AKilledRunKeepsItsProfile) {
     std::error_code error;
     for (const auto& file :
          std::filesystem::directory_iterator(jobfit.path(".local/share/jobfit/spool"), error)) {
-      if (file.path().filename().string().starts_with("profile-") && file.path().extension() == ".spool") {
+      if (file.path().filename().string().starts_with("profile-") &&
+          file.path().extension() == ".spool") {
         sizes.insert(file.file_size(error));
       }
     }
