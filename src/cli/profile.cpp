@@ -45,7 +45,8 @@ Status write_file(const std::string& path, decltype(&formats::write_folded) writ
   Status status;
   std::string pending;
   write(exhibits, [&](std::string_view text) {
-    if ((pending += text).size() > 64 * kKiB) {
+    pending += text;
+    if (pending.size() > 64 * kKiB) {
       status = status.ok() ? file.write(pending) : status;
       pending.clear();
     }

@@ -70,12 +70,13 @@ std::string profile_text(const Json& entry, const Style& style) {
                   count_of(count_at(entry, "stacks"), "stack"), moment(length, length));
   for (const Json& stretch : member(entry, "stretches")) {
     const auto cpus = number_at(stretch, "cpus");
-    text += fmt::format("  From {} to {} it {}{}{}\n{}{}", when(stretch, "from"),
-                        when(stretch, "until"), printable(text_at(stretch, "summary")),
- cpus && text_at(stretch, "bound") == "compute" ? fmt::format(" on {:.1f} CPUs", *cpus) : "",
-                        member(stretch, "gpu_idle") == true ? " with its GPU idle" : "",
-                        hot_text(member(stretch, "lines")),
-                        hot_text(member(stretch, "kernels"), "of the GPU's work in"));
+    text += fmt::format(
+        "  From {} to {} it {}{}{}\n{}{}", when(stretch, "from"), when(stretch, "until"),
+        printable(text_at(stretch, "summary")),
+        cpus && text_at(stretch, "bound") == "compute" ? fmt::format(" on {:.1f} CPUs", *cpus) : "",
+        member(stretch, "gpu_idle") == true ? " with its GPU idle" : "",
+        hot_text(member(stretch, "lines")),
+        hot_text(member(stretch, "kernels"), "of the GPU's work in"));
   }
   if (const Json& peak = member(entry, "memory_peak"); !member(peak, "functions").empty()) {
     text += fmt::format("  Memory grew to its peak of {} at {}\n{}",

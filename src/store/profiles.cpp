@@ -9,7 +9,7 @@ namespace {
 
 constexpr int64_t kMostProfiles = 4096;
 constexpr int64_t kMostBytes = 256 * kMiB;
-constexpr size_t kHeadCalls = 128;
+constexpr size_t kHeadCalls = 64;
 constexpr size_t kLongestHeadText = 256;
 
 /// With the innermost of its last stack, since all the heads of a job are in memory at once.

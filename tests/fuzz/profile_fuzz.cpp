@@ -22,7 +22,8 @@ void check(std::string_view bytes) {
   std::ignore = insight::account_of(*profile);
   std::ignore = insight::account_of(twice.profile);
   const formats::Exhibit exhibit{insight::without_idle_threads(*profile)};
-  for (const auto write : {formats::write_folded, formats::write_speedscope, formats::write_trace}) {
+  for (const auto write :
+       {formats::write_folded, formats::write_speedscope, formats::write_trace}) {
     write({&exhibit, 1}, [](std::string_view) {});
   }
   if (const auto again = formats::decode_profile(formats::encode_profile(*profile));

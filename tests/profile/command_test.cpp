@@ -18,7 +18,7 @@ using testing::Not;
 
 constexpr const char* kPython = "/usr/bin/python3";
 constexpr std::string_view kProgram = R"py(
-import fcntl, mmap, multiprocessing, os, sys, tempfile, threading, time
+import contextlib, fcntl, mmap, multiprocessing, os, sys, tempfile, threading, time
 from concurrent.futures import ThreadPoolExecutor
 def spin(seconds):
     end = time.time() + seconds
@@ -32,7 +32,7 @@ def contend():
     for thread in threads: thread.join()
 def save():
     file, block, end = tempfile.TemporaryFile(dir='/var/tmp'), mmap.mmap(-1, 8 << 20), time.time() + 2.5
-    fcntl.fcntl(file, fcntl.F_SETFL, os.O_DIRECT)
+    with contextlib.suppress(OSError): fcntl.fcntl(file, fcntl.F_SETFL, os.O_DIRECT)
     while time.time() < end: os.pwrite(file.fileno(), block, 0); os.fsync(file)
 def nap(seconds=2): time.sleep(seconds)
 def phases():
@@ -241,7 +241,7 @@ TEST_F(Profiling, AKilledRunKeepsItsProfile) {
 
 TEST_F(Profiling, ARunningProcessOrJobIsSampled) {
   const std::string scope = contents_of("/proc/sys/kernel/yama/ptrace_scope");
-  if (!scope.empty() && scope != "0\n" && getuid() != 0) {
+  if (!scope.empty() && scope != "0\n") {
     GTEST_SKIP() << "Yama lets only a process's ancestors read it";
   }
   const std::string job = std::to_string(9'000'000 + getpid());

@@ -130,7 +130,8 @@ TEST(Stretches, ALongWaitIsFoundWithItsOwnLineAndTheLeaf) {
 
 TEST(Stretches, IdleWorkersAndWaitingParentsDrownNothing) {
   const CodeLine boot = in_python("Thread._bootstrap_inner", "threading.py");
-  const Thread pool{{boot, in_python("_worker", "concurrent/futures/thread.py")}, kWaiting, 99, false};
+  const Thread pool{
+      {boot, in_python("_worker", "concurrent/futures/thread.py")}, kWaiting, 99, false};
   const Thread forked{{kMain, in_python("worker", "multiprocessing/pool.py")}, kWaiting, 16};
   const Thread parent{{kMain, in_python("Pool.map", "multiprocessing/pool.py")}, kWaiting};
   for (const Doing doing : {kRunning, kWaitingForIo, kWaiting}) {
@@ -209,7 +210,8 @@ TEST(ProfileFormat, ANameCannotBreakAFoldedLine) {
       Made().then(Seconds(2), {{{kMain, {"a;b\n\x1b", "é 1.py", 2}}}}).whole.profile};
   std::string text;
   formats::write_folded({&exhibit, 1}, [&](std::string_view piece) { text += piece; });
-  EXPECT_THAT(text, testing::MatchesRegex("<module> \\(/home/a/train.py:9\\);a[^;\n\x1b]+ 1.py:2\\) 200\n"));
+  EXPECT_THAT(text, testing::MatchesRegex(
+                        "<module> \\(/home/a/train.py:9\\);a[^;\n\x1b]+ 1.py:2\\) 200\n"));
 }
 
 /// Each has stood still for its number of seconds, up to second 1000.

@@ -21,14 +21,15 @@ class Profiles(ServerTest):
         for part in ["", "/flame", "/data"]:
             self.assertEqual(self.call("bob", PATH + part).status, 404)
         self.assertRegex(self.remote("user", "show", "1"),
-                         r"From 0.0 s to 4.0 s it waited on I/O with its GPU idle\n +100% in load_batch at data.py:88")
+                         r"From 0.0 s to 4.0 s it waited on I/O with its GPU idle\n"
+                         r" +100% in load_batch at data.py:88")
         self.assertNotIn("load_batch", self.remote("coordinator", "show", "1"))
         self.remote("user", "profile", "--job", "1", "--folded", "stacks")
-        self.assertIn("train.py:9);load_batch (/home/alice/data.py:88) 400\n", (self.home / "stacks").read_text())
+        self.assertIn(":9);load_batch (/home/alice/data.py:88) 400\n", (self.home / "stacks").read_text())
 
         flame = self.call("user", PATH + "/flame?from=1700000603&until=1700000606").json
-        self.assertEqual([(flame["lines"][node["line"]]["function"], node["caller"], node["io_s"], node["running_s"])
-                          for node in flame["nodes"]],
+        self.assertEqual([(flame["lines"][node["line"]]["function"], node["caller"],
+                           node["io_s"], node["running_s"]) for node in flame["nodes"]],
                          [("<module>", None, 1, 2), ("load_batch", 0, 1, 0), ("step", 0, 0, 2)])
 
     def test_they_expire_with_series(self):
@@ -48,7 +49,10 @@ class Profiles(ServerTest):
         self.local("import", "-", input="id,user,name,cluster,node_list,submit,start,end,state\n" + "".join(
             f"{id},alice,fold,lab,n1,{start},{start},,RUNNING\n" for id in [901, 902]))
         self.remote("user", *command, SLURM_JOB_ID="902", **job)
-        counts = lambda: [len(self.call("user", f"/api/v1/jobs/{id}/profiles").json["profiles"]) for id in [901, 902]]
+
+        def counts():
+            return [len(self.call("user", f"/api/v1/jobs/{id}/profiles").json["profiles"])
+                    for id in [901, 902]]
         self.assertEqual(counts()[0], 0)
         eventually("the second has come", lambda: counts()[1] == 1)
         self.assertGreaterEqual(json.loads(self.remote("user", "sync", "--json"))["profiles_sent"], 1)

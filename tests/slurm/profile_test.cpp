@@ -30,8 +30,12 @@ TEST_F(Profiled, WhyNamesTheRankThatHangsElsewhere) {
               ContainsRegex("Rank 1 on .* is stuck in another place.*load_batch at .*train.py:4\n"
                             "  while rank 0 is in:.*barrier at .*train.py:3\n"));
 
-  const json live = alice.json({"profile", "--job", job, "--duration", "1.5"});
-  EXPECT_EQ(live["profiles"].size(), 2U) << live;
+  // Yama may let only a process's ancestors read it.
+  if (const auto scope = contents_of("/proc/sys/kernel/yama/ptrace_scope");
+      scope.empty() || scope == "0\n") {
+    const json live = alice.json({"profile", "--job", job, "--duration", "1.5"});
+    EXPECT_EQ(live["profiles"].size(), 2U) << live;
+  }
 
   alice.output({"scancel", job});
   await_end(job);
