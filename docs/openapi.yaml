@@ -176,7 +176,7 @@ paths:
       x-roles: [user, coordinator, admin]
       parameters: [
         *cluster, *user, *account, *partition, *name, *state, *since, *until, *currency, *cpu_price, *memory_price, *gpu_price,
-        *risk]
+        *risk, {name: min_cost, in: query, schema: *real, description: "Leave out users whose findings cost less in all"}]
       responses:
         '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Digest'}}}}
         default: *refusal

@@ -68,6 +68,9 @@ Status run(Invocation& call) {
   const bool sends = call.arguments.has("send");
   TRY_ASSIGN(const JobFilter filter, read_filter(call));
   net::Query query = service::query_of(filter);
+  if (const auto least = call.arguments.value("min-cost")) {
+    query.emplace("min_cost", *least);
+  }
   service::add_overrides(call.settings, fmt::format("{} risk", service::kPriceParameters), query);
   TRY_ASSIGN(service::Api api, call.history());
   TRY_ASSIGN(const std::string answer, api.get("/api/v1/digest", std::move(query)));
@@ -92,12 +95,15 @@ Command digest_command() {
   return {
       .name = "digest",
       .summary = "Write each user their costliest findings of the last week, and admins a summary",
-      .flags = std::vector<Flag>{{"send", "",
-                                  "Mail what is new through sendmail, and print only the outcome"},
-                                 kRiskFlag} +
-               filter_flags() + price_flags(),
+      .flags =
+          std::vector<Flag>{
+              {"send", "", "Mail what is new through sendmail, and print only the outcome"},
+              {"min-cost", "PRICE", "Leave out users whose findings cost less in all (default 0)"},
+              kRiskFlag} +
+          filter_flags() + price_flags(),
       .examples =
-          "  jobfit digest --since 30d --account physics\n  jobfit digest --send    # from cron, "
+          "  jobfit digest --since 30d --account physics\n  jobfit digest --send --min-cost 1    # "
+          "from cron, "
           "as an admin",
       .run = run};
 }

@@ -71,7 +71,7 @@ std::vector<Finding> examine(const Dossier& dossier, const Thresholds& threshold
                              const Prices& prices) {
   const Case job(dossier, thresholds);
   std::vector<Finding> findings;
-  if (!(job.seconds > 0 && job.seconds >= thresholds.least_run_s)) {
+  if (!(job.seconds >= std::max(thresholds.least_run_s, 1.0))) {
     return findings;
   }
   const auto is_found = [&](std::string_view id) {

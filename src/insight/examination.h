@@ -23,6 +23,8 @@ struct Dossier {
   std::vector<NodeShape> shapes;
   /// What its script and code set its threads with, as "bwa mem -t", and to what.
   std::vector<std::pair<std::string, double>> thread_settings;
+  /// Its script was read, and neither it nor its programs can reach another node.
+  bool stays_on_first_node = false;
   /// The options that would give it these CPUs and this memory in all, as far as options can.
   std::function<std::vector<std::string>(int64_t cpus, std::optional<Bytes> memory)> options;
 };

@@ -1,5 +1,7 @@
 #include "insight/finding.h"
 
+#include <cmath>
+
 #include "base/text.h"
 
 namespace jobfit::insight {
@@ -12,10 +14,12 @@ std::string loss_text(const Loss& loss) {
                                                        {loss.time_limit, "{} of time limit"}};
   std::vector<std::string> texts;
   for (const auto& [seconds, form] : parts) {
-    const bool brief = seconds < 1800;
-    if (seconds >= 3) {
-      texts.push_back(format_number(seconds / (brief ? 60 : 3600)) + ' ' +
-                      fmt::format(fmt::runtime(form), brief ? "minutes" : "hours"));
+    const auto [unit, name] = seconds < 120    ? std::pair(1.0, "seconds")
+                              : seconds < 3600 ? std::pair(60.0, "minutes")
+                                               : std::pair(3600.0, "hours");
+    if (seconds >= 2) {
+      texts.push_back(format_number(unit < 3600 ? std::round(seconds / unit) : seconds / unit) +
+                      ' ' + fmt::format(fmt::runtime(form), name));
     }
   }
   return join(texts, ", ");

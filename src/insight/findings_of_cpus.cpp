@@ -88,10 +88,13 @@ Found idle_interactive(const Case& job) {
     quiet = std::fmin(quiet, job.watched ? node.quiet : NAN);
     tail = std::fmin(tail, job.watched ? node.quiet_tail : NAN);
   }
-  const bool by_mean = !job.watched && job.mean_cpus < job.limits.idle &&
-                       !(amount(job.job.usage.gpu_time) > job.limits.idle * job.seconds);
-  if (std::isnan(job.cpus) || !is_interactive(job) ||
-      !(by_mean || quiet > 0.75 * job.seconds || tail > job.limits.idle_s)) {
+  const bool by_series = quiet > 0.75 * job.seconds || tail > job.limits.idle_s;
+  const bool gpus_work = amount(job.job.usage.gpu_time) > job.limits.idle * job.seconds ||
+      std::ranges::any_of(job.nodes, [&](const NodeFacts& node) {
+        return std::ranges::any_of(node.gpus, [&](const GpuFacts& gpu) { return gpu.busy > job.limits.idle; });
+      });
+  const bool by_mean = !by_series && job.mean_cpus < job.limits.idle && !gpus_work;
+  if (std::isnan(job.cpus) || !is_interactive(job) || (!by_mean && !by_series)) {
     return std::nullopt;
   }
   return Finding{
@@ -114,15 +117,21 @@ Found idle_nodes(const Case& job) {
       idle.push_back(printable(node.node));
     }
   }
-  const double count = amount(std::ssize(idle));
-  if (idle.empty() || idle.size() == job.nodes.size()) {
+  // A node on which nothing starts has no series, and no accounting.
+  const bool by_script = idle.empty() && job.stays_on_first_node && job.nodes.size() <= 1;
+  const double count = by_script ? job.node_count - 1 : amount(std::ssize(idle));
+  if (count == 0 || (!by_script && idle.size() == job.nodes.size())) {
     return std::nullopt;
   }
   Loss loss = job.everything_for(job.seconds * count / job.node_count);
   loss.nodes = count * job.seconds;
   return Finding{
-      .evidence = fmt::format("Of its {}, {} did no work: {}.", whole_of(job.node_count, "node"),
-                              count, shorten(join(idle, ", "), 80)),
+      .evidence =
+          by_script
+              ? fmt::format("It had {}, but its script starts nothing on any but the first.",
+                            whole_of(job.node_count, "node"))
+              : fmt::format("Of its {}, {} did no work: {}.", whole_of(job.node_count, "node"),
+                            count, shorten(join(idle, ", "), 80)),
       .fix =
           "A script runs on its first node alone. Start an MPI program with srun, and give any "
           "other program one node.",
@@ -160,34 +169,39 @@ Found serial_program(const Case& job) {
   if (job.gpus > 0 || !(job.cpus >= 2) || !serial) {
     return std::nullopt;
   }
-  return Finding{.evidence = fmt::format(
-                     "Of its {}, it used {} on average{}.", whole_of(job.cpus, "CPU"),
-                     format_number(job.mean_cpus),
-                     std::isnan(job.peak_cpus)
-                         ? ""
-                         : fmt::format(", and never over {}", format_number(job.peak_cpus))),
-                 .fix = fmt::format("More CPUs do not make {} faster unless it is told to use "
-                                    "them. Pass it $SLURM_CPUS_PER_TASK, or ask for one.",
-                                    busiest_of(job)),
-                 .sbatch_flags = job.cpu_options(1),
-                 .loss = {.cpu = job.idle_cpu_seconds()}};
+  return Finding{
+      .evidence = fmt::format("It had {}, and kept {} busy on average{}.",
+                              whole_of(job.cpus, "CPU"), format_number(job.mean_cpus),
+                              std::isnan(job.peak_cpus)
+                                  ? ""
+                                  : fmt::format(", never over {}", format_number(job.peak_cpus))),
+      .fix = fmt::format("More CPUs do not make {} faster unless it is told to use "
+                         "them. Pass it $SLURM_CPUS_PER_TASK, or ask for one.",
+                         busiest_of(job)),
+      .sbatch_flags = job.cpu_options(1),
+      .loss = {.cpu = job.idle_cpu_seconds()}};
 }
 
 Found low_cpu_use(const Case& job) {
   if (job.gpus > 0 || !(job.mean_cpus < job.limits.cpu_used * job.cpus)) {
     return std::nullopt;
   }
-  Finding finding{.evidence = fmt::format(
-                      "Of its {}, it used {} on average{}.", whole_of(job.cpus, "CPU"),
-                      format_number(job.mean_cpus),
-                      std::isnan(job.peak_cpus)
-                          ? ""
-                          : fmt::format(", and {} at its busiest", format_number(job.peak_cpus))),
-                  .loss = {.cpu = job.idle_cpu_seconds()}};
+  Finding finding{
+      .evidence = fmt::format("It had {}, and kept {} busy on average{}.",
+                              whole_of(job.cpus, "CPU"), format_number(job.mean_cpus),
+                              std::isnan(job.peak_cpus)
+                                  ? ""
+                                  : fmt::format(", {} at most", format_number(job.peak_cpus))),
+      .loss = {.cpu = job.idle_cpu_seconds()}};
   const double enough = std::max(std::ceil(job.peak_cpus - 0.1), 1.0);
-  if (job.cpus == 1 || job.peak_cpus < 0.5) {
+  if (job.cpus == 1 && std::isnan(job.peak_cpus)) {
     finding.fix =
-        "It spent its time waiting. Look for a sleep, a lock, a download or a slow server.";
+        "It waited for something: a disk, a crowded node, a server or a sleep. A run with jobfit "
+        "sbatch --measure tells which.";
+  } else if (job.cpus == 1 || job.peak_cpus < 0.5) {
+    finding.fix =
+        "It waited, and not mostly for a disk or a CPU. Look for a sleep, a lock, a download or a "
+        "slow server.";
     finding.sbatch_flags = job.cpus > 1 ? job.cpu_options(1) : finding.sbatch_flags;
   } else if (std::isnan(job.peak_cpus)) {
     finding.fix =

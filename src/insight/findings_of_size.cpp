@@ -59,9 +59,9 @@ Found time_oversized(const Case& job) {
   return Finding{.evidence = fmt::format("It ran for {} of its limit of {}.",
                                          span_text(job.seconds), span_text(limit)),
                  .fix = fmt::format("A shorter limit lets it start sooner, in gaps that the "
-                                    "scheduler backfills. This one is {}.",
+                                    "scheduler backfills. The limit below is {}.",
                                     job.advised_time ? "from the history of like jobs"
-                                                     : "twice the run, from this run alone"),
+                                                     : "at least twice this one run"),
                  .sbatch_flags = {"--time=" + format_duration(wanted)},
                  .loss = {.time_limit = limit - job.seconds}};
 }

@@ -9,6 +9,8 @@ namespace {
 /// Bytes and operations a second. Below both, a job's own I/O cannot fill any disk.
 constexpr double kLittleIo = 1 * kMiB;
 constexpr double kFewOperations = 20;
+/// The rest of a full limit is the kernel's own memory.
+constexpr double kAtLimit = 0.85;
 
 auto mean_of(Metric metric) {
   return [metric](const NodeFacts& node) { return node.mean(metric); };
@@ -25,17 +27,15 @@ Loss lost_to(const Case& job, double share) {
   return loss;
 }
 
-bool is_nearly_full(const Case& job, const NodeFacts& node) {
-  return node.mean(Metric::kMemory) > 0.85 * job.memory / job.node_count;
+double memory_stall(const NodeFacts& node) {
+  return node.memory_stall;
 }
 
-/// Version 1 of cgroups has no pressure of a job's own: then the node's, while the job is blocked.
-double memory_stall(const NodeFacts& node) {
-  const double own = node.mean(Metric::kMemoryPressure);
-  const double of_node = node.mean(Metric::kNodeMemoryPressure);
-  return !std::isnan(own)            ? own
-         : std::isnan(node.io_stall) ? NAN
-                                     : std::min(of_node, node.io_stall);
+/// What one of its programs writes, another reads.
+bool is_piped(const NodeFacts& node) {
+  const auto [less, more] =
+      std::minmax({node.mean(Metric::kReadBytes), node.mean(Metric::kWriteBytes)});
+  return node.busy_programs > 1 && less > more / 2;
 }
 
 /// The node that waited most for I/O, if that held the job up. Some threads may wait while others
@@ -157,24 +157,23 @@ Found cpu_contention(const Case& job) {
 Found memory_pressure(const Case& job) {
   const NodeFacts* node = job.worst(memory_stall);
   if (node == nullptr || memory_stall(*node) < job.limits.pressure ||
-      !(is_nearly_full(job, *node) || node->mean(Metric::kMemory) + node->mean(Metric::kCache) >
-                                          0.95 * job.memory / job.node_count)) {
+      !(node->stalled_charge > kAtLimit * job.memory / job.node_count)) {
     return std::nullopt;
   }
-  return Finding{
-      .evidence = fmt::format("It stalled for memory {} of the time{}, at its own limit: it needed "
-                              "{} of {}, which left too little for the files that it reads.",
-                              format_share(memory_stall(*node)), job.on(*node),
-                              size_text(node->mean(Metric::kMemory)),
-                              size_text(job.memory / job.node_count)),
-      .fix = "Give it half as much memory again, or let it hold less at once.",
-      .sbatch_flags = job.options(0, to_bytes(1.5 * job.memory)),
-      .loss = lost_to(job, memory_stall(*node))};
+  return Finding{.evidence = fmt::format(
+                     "It stalled for memory {} of the time{}, at its own limit: it needed "
+                     "{} of {}, which left too little for the files that it reads.",
+                     format_share(memory_stall(*node)), job.on(*node),
+                     size_text(node->stalled_need), size_text(job.memory / job.node_count)),
+                 .fix = "Give it half as much memory again, or let it hold less at once.",
+                 .sbatch_flags = job.options(0, to_bytes(1.5 * job.memory)),
+                 .loss = lost_to(job, memory_stall(*node))};
 }
 
 Found memory_contention(const Case& job) {
   const NodeFacts* node = job.worst(memory_stall);
-  if (node == nullptr || memory_stall(*node) < job.limits.pressure || std::isnan(job.memory) ||
+  if (node == nullptr || memory_stall(*node) < job.limits.pressure ||
+      !(node->stalled_charge <= kAtLimit * job.memory / job.node_count) ||
       !(node->mean(Metric::kNodeMemoryPressure) >= job.limits.pressure)) {
     return std::nullopt;
   }
@@ -182,7 +181,7 @@ Found memory_contention(const Case& job) {
                      "It stalled for memory {} of the time{}, though it needed only {} of its {}. "
                      "The node as a whole stalled {} of the time.",
                      format_share(memory_stall(*node)), job.on(*node),
-                     size_text(node->mean(Metric::kMemory)), size_text(job.memory / job.node_count),
+                     size_text(node->stalled_need), size_text(job.memory / job.node_count),
                      format_share(node->mean(Metric::kNodeMemoryPressure))),
                  .fix = elsewhere(*node),
                  .sbatch_flags = excluding(*node),
@@ -236,7 +235,7 @@ Found tiny_io(const Case& job) {
          "Write through a buffer, and do not flush each line. Make small files on the node's own "
          "disk, and copy them back as one tar or zip archive."}}) {
     const NodeFacts* node = job.worst(mean_of(calls));
-    if (node != nullptr && node->mean(calls) >= job.limits.tiny_io_per_s &&
+    if (node != nullptr && !is_piped(*node) && node->mean(calls) >= job.limits.tiny_io_per_s &&
         node->mean(bytes) < job.limits.tiny_io_bytes * node->mean(calls)) {
       return Finding{.evidence = fmt::format(
                          "It made {} a second{}, of {:.0f} bytes on average. On a shared file "

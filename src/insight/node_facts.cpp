@@ -66,6 +66,18 @@ double highest(Points points, Metric metric) {
   return most;
 }
 
+/// The kernel's pressure leaves out waits for network file systems.
+double io_stall_at(const Point& point) {
+  const double blocked = point[Metric::kBlocked];
+  return std::fmax(point[Metric::kIoPressure], blocked > 1 ? 1 : blocked);
+}
+
+/// Version 1 of cgroups has no pressure of a job's own: then the node's, while the job is blocked.
+double memory_stall_at(const Point& point) {
+  const double own = point[Metric::kMemoryPressure];
+  return std::isnan(own) ? point[Metric::kNodeMemoryPressure] * io_stall_at(point) : own;
+}
+
 GpuFacts gpu_facts(const GpuTotals& totals, Points points, double idle) {
   const auto reader = [&](GpuMetric metric) {
     return [&, column = column_of(metric)](const Point& point) -> double {
@@ -136,11 +148,15 @@ NodeFacts facts_of(const std::string& node, const NodeView& view, const Threshol
   facts.peak_cpus = highest_mean(points, 5, [](const Point& point) { return point[Metric::kCpu]; });
   facts.peak_memory = highest(points, Metric::kMemory);
   facts.peak_threads = highest(points, Metric::kThreads);
-  facts.io_stall = mean_of(points, [](const Point& point) {
-    const double blocked = point[Metric::kBlocked];
-    // The kernel's pressure leaves out waits for network file systems.
-    return std::fmax(point[Metric::kIoPressure], blocked > 1 ? 1 : blocked);
-  });
+  facts.io_stall = mean_of(points, io_stall_at);
+  facts.memory_stall = mean_of(points, memory_stall_at);
+  const auto while_stalled = [&](Metric metric) {
+    return mean_of(points,
+                   [&](const Point& point) { return point[metric] * memory_stall_at(point); }) /
+           facts.memory_stall;
+  };
+  facts.stalled_need = while_stalled(Metric::kMemory);
+  facts.stalled_charge = facts.stalled_need + while_stalled(Metric::kCache);
 
   const size_t busy = column_of(GpuMetric::kBusy);
   const auto is_silent = [](const Point& point) {
@@ -169,6 +185,8 @@ NodeFacts facts_of(const std::string& node, const NodeView& view, const Threshol
 
   for (const auto& [name, use] : view.programs) {
     facts.programs.push_back(name);
+    facts.busy_programs +=
+        amount(use.cpu) >= 0.05 * facts.mean(Metric::kCpu) * facts.watched ? 1 : 0;
   }
   std::ranges::stable_sort(facts.programs, std::greater(),
                            [&](const std::string& name) { return view.programs.at(name).cpu; });

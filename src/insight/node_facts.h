@@ -39,6 +39,10 @@ struct NodeFacts {
   double peak_threads = NAN;
   /// The share of time in which some task waited for I/O.
   double io_stall = NAN;
+  /// The same for memory, and what the job needed and had charged to it while it waited.
+  double memory_stall = NAN;
+  double stalled_need = NAN;
+  double stalled_charge = NAN;
   /// Time with no CPU, GPU or I/O in use: in all, and at the end.
   double quiet = 0;
   double quiet_tail = 0;
@@ -47,6 +51,8 @@ struct NodeFacts {
   std::optional<Growth> growth;
   /// The busiest first.
   std::vector<std::string> programs;
+  /// How many of them took a twentieth of its CPU time or more.
+  int64_t busy_programs = 0;
   bool has_interactive_step = false;
   std::vector<GpuFacts> gpus;
 

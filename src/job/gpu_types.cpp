@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <ranges>
 #include <string>
 
 #include "base/text.h"
@@ -47,9 +48,9 @@ std::optional<int64_t> gigabytes_in(std::string_view word) {
 std::optional<Bytes> size_of_gpu_type(std::string_view type) {
   const std::vector<std::string> words = words_of(type);
   // In a MIG profile, the "2g" before the size counts slices. Alone, it leaves the size unknown.
-  for (auto word = words.rbegin(); word != words.rend(); ++word) {
-    if (const auto size = gigabytes_in(*word)) {
-      return word->ends_with("gb") || *size > 7 ? std::optional(Bytes(*size * kGiB)) : std::nullopt;
+  for (const std::string& word : std::views::reverse(words)) {
+    if (const auto size = gigabytes_in(word)) {
+      return word.ends_with("gb") || *size > 7 ? std::optional(Bytes(*size * kGiB)) : std::nullopt;
     }
   }
   for (size_t length = 3; length > 0; --length) {

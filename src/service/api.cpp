@@ -40,7 +40,7 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"GET", "/api/v1/export", kPeople, "FILTER limit cursor", kHeavy, export_route},
     {"GET", "/api/v1/report", kPeople, "FILTER PRICES by top limit risk timezone", kHeavy,
      report_route},
-    {"GET", "/api/v1/digest", kPeople, "FILTER PRICES risk", kHeavy, digest_route},
+    {"GET", "/api/v1/digest", kPeople, "FILTER PRICES risk min_cost", kHeavy, digest_route},
     {"POST", "/api/v1/digest/claims", "admin", "", kWrite, claim_route},
     {"DELETE", "/api/v1/digest/claims/{id}", "admin", "", kWrite, release_route},
     {"POST", "/api/v1/advice", kPeople, "user risk", kQuick, advice_route},

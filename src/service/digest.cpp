@@ -72,6 +72,10 @@ Result<std::vector<insight::ExaminedJob>> examine_sample(store::Store& store, Ex
 
 Result<Digest> make_digest(const Call& call, const JobFilter& filter) {
   const Prices& prices = call.settings.prices;
+  const auto least = parse_real(call.value("min_cost").value_or("0"));
+  if (!least || *least < 0) {
+    return misuse("the least cost must be a number such as 0.5");
+  }
   TRY_ASSIGN(const insight::DigestSampler sampler, draw_sample(call, filter));
   TRY_ASSIGN(Examiner examiner, Examiner::open(call.store, call.settings, filter.audience));
   Digest digest{.jobs = sampler.jobs, .kinds = sampler.kinds};
@@ -98,7 +102,7 @@ Result<Digest> make_digest(const Call& call, const JobFilter& filter) {
     std::ranges::stable_sort(note.findings, std::greater(), [&](const FoldedFinding& each) {
       return each.finding.loss.cost(prices);
     });
-    if (!note.findings.empty()) {
+    if (!note.findings.empty() && note.loss.cost(prices) >= *least) {
       digest.notes.push_back(std::move(note));
     }
   }

@@ -12,6 +12,7 @@
 #include "service/job_series.h"
 #include "service/options.h"
 #include "service/site.h"
+#include "store/texts.h"
 
 namespace jobfit::service {
 namespace {
@@ -32,6 +33,26 @@ std::vector<std::pair<std::string, double>> thread_settings(const Job& job) {
     }
   }
   return found;
+}
+
+bool stays_on_first_node(const Job& job, const store::JobTexts& texts) {
+  const Traits traits = parse_traits(job.request.traits);
+  const std::string text = texts.script.value_or("") + texts.submit_line;
+  const auto is_named = [&](std::string_view word) { return text.find(word) != std::string::npos; };
+  const auto is_imported = [&](std::string_view name) {
+    return traits.marks.contains(fmt::format("import {}", name));
+  };
+  const auto is_local = [&](const std::string& program) {
+    const script::Tool* tool = script::find_tool(program);
+    return tool != nullptr ? tool->is(script::Tool::kLocal)
+                           : program.starts_with("python ") && traits.code != 0;
+  };
+  return (texts.script || is_named("--wrap")) && !traits.programs.empty() &&
+         std::ranges::all_of(traits.programs, is_local) &&
+         std::ranges::none_of(split_words("srun mpirun mpiexec torchrun ssh parallel NODELIST"),
+                              is_named) &&
+         std::ranges::none_of(split_words("dask deepspeed horovod mpi4py pyspark ray vllm"),
+                              is_imported);
 }
 
 /// No CPUs, or no memory, is as many or as much as it has.
@@ -153,6 +174,10 @@ Result<std::vector<Finding>> Examiner::examine(const store::StoredJob& attempt) 
   TRY_ASSIGN(script::Submission submission, stored_submission(store_, job, attempt.row));
   TRY_ASSIGN(const JobAdvice advice, adviser_->advise(submission));
   Dossier dossier = dossier_of(job, submission);
+  if (job.request.nodes > 1) {
+    TRY_ASSIGN(const store::JobTexts texts, store::texts_of(store_.database(), attempt.row));
+    dossier.stays_on_first_node = stays_on_first_node(job, texts);
+  }
   const auto site = load_site(store_, settings_, job.request.user);
   add_advice(advice, submission, site.ok() ? *site : std::nullopt, dossier);
   const insight::Thresholds thresholds = insight::thresholds_with(settings_.thresholds);

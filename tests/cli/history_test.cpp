@@ -240,7 +240,7 @@ TEST_F(History, JobsSortsByWasteAndSaysWhatItLeftOut) {
 }
 
 TEST_F(History, ShowOneJob) {
-  EXPECT_EQ(output({"show", "1"}), R"(Job        1
+  EXPECT_THAT(output({"show", "1"}), testing::StartsWith(R"(Job        1
 Name       fold_1
 State      COMPLETED
 User       ann
@@ -254,7 +254,13 @@ Ended      2026-03-02T11:05:00
 Memory (peak)         8G        2G         25%
 CPUs (mean)            4         1         25%
 Time            04:00:00  01:00:00         25%
-)");
+
+Findings
+)"));
+  EXPECT_EQ(column(json({"show", "1"})["jobs"][0]["findings"], "id"),
+            "memory_oversized serial_program");
+  EXPECT_NE(json({"digest", "--since", "2026-03-01"})["notes"].size(), 0);
+  EXPECT_EQ(json({"digest", "--since", "2026-03-01", "--min-cost", "1000"})["notes"].size(), 0);
   EXPECT_THAT(output({"show", "4_1"}), HasSubstr("Note: It was stopped at its time limit"));
   EXPECT_EQ(json({"show", "5"})["jobs"][0]["mem_peak_bytes"], nullptr);
 }

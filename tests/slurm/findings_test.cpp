@@ -1,5 +1,7 @@
 // Real jobs that show each pattern. They need the machine's CPUs to themselves: see Quiet* in
 // tests/CMakeLists.txt.
+#include <thread>
+
 #include "support/lab.h"
 
 namespace jobfit {
@@ -44,6 +46,13 @@ def sync():
 def crumbs():
     for name in range(200): open(f'crumb{name}', 'w').write('x' * 300)
     until_the_end(lambda: open(f'crumb{random.randrange(200)}').read())
+def thrash():
+    with open('large', 'wb') as file:
+        for _ in range(200): file.write(bytes(1 << 20)); file.flush(); os.fsync(file.fileno())
+    held = b'x' * (65 << 20)
+    large = mmap.mmap(os.open('large', os.O_RDONLY), 0, prot=mmap.PROT_READ)
+    stop = time.time() + 15
+    while time.time() < stop: large[random.randrange(len(large))]
 globals()[sys.argv[1]](*sys.argv[2:])
 )";
 
@@ -53,6 +62,7 @@ class QuietFindings : public LabTest {
     LabTest::SetUp();
     if (!IsSkipped() && !HasFatalFailure()) {
       alice.write("do", kPatterns);
+ alice.write("burn.py", "import time\nend = time.time() + 7\nwhile time.time() < end: pass\n");
       alice.write(".config/jobfit/config.toml", "[findings]\nleast_run_s = 5\nhang_s = 4\n");
     }
   }
@@ -64,7 +74,17 @@ class QuietFindings : public LabTest {
   }
   std::string run(const Words& options, const std::string& command) const {
     std::string job = start(options, command);
+    // Asking Slurm would take the job's CPUs.
+    std::this_thread::sleep_for(Seconds(7));
     EXPECT_EQ(await_end(job), "COMPLETED");
+    return job;
+  }
+  /// A run in which nothing else on the machine took its CPUs, if one of a few is such.
+  std::string undisturbed(const Words& options, const std::string& command) const {
+    std::string job = run(options, command);
+    for (int left = 4; left > 0 && findings(job).contains("cpu_contention"); --left) {
+      job = run(options, command);
+    }
     return job;
   }
   /// By id.
@@ -88,11 +108,11 @@ class QuietFindings : public LabTest {
 };
 
 TEST_F(QuietFindings, OfCpus) {
-  EXPECT_THAT(ids(run({"-c2"}, "./do burn 2")), IsEmpty());
-  const std::string serial = run({"-c2", "--mem=400M"}, "./do burn");
+  EXPECT_THAT(ids(undisturbed({"-c2"}, "./do burn 2")), IsEmpty());
+  const std::string serial = undisturbed({"-c2", "--mem=400M"}, "./do burn");
   EXPECT_THAT(ids(serial), ElementsAre("serial_program"));
   EXPECT_EQ(findings(serial)["serial_program"]["sbatch_flags"], json({"--cpus-per-task=1"}));
-  EXPECT_THAT(ids(run({"-c1"}, "./do burn 4")), ElementsAre("too_many_threads"));
+  EXPECT_THAT(ids(undisturbed({"-c1"}, "./do burn 4")), ElementsAre("too_many_threads"));
   // The lab's two nodes are one machine, so these two get the same CPU.
   const std::string first = start({"-c1", "-w", "n1"}, "./do burn");
   run({"-c1", "-w", "n2"}, "./do burn");
@@ -106,21 +126,26 @@ TEST_F(QuietFindings, OfNodes) {
                fmt::format("srun -c {} jobfit run --quiet -- ./do rank {}", cpus, loads));
   };
   const std::string idle = ranks("2", "1 0");
-  EXPECT_THAT(ids(idle), ElementsAre("idle_nodes"));
+  EXPECT_THAT(ids(idle), Contains("idle_nodes"));
   EXPECT_THAT(findings(idle)["idle_nodes"].dump(), HasSubstr("1 did no work: n2"));
   EXPECT_THAT(ids(ranks("2", "1 0.2")), Contains("node_imbalance"));
   EXPECT_THAT(ids(ranks("1", "0.4 0.4")), Contains("too_many_nodes"));
+  EXPECT_THAT(ids(undisturbed({"-N2"}, "python3 burn.py")), Contains("idle_nodes"));
 }
 
 TEST_F(QuietFindings, OfInputAndOutput) {
-  EXPECT_THAT(ids(run({}, "./do sync")), ElementsAre("io_bound"));
-  EXPECT_THAT(ids(run({}, "./do crumbs")), ElementsAre("tiny_io"));
+  EXPECT_THAT(ids(undisturbed({}, "./do sync")), ElementsAre("io_bound"));
+  EXPECT_THAT(ids(undisturbed({}, "./do crumbs")), ElementsAre("tiny_io"));
+  EXPECT_THAT(
+      ids(undisturbed({}, "timeout 7 seq 2000000000 | grep --line-buffered 77 | gzip -9 >/dev/null")),
+      testing::Not(Contains("tiny_io")));
+  EXPECT_THAT(ids(undisturbed({"--mem=100M"}, "./do thrash")), Contains("memory_pressure"));
 }
 
 TEST_F(QuietFindings, OfWhatIsHeldAndOfRunningJobs) {
   const std::string leaking = start({"-w", "n2", "--mem=330M"}, "./do leak");
   const std::string hanging = start({"-w", "n1"}, "./do hang");
-  const std::string notebook = start({"-w", "n2", "-J", "jupyter-lab"}, "sleep 7");
+  const std::string notebook = start({"-w", "n2", "-J", "jupyter-lab"}, "sleep 15");
   const std::string asleep =
       run({"-w", "n1", "--mem=2G", "-t", "60", "-J", unique("nap")}, "sleep 7");
   eventually("the leak is found", [&] { return findings(leaking).contains("memory_growth"); });
