@@ -123,12 +123,14 @@ void LogJudge::read(Text line, bool may_have_rule) {
                         (in_warning && (shape.indented || shape.body.starts_with("In ")));
   if (rule != nullptr && !harmless) {
     // The script's next command, which misses what the failed one was to make, is no explanation.
-    const bool continues =
-        shape.indented || shape.body.starts_with("In ") || shape.body.starts_with("cannot ");
+    const bool continues = shape.indented || shape.body.starts_with("In ") ||
+                           shape.body.starts_with("cannot ") ||
+                           shape_of(last_line_).body.starts_with("Error using ");
     open_for_ = rule->weight == kComplaint && !continues ? 0 : open_for_;
-    add_sign({rule->cause, rule->weight, {keep(line, found.at)}, rule->fix});
+    const Weight weight = shape.fatal && rule->weight == kComplaint ? kError : rule->weight;
+    add_sign({rule->cause, weight, {keep(line, found.at)}, rule->fix});
   } else if (shape.error && !harmless && !shape.body.empty()) {
-    add_sign({kProgramError, kComplaint, {keep(line, 0)}});
+    add_sign({kProgramError, shape.fatal ? kExit : kComplaint, {keep(line, 0)}});
   } else {
     add_ordinary(shape, cue);
   }

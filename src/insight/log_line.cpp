@@ -15,7 +15,7 @@ constexpr int kMostTags = 12;
 
 constexpr auto kAsides =
     std::to_array<Text>({"warning", "warn", "info", "debug", "note", "notice", "trace"});
-constexpr auto kErrors = std::to_array<Text>({"ERROR", "CRITICAL", "FATAL", "SEVERE"});
+constexpr auto kErrors = std::to_array<Text>({"ERROR", "ERR", "CRITICAL", "FATAL", "SEVERE"});
 constexpr auto kDateWords = std::to_array<Text>(
     {"Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun", "Jan", "Feb", "Mar", "Apr",
      "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec", "UTC", "AM",  "PM"});
@@ -36,6 +36,7 @@ bool read_level(Text word, LineShape& shape) {
   }
   if (std::ranges::count(kErrors, word) > 0) {
     shape.error = !shape.aside;
+    shape.fatal = shape.fatal || (shape.error && word == "FATAL");
     return true;
   }
   return letter && (word[0] == 'E' || word[0] == 'F');
@@ -48,6 +49,8 @@ size_t bracket_length(Text text, LineShape& shape) {
   if (end == Text::npos) {
     return 0;
   }
+  // As bwa and htslib mark an error. Google's loggers put the letter on harmless lines too.
+  shape.error = shape.error || (text.starts_with("[E::") && !shape.aside);
   for (Text inside = text.substr(1, end - 1); !inside.empty();) {
     const Text word = inside.substr(0, inside.find_first_of(" :/|"));
     read_level(word, shape);

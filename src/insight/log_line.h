@@ -12,6 +12,8 @@ struct LineShape {
   /// By the logger's level. An aside is a warning, or less.
   bool aside = false;
   bool error = false;
+  /// An error that the program does not outlive.
+  bool fatal = false;
 };
 
 LineShape shape_of(std::string_view line);

@@ -10,6 +10,7 @@ using enum FailureCause;
 using enum Weight;
 
 /// The first row with a phrase in the line is taken. insight/phrases.h says how they are written.
+/// Go and libuv give the system's error texts in small letters.
 constexpr auto kRules = std::to_array<LogRule>({
     // Slurm, and the schedulers whose scripts it runs.
     {kTimeLimit, kVerdict,
@@ -35,8 +36,7 @@ constexpr auto kRules = std::to_array<LogRule>({
     {kCancelled, kExit,
      " STEP #.*CANCELLED AT|srun: forcing job termination|srun: Force Terminated job #$"},
     {kNodeFailure, kError,
-     "ORTE has lost communication with a remote daemon|"
-     "PRTE has lost communication with a remote daemon|"
+     "RTE has lost communication with *daemon|"
      "Task launch for * failed on node*Communication connection failure|"
      "srun: error: *Node failure|Cannot send after transport endpoint shutdown|"
      "Transport endpoint is not connected: '"},
@@ -46,14 +46,16 @@ constexpr auto kRules = std::to_array<LogRule>({
      "execvp error on file *No such file|unable to find the specified executable|"
      "could not access or execute an executable|"
      "unable to launch the specified application as it could not"},
-    {kPermission, kError, "execve(): *Permission denied|bad interpreter: Permission denied"},
+    {kPermission, kError,
+     "execve(): *Permission denied|bad interpreter: Permission denied|"
+     "srun: error: *Permission denied"},
 
     // Memory.
     {kHostOom, kError,
      "OOM when allocating *device:CPU|DefaultCPUAllocator: can't allocate|"
      "DefaultCPUAllocator: not enough memory"},
     {kGpuOom, kError,
-     "CUDA out of memory|CUDA*: out of memory|cuda failure*out of memory|"
+     "CUDA out of memory|CUDA*: out of memory|cuda fail*out of memory|cuda error*out of memory|"
      "CUDA_ERROR_OUT_OF_MEMORY|cudaErrorMemoryAllocation|cuda runtime error (2)|"
      "torch.OutOfMemoryError|cuda.OutOfMemoryError|cuda.memory.OutOfMemoryError|"
      "HIP out of memory|hipErrorOutOfMemory|HIP error: out of memory|XPU out of memory|"
@@ -62,7 +64,8 @@ constexpr auto kRules = std::to_array<LogRule>({
      "RESOURCE_EXHAUSTED: *to allocate|cudaMalloc*out of memory|cudaMalloc*failed|"
      "GPUassert: out of memory|out of memory on device|Dst tensor is not initialized|"
      "No available memory for the cache blocks|cuMemAlloc*out of memory|rmm::out_of_memory|"
-     "Cuda memory space failed to allocate|bad_alloc: out_of_memory: *CUDA"},
+     "Cuda memory space failed to allocate|bad_alloc: out_of_memory: *CUDA|"
+     "Execution of replica # failed: *failed to allocate|bytes for new constant"},
     {kHostOom, kError,
      "OutOfMemoryError: Java heap|GC overhead limit exceeded|OutOfMemoryError: Metaspace",
      "Raise Java's own limit with -Xmx, and ask for somewhat more memory than that."},
@@ -75,9 +78,11 @@ constexpr auto kRules = std::to_array<LogRule>({
      "Could not reserve enough space for|insufficient virtual memory|"
      "Allocation would exceed memory limit|Error allocating # bytes|"
      "memory allocation of # bytes failed|runtime: out of memory|JavaScript heap out of memory|"
-     "^Out of memory!|^Out of memory.|^Out of memory$|"
+     "^Out of memory!|^Out of memory.|^Out of memory$|^Out of memory attempting|"
+     "^Out of memory during|exceeds maximum array size preference|"
      "killed due to the node running low on memory|[Errno 12]|xmalloc: cannot allocate|"
-     "could not allocate memory ("},
+     "could not allocate memory (|unable to allocate *B heap|"
+     "failed to map segment*cannot allocate memory"},
     {kMissingSoftware, kError, "cannot allocate memory in static TLS"},
     {kHostOom, kComplaint,
      "cannot allocate memory|: out of memory|error*out of memory|ran out of memory|"
@@ -119,7 +124,7 @@ constexpr auto kRules = std::to_array<LogRule>({
 
     // Files and software.
     {kDiskFull, kError,
-     "No space left on device|Disk quota exceeded|[Errno 28]|[Errno 122]|"
+     "no space left on device|disk quota exceeded|[Errno 28]|[Errno 122]|"
      "not enough space on the disk|database or disk is full|Not enough disk space|ENOSPC:"},
     {kDiskFull, kComplaint,
      "file write failed|File size limit exceeded|: Quota exceeded|"
@@ -140,22 +145,23 @@ constexpr auto kRules = std::to_array<LogRule>({
      "EnvironmentNameNotFound|EnvironmentLocationNotFound|Could not find conda environment|"
      "CommandNotFoundError|Run 'conda init' before|bin/activate: No such file|"
      "conda.sh: No such file|executable file not found in|Exec format error|"
-     "line #: */bin/*: No such file"},
+     "line #: */bin/*: No such file|line #: */libexec/*: No such file"},
     {kPermission, kError,
-     "PermissionError|AccessDeniedException|[Errno 13]|[Errno 30]|PermissionDeniedError"},
+     "PermissionError|AccessDeniedException|[Errno 13]|[Errno 30]|PermissionDeniedError|"
+     "because of errno 13 |: unable to install packages"},
     {kPermission, kComplaint,
-     "Permission denied|Operation not permitted|Read-only file system|"
+     "permission denied|operation not permitted|read-only file system|"
      "permission to access file denied"},
     // Java gives this name to any file that it cannot open.
     {kMissingFile, kError,
      "FileNotFoundError|FileNotFoundException|NoSuchFileException|can't open file*[Errno 2]|"
-     "severe (29)|MissingInputException"},
+     "severe (29)|MissingInputException|^Error opening unit|because of errno 2 "},
     {kMissingFile, kComplaint,
-     "No such file or directory|: No such file$|error*file*does not exist|"
+     "no such file or directory|: No such file$|error*file*does not exist|"
      "error*path*does not exist|error*directory*does not exist|error*file not found|"
      "error*' does not exist|error*no such file|cannot change working directory|"
      "error*cannot open file|error*could not open file|error*cannot open input|"
-     "error*unable to open file|error*failed to open file"},
+     "error*unable to open file|error*failed to open file|^STOP *open*file"},
 
     // Between processes.
     {kCommunication, kError,
@@ -176,10 +182,11 @@ constexpr auto kRules = std::to_array<LogRule>({
      "Got completion with error|Got completion from peer|"
      "MPI peer process has unexpectedly disconnected|failed to TCP connect to a peer|"
      "unable to complete a TCP connection|PMIX ERROR: UNREACHABLE|"
-     "ORTE was unable to reliably start|error reading from connection"},
+     "RTE was unable to reliably start|RTE daemon has unexpectedly failed|"
+     "Assertion failed in file */netmod/|error reading from connection"},
     {kCommunication, kComplaint,
-     "Connection reset by peer|Connection refused|Connection timed out|No route to host|"
-     "Network is unreachable|Address already in use|Name or service not known|"
+     "connection reset by peer|connection refused|connection timed out|no route to host|"
+     "network is unreachable|address already in use|Name or service not known|"
      "Temporary failure in name resolution|Could not resolve host|Socket timed out on send/recv|"
      "NCCL WARN *NET/"},
 
@@ -190,43 +197,48 @@ constexpr auto kRules = std::to_array<LogRule>({
     {kCrash, kError,
      "Segmentation fault|segmentation violation|SIGSEGV|caught segfault|caught bus error|"
      "Bus error|SIGBUS|Floating point exception$|Floating point exception (|"
+     "^Floating point exception!|Assertion failed in file|"
      "# Floating point exception|: Floating point exception|(Floating point exception)|SIGFPE|"
      "double free or corruption|free(): invalid|free(): double free|malloc(): corrupted|"
      "malloc(): invalid|malloc(): memory corruption|munmap_chunk(): invalid|realloc(): invalid|"
      "corrupted size vs. prev_size|corrupted double-linked list|stack smashing detected|"
      "buffer overflow detected|ERROR: AddressSanitizer|Assertion `*' failed|"
      "fatal error has been detected by the Java|Caught signal 11|Caught signal number 11|"
+     "received signal 11|"
      "glibc detected|forrtl: error (65)|forrtl: error (72)|forrtl: error (73)"},
     {kCrash, kExit,
      "^Aborted$|^Aborted (core|# Aborted  |# Aborted$|srun: error: *: Aborted|(core dumped)|"
      "SIGABRT|signal 6 (Abort|SIGNAL: 6 |Signal: Aborted|Fatal Python error: Aborted|"
      "exitcode: -6)|exitcode: -11)|exitcode: -7)|exit code 134|exit code 139|exit code: 134|"
      "exit code: 139|return code = -11|EXIT CODE: 6$|EXIT CODE: 11$|died from signal 6|"
-     "died from signal 11|exited on signal 6|exitcode  : -6 |exitcode  : -11 "},
+     "died from signal 11|exited on signal 6|exitcode  : -6 |exitcode  : -11 |"
+     "exit status (134)|exit status (139)|exit status 134|exit status 139|"
+     "code: -6$|code -6$|code: -11$|code -11$|return value: -6$|return value: -11$"},
     {kHostOom, kExit,
      "^Killed$|]Killed$|# Killed  |# Killed$|line #: *# Killed|srun: error: *: Killed|"
      "killed by signal: Killed|signal 9 (Killed|SIGNAL: 9 |Killed (signal 9)|exitcode: -9)|"
      "with signal SIGKILL|Signals.SIGKILL|SIGKILL(-9)|(SIGKILL) received|exit code 137|"
      "exit code: 137|exit status 137|exit status (137)|return code = -9|"
      "Killed signal terminated program|EXIT CODE: 9$|died from signal 9|exited on signal 9|"
-     "exitcode  : -9 |with exit code -9"},
+     "exitcode  : -9 |with exit code -9|code: -9$|code -9$|return value: -9$"},
     {kCancelled, kExit,
      "^Terminated$|line #: *# Terminated|srun: error: *: Terminated|process killed (SIGTERM)|"
      "SignalException: Process|KeyboardInterrupt|killed by signal: Terminated|"
      "signal 15 (Terminated|signal (15): Terminated|exit code 143|process interrupted (SIGINT)|"
      "died from signal 15"},
     {kTimeLimit, kExit, "CPU time limit exceeded"},
-    {kMissingSoftware, kExit, "Exited with exit code 127|non-zero exit status 127"},
-    {kPermission, kExit, "Exited with exit code 126"},
+    {kMissingSoftware, kExit, "Exited with exit code 127|exit status 127|exit status (127)"},
+    {kPermission, kExit, "Exited with exit code 126|exit status 126|exit status (126)"},
     {kProgramError, kExit,
      "srun: error: *Exited with exit code|MPI_ABORT was invoked|application called MPI_Abort|"
      "failed (exitcode: #)|exits with return code = #|^ERROR STOP|^STOP 1|"
-     "Command exited with non-zero status"},
+     "Command exited with non-zero status|terminated without calling MPI_Finalize|"
+     "srun: error: Task launch for|srun: error: Application launch failed"},
     {kProgramError, kEcho,
      "ChildFailedError|ProcessRaisedException|ProcessExitedException|CalledProcessError|"
      "BrokenProcessPool|TerminatedWorkerError|DataLoader worker *exited unexpectedly|"
      "Error: Caught * in DataLoader worker|Error: Caught * in replica|RayTaskError|"
-     "BAD TERMINATION OF ONE|process returned$|exited with non-zero status|"
+     "BAD TERMINATION OF ONE|process returned$|exited with non-zero|finished abnormally|"
      "noticed that process rank|^Execution halted|^Error termination|make*: *] Error #|"
      "Exiting because a job execution failed|Error executing process >|^Error in rule |"
      "exiting improperly|Error executing rule"},
@@ -240,10 +252,19 @@ constexpr auto kRules = std::to_array<LogRule>({
      "syntax error: unexpected end|: error: the following arguments are required|"
      ": error: unrecognized arguments|: error: argument |A USER ERROR has occurred|"
      "^Error using |EXITING because of *error|srun: error: Unable to create step|srun: fatal: |"
-     "not enough slots available"},
+     "not enough slots available|^Error occurred during initialization of VM"},
     {kProgramError, kComplaint,
-     "^Error: |^error: |^Error!|^fatal: |: fatal error: |:#: error: |^[E::|died at * line #"},
+     "^Error: |^error: |^Error!|^fatal: |: fatal error: |:#: error: |died at * line #"},
+    {kProgramError, kExit, "FATAL ERROR| ABORT: |^ABORT: "},
 });
+
+/// Too common to count, but for a line that is known to be an error's.
+constexpr LogRule kFileInError = {
+    kMissingFile, kComplaint,
+    "unable to open*file|could not open*file|cannot open*file|can't open*file|"
+    "couldn't open*file|fail* to open*file|fail* to locate*file|could not find*file|"
+    "cannot find*file|unable to find*file|file not found|\" does not exist|' does not exist|"
+    "file*does not exist|file*doesn't exist|/*does not exist|/*doesn't exist"};
 
 struct CueRule {
   Cue cue;
@@ -255,7 +276,7 @@ constexpr auto kCues = std::to_array<CueRule>({
     {Cue::kTraceback, "Traceback (most recent call last)"},
     {Cue::kIgnored,
      "Exception ignored in|Exception ignored on|--- Logging error ---|"
-     "Error in atexit._run_exitfuncs"},
+     "Error in atexit._run_exitfuncs|, in _run_finalizers"},
     {Cue::kFrame, "^File \"*\", line #"},
     {Cue::kFatal,
      "^what(): |^Caused by: |Fortran runtime error|forrtl: severe|^Exception in thread \"|"
@@ -276,7 +297,7 @@ constexpr auto kCues = std::to_array<CueRule>({
      "cuda_executor.cc*failed to allocate|cuda_driver.cc*CUDA_ERROR_OUT_OF_MEMORY|"
      "Unable to initialize backend|from LD_PRELOAD cannot be preloaded|"
      "no version information available|rm: cannot remove|rmdir: failed|ls: cannot access|"
-     "find: *Permission denied|du: cannot|tput: |stty: |which: no |.bashrc: line|"
+     "find: *Permission denied|du: cannot|^tput: |^stty: |which: no |.bashrc: line|"
      ".bash_profile: line|/etc/profile|/etc/bashrc|kill: (|preserving permissions|"
      "preserving times|failed to preserve|pip's dependency resolver|_is_a_lwp|error: 0$|"
      "error: 0.|error: #.#|error: none|error: no error|errors: 0| 0 errors|no errors|: false$|"
@@ -284,7 +305,7 @@ constexpr auto kCues = std::to_array<CueRule>({
      "in case of |handler installed|installing *handler|installed *handler|registered *handler|"
      "registering *handler|no segmentation fault|Sending process # closing signal|"
      "floating-point exceptions are signalling|Failed to load image Python extension| PASSED|"
-     " ... ok$"},
+     " ... ok$|slurmstepd*cgroup|^Control socket connect("},
     {Cue::kSuccess,
      "completed successfully|finished successfully|successfully completed|successfully finished|"
      "training complete|training finished|finished training|normal termination|"
@@ -313,7 +334,7 @@ bool may_matter(std::string_view line) {
     for (const CueRule& row : kCues) {
       phrases.push_back(row.cue >= Cue::kFrame && row.cue <= Cue::kWarning ? row.phrases : "");
     }
-    phrases.emplace_back("Error|Exception|ERROR|FATAL|CRITICAL|SEVERE");
+    phrases.emplace_back("Error|Exception|ERROR|FATAL|CRITICAL|SEVERE|(ERR)|[E::");
     return Phrases(phrases);
   }();
   return any.may_match(line);
@@ -321,8 +342,14 @@ bool may_matter(std::string_view line) {
 
 RuleFound rule_for(std::string_view line, const LineShape& shape) {
   static const Phrases rules(phrases_of(kRules));
+  static const Phrases files(std::span(&kFileInError.phrases, 1));
   const auto found = rules.find(line, shape.body);
-  return found ? RuleFound{&kRules[found->row], found->at} : RuleFound();
+  const LogRule* rule = found ? &kRules[found->row] : nullptr;
+  const bool bare_error = rule == nullptr ? shape.error : rule->cause == kProgramError;
+  if (const auto file = bare_error ? files.find(line, shape.body) : std::nullopt) {
+    return {&kFileInError, file->at};
+  }
+  return {rule, found ? found->at : 0};
 }
 
 Cue cue_of(std::string_view line, const LineShape& shape) {

@@ -214,6 +214,90 @@ TEST(Log, SeesNoFailureInWhatWasHarmlessOrHandled) {
   }
 }
 
+TEST(Log, KnowsSystemErrorsInSmallLettersAndByNumber) {
+  expect_causes({
+      {"communication",
+       "ERROR: LoadError: TaskFailedException\n    nested task error: IOError: read: connection "
+       "timed out (ETIMEDOUT)"},
+      {"disk_full", "write /tmp/layer: no space left on device"},
+      {"permission", "mkdir /opt/cache: permission denied"},
+      {"missing_file",
+       "terminate called after throwing an instance of 'c10::Error'\n  what():  no luck because of "
+       "errno 2 on fopen"},
+  });
+}
+
+TEST(Log, TakesVagueWordsForAMissingFileOnlyInAnError) {
+  expect_causes({
+      {"missing_file",
+       "[E::load] could not find the index file\nx.sh: line 3: /a: Permission denied"},
+      {"missing_file", "(ERR): \"genome\" does not exist"},
+      {"missing_file", "FATAL ERROR: unable to open the mesh file"},
+      {"missing_file", "STOP cannot open the grid file"},
+      {"missing_file", " Error opening unit 8\nSegmentation fault"},
+      {"none", "could not find a checkpoint file, so this is a new run"},
+      {"none", "out/plots does not exist yet"},
+      {"program_error", "Error: column `age` does not exist\nExecution halted"},
+  });
+}
+
+TEST(Log, DoesNotTakeAFatalErrorBackForAClosingWord) {
+  expect_causes({
+      {"program_error", "FATAL: the image is damaged\nFinished at noon"},
+      {"program_error", "10:00 ... FATAL ERROR in the solver\nDone"},
+      {"permission", "FATAL: open a.sif: permission denied\n" + steps(1) + "Finished at noon"},
+      {"none", "ERROR: one sample is damaged\nFinished at noon"},
+  });
+}
+
+TEST(Log, ReadsHowAChildEndedInItsLaunchersWords) {
+  expect_causes({
+      {"permission", "Process `align (1)` terminated with an error exit status (126)"},
+      {"missing_software", "Process `align (1)` terminated with an error exit status (127)"},
+      {"crash", "assemble finished abnormally, err code: -11"},
+      {"host_oom", "the worker ended with code -9"},
+      {"program_error", "the worker finished abnormally, err code: -60"},
+      {"crash", "MPT: Received signal 11"},
+      {"program_error", "srun: error: Application launch failed: Invalid job credential"},
+      {"permission",
+       "srun: error: cannot read a.conf: Permission denied\nsrun: fatal: no settings"},
+      {"missing_file",
+       "sort: a.txt: No such file or directory\nException in thread \"main\" "
+       "java.lang.RuntimeException: sort exited with non-zero code 2"},
+      {"node_failure", "ORTE has lost communication with its daemon on n2"},
+      {"communication", "An ORTE daemon has unexpectedly failed on n2"},
+  });
+}
+
+TEST(Log, KnowsHowRuntimesWordTheirErrors) {
+  expect_causes({
+      {"gpu_oom", "RuntimeError: in storage.h\ncuda failed with code 2, out of memory"},
+      {"gpu_oom", "Execution of replica 1 failed: INTERNAL: Failed to allocate 64 bytes"},
+      {"host_oom", "Error using zeros\nOut of memory during the copy"},
+      {"permission", "Error using save\nUnable to write a.mat: permission denied."},
+      {"host_oom",
+       "Error occurred during initialization of VM\nUnable to allocate 8KB for a 64KB heap."},
+      {"host_oom", "Error using fit\nbad library\nfailed to map segment: Cannot allocate memory"},
+      {"permission", "Error in install.packages(\"a\") : unable to install packages"},
+      {"crash", "Assertion failed in file queue.c at line 3: n > 0"},
+      {"crash", "Floating point exception!\n" + kTimeUp},
+      {"missing_software", "x.sh: line 2: /opt/mod/libexec/mod: No such file or directory"},
+  });
+}
+
+TEST(Log, TellsNoiseFromErrorsThatResembleIt) {
+  expect_causes({
+      {"none", "tput: No such file or directory"},
+      {"disk_full", "sort: write failed: standard output: Disk quota exceeded"},
+      {"none", "slurmstepd: error: cannot make a cgroup: No space left on device"},
+      {"none", "Control socket connect(/tmp/s): Connection refused"},
+      {"none",
+       "Traceback (most recent call last):\n  File \"util.py\", line 3, in _run_finalizers\n    "
+       "f()\n  File \"shutil.py\", line 4, in rmtree\nOSError: [Errno 16] Device or resource busy"},
+      {"program_error", traceback("OSError: [Errno 16] Device or resource busy")},
+  });
+}
+
 TEST(Log, ShowsTheLinesOfTheCause) {
   const auto failure = failure_in(judge(steps(2) + traceback(kCudaOom) + kWatchdog + kExited));
   ASSERT_TRUE(failure);
