@@ -61,7 +61,7 @@ constexpr auto kRules = std::to_array<LogRule>({
      "HIP out of memory|hipErrorOutOfMemory|HIP error: out of memory|XPU out of memory|"
      "_STATUS_ALLOC_FAILED|CUFFT_ALLOC_FAILED|OOM when allocating|ResourceExhaustedError|"
      "RESOURCE_EXHAUSTED: *out of memory|Resource exhausted: out of memory|"
-     "RESOURCE_EXHAUSTED: *to allocate|cudaMalloc*out of memory|cudaMalloc*failed|"
+     "RESOURCE_EXHAUSTED: *to allocate|cuda*alloc*out of memory|cudaMalloc*failed|"
      "GPUassert: out of memory|out of memory on device|Dst tensor is not initialized|"
      "No available memory for the cache blocks|cuMemAlloc*out of memory|rmm::out_of_memory|"
      "Cuda memory space failed to allocate|bad_alloc: out_of_memory: *CUDA|"
@@ -143,6 +143,7 @@ constexpr auto kRules = std::to_array<LogRule>({
      "following module(s) are unknown|Unable to locate a modulefile|"
      "Lmod has detected the following error|cannot be loaded as requested|"
      "EnvironmentNameNotFound|EnvironmentLocationNotFound|Could not find conda environment|"
+     "Not a conda environment|"
      "CommandNotFoundError|Run 'conda init' before|bin/activate: No such file|"
      "conda.sh: No such file|executable file not found in|Exec format error|"
      "line #: */bin/*: No such file|line #: */libexec/*: No such file"},
@@ -226,6 +227,7 @@ constexpr auto kRules = std::to_array<LogRule>({
      "SignalException: Process|KeyboardInterrupt|killed by signal: Terminated|"
      "signal 15 (Terminated|signal (15): Terminated|exit code 143|process interrupted (SIGINT)|"
      "died from signal 15"},
+    {kMissingFile, kExit, "MissingOutputException"},
     {kTimeLimit, kExit, "CPU time limit exceeded"},
     {kMissingSoftware, kExit, "Exited with exit code 127|exit status 127|exit status (127)"},
     {kPermission, kExit, "Exited with exit code 126|exit status 126|exit status (126)"},
@@ -251,11 +253,13 @@ constexpr auto kRules = std::to_array<LogRule>({
      "LoadError:|syntax error near unexpected token|: unbound variable|"
      "syntax error: unexpected end|: error: the following arguments are required|"
      ": error: unrecognized arguments|: error: argument |A USER ERROR has occurred|"
-     "^Error using |EXITING because of *error|srun: error: Unable to create step|srun: fatal: |"
+     "^Error using |^Error in routine |EXITING because of *error|srun: error: Unable to create "
+     "step|srun: fatal: |"
      "not enough slots available|^Error occurred during initialization of VM"},
     {kProgramError, kComplaint,
-     "^Error: |^error: |^Error!|^fatal: |: fatal error: |:#: error: |died at * line #"},
-    {kProgramError, kExit, "FATAL ERROR| ABORT: |^ABORT: "},
+     "^Error: |^error: |^Error!|^fatal: |: fatal error: |:#: error: |died at * line #|"
+     ": fatal error in |^Error in *return code|Batch job submission failed"},
+    {kProgramError, kExit, "FATAL ERROR|FATAL IO ERROR| ABORT: |^ABORT: "},
 });
 
 /// Too common to count, but for a line that is known to be an error's.
@@ -291,7 +295,8 @@ constexpr auto kCues = std::to_array<CueRule>({
      "reducing the batch|halving|smaller batch size #|trying batch size|reconnected|"
      "going to /tmp instead|proceeding without"},
     {Cue::kHarmless,
-     "warning:|warning]|NCCL INFO|UCX  WARN| - WARNING - | - INFO - |:INFO:|:WARNING:|"
+     "warning:|warning]|level=warn|level=info|level=debug|"
+     "NCCL INFO|UCX  WARN| - WARNING - | - INFO - |:INFO:|:WARNING:|"
      "Could not load dynamic library|dso_loader|Unable to register cu|TF-TRT|"
      "failed call to cuInit|computation placer already|cuda_driver.cc*failed to allocate|"
      "cuda_executor.cc*failed to allocate|cuda_driver.cc*CUDA_ERROR_OUT_OF_MEMORY|"
@@ -356,7 +361,9 @@ Cue cue_of(std::string_view line, const LineShape& shape) {
   // The marks of set -x, of R's and Python's echo, of a comment, and of a boxed traceback.
   constexpr auto kQuoteMarks =
       std::to_array<std::string_view>({"+ ", "++ ", "> ", ">>> ", "#SBATCH", "--> ", "---> ", "│"});
-  if (std::ranges::any_of(kQuoteMarks, [&](auto mark) { return shape.body.starts_with(mark); })) {
+  // IPython's arrow points at a numbered line. OpenFOAM's starts an error.
+  if (!shape.body.starts_with("--> FOAM") &&
+      std::ranges::any_of(kQuoteMarks, [&](auto mark) { return shape.body.starts_with(mark); })) {
     return Cue::kQuote;
   }
   static const Phrases cues(phrases_of(kCues));

@@ -51,7 +51,10 @@ const Sign* own_account(std::span<const Sign> signs) {
     complaint = complaint != nullptr ? complaint : first_of(signs, kComplaint);
     const bool by_signal = killed || (exit != nullptr && exit->cause == kCrash);
     if (complaint == nullptr || (by_signal && (exit < complaint || !is_root(complaint->cause)))) {
-      return exit != nullptr ? exit : first_of(signs, kEcho);
+      // A launcher that has seen one task fail terminates the others.
+      const Sign* echo = first_of(signs, kEcho);
+      const bool tidied = killed && exit->cause == kCancelled && echo != nullptr && echo < exit;
+      return exit != nullptr && !tidied ? exit : echo;
     }
     return exit != nullptr && complaint->cause == kProgramError && exit->cause != kProgramError
                ? exit

@@ -264,6 +264,13 @@ TEST(Log, ReadsHowAChildEndedInItsLaunchersWords) {
       {"missing_file",
        "sort: a.txt: No such file or directory\nException in thread \"main\" "
        "java.lang.RuntimeException: sort exited with non-zero code 2"},
+      {"program_error",
+       "error: *** STEP 7.0 ON n1 CANCELLED AT noon DUE TO TASK FAILURE ***\nsrun: error: n1: "
+       "tasks 1-3: Terminated"},
+      {"cancelled", "srun: error: n1: tasks 0-3: Terminated\nExecution halted"},
+      {"missing_file", "MissingOutputException in rule sort"},
+      {"missing_software", "Not a conda environment: /e\nMissingOutputException in rule sort"},
+      {"program_error", "sbatch: error: Batch job submission failed: Invalid account"},
       {"node_failure", "ORTE has lost communication with its daemon on n2"},
       {"communication", "An ORTE daemon has unexpectedly failed on n2"},
   });
@@ -279,6 +286,9 @@ TEST(Log, KnowsHowRuntimesWordTheirErrors) {
        "Error occurred during initialization of VM\nUnable to allocate 8KB for a 64KB heap."},
       {"host_oom", "Error using fit\nbad library\nfailed to map segment: Cannot allocate memory"},
       {"permission", "Error in install.packages(\"a\") : unable to install packages"},
+      {"gpu_oom", "CudaPoolAllocator out of memory"},
+      {"program_error", "     Error in routine mix (1):\n     too many bands"},
+      {"program_error", " SOLVE: fatal error in the line search"},
       {"crash", "Assertion failed in file queue.c at line 3: n > 0"},
       {"crash", "Floating point exception!\n" + kTimeUp},
       {"missing_software", "x.sh: line 2: /opt/mod/libexec/mod: No such file or directory"},
@@ -290,6 +300,9 @@ TEST(Log, TellsNoiseFromErrorsThatResembleIt) {
       {"none", "tput: No such file or directory"},
       {"disk_full", "sort: write failed: standard output: Disk quota exceeded"},
       {"none", "slurmstepd: error: cannot make a cgroup: No space left on device"},
+      {"none", "level=warning msg=\"stat /run/a: no such file or directory\""},
+      {"none", "--> 12     die('FATAL ERROR')"},
+      {"program_error", "--> FOAM FATAL ERROR:\nthe mesh is open\nAborted (core dumped)"},
       {"none", "Control socket connect(/tmp/s): Connection refused"},
       {"none",
        "Traceback (most recent call last):\n  File \"util.py\", line 3, in _run_finalizers\n    "
