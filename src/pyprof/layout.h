@@ -31,6 +31,7 @@ struct Layout {
   /// It points at the innermost frame, or in 3.11 and 3.12 at a "C frame" that does.
   int thread_frame = kAbsent;
   int cframe_frame = kAbsent;
+  int cframe_previous = kAbsent;
   int frame_previous = kAbsent;
   int frame_code = kAbsent;
   /// An index until 3.10, and then a pointer into the code object.

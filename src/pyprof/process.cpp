@@ -14,6 +14,8 @@ constexpr size_t kMostRealms = 64;
 constexpr size_t kMostThreads = 4096;
 /// Each takes microseconds, so all are of the same moment of the job.
 constexpr int kMostAttempts = 16;
+/// After this many samples without running, a thread is polled only on a sign that it ran.
+constexpr int64_t kDormantAfter = 50;
 constexpr int kMostUnmatchedListings = 500;
 /// From the GIL's `locked` to its end: that, a count, and two conditions with their mutexes.
 constexpr size_t kGilTail = 16 + 2 * (sizeof(pthread_cond_t) + sizeof(pthread_mutex_t));
@@ -37,6 +39,15 @@ std::optional<std::array<uint64_t, kCount>> read_words(const Memory& memory,
     return std::nullopt;
   }
   return words;
+}
+
+std::optional<int64_t> cpu_time_of(int pid) {
+  clockid_t clock = 0;
+  timespec time = {};
+  if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &time) != 0) {
+    return std::nullopt;
+  }
+  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
 }
 
 }  // namespace
@@ -132,7 +143,7 @@ void Process::list_threads() {
   std::ranges::stable_sort(threads_, {}, [](const Thread& thread) { return thread.task.id(); });
 }
 
-bool Process::read_stack(Shared& shared, Thread& thread) {
+bool Process::read_stack(Shared& shared, Thread& thread, bool last_resort) {
   const Layout& layout = runtime_.layout;
   Snapshot& snapshot = shared.snapshot;
   std::array<char, kLargestHeader> bytes;
@@ -144,10 +155,17 @@ bool Process::read_stack(Shared& shared, Thread& thread) {
     return true;
   }
   auto innermost = field<Address>(bytes.data(), layout.thread_frame);
-  if (layout.cframe_frame != kAbsent && innermost != 0 &&
-      !snapshot.read(memory_, {innermost + layout.cframe_frame, sizeof innermost},
-                     reinterpret_cast<char*>(&innermost))) {
-    return false;
+  if (layout.cframe_frame != kAbsent && innermost != 0) {
+    const auto follow = [&](int offset) {
+      return snapshot.read(memory_, {innermost + offset, sizeof innermost},
+                           reinterpret_cast<char*>(&innermost));
+    };
+    // A C frame is linked in before it is filled. If the thread lost its CPU just then, no attempt
+    // will see more, and the C frame before it has the stack.
+    if ((last_resort && !follow(layout.cframe_previous)) || !follow(layout.cframe_frame) ||
+        (last_resort && innermost == 0)) {
+      return false;
+    }
   }
   const Walk walk = walk_frames(memory_, layout, snapshot, innermost, shared.raw_frames);
   snapshot.list_used(thread.blocks);
@@ -161,6 +179,42 @@ bool Process::read_stack(Shared& shared, Thread& thread) {
   return true;
 }
 
+const Process::Realm* Process::realm_of(const Thread& thread) const {
+  const auto realm = std::ranges::find(realms_, thread.identity.realm, &Realm::address);
+  return realm == realms_.end() ? nullptr : &*realm;
+}
+
+int64_t Process::polled_cpu_time() const {
+  int64_t sum = 0;
+  for (const Thread& thread : threads_) {
+    sum += thread.task.cpu_time();
+  }
+  return sum;
+}
+
+bool Process::update(Shared& shared, Thread& thread) {
+  const Realm* realm = realm_of(thread);
+  const Task::News news =
+      realm == nullptr ? Task::News::kGone
+                       : thread.task.poll({realm->gil + runtime_.layout.gil_locked, kGilTail},
+                                          realm->holder == thread.identity.state);
+  if (news == Task::News::kGone) {
+    // The next thread may get the same state and pthread_t, and must not be taken for this one.
+    thread.identity = {};
+    relist_ = true;
+    return true;
+  }
+  if (news == Task::News::kNone && thread.is_whole) {
+    return true;
+  }
+  thread.idle_for = 0;
+  thread.is_whole = false;
+  for (int attempt = 1; attempt <= kMostAttempts && !thread.is_whole; ++attempt) {
+    thread.is_whole = read_stack(shared, thread, attempt == kMostAttempts);
+  }
+  return thread.is_whole || is_same_program();
+}
+
 bool Process::sample(Shared& shared, const std::function<void(const ThreadSample&)>& visit) {
   if (!read_realms()) {
     return false;
@@ -169,40 +223,46 @@ bool Process::sample(Shared& shared, const std::function<void(const ThreadSample
     list_threads();
   }
   codes_.start_sample();
-  int last_given = 0;
+  bool any_dormant = false;
   for (Thread& thread : threads_) {
-    const auto realm = std::ranges::find(realms_, thread.identity.realm, &Realm::address);
-    if (realm == realms_.end() || thread.task.id() == last_given) {
-      continue;
+    if (++thread.idle_for > kDormantAfter) {
+      any_dormant = true;
+    } else if (!update(shared, thread)) {
+      return false;
     }
-    const bool holds_gil = realm->holder == thread.identity.state;
-    const Task::News news =
-        thread.task.poll({realm->gil + runtime_.layout.gil_locked, kGilTail}, holds_gil);
-    if (news == Task::News::kGone) {
-      // The next thread may get the same state and pthread_t, and must not be taken for this one.
-      thread.identity = {};
-      relist_ = true;
-      continue;
-    }
-    thread.is_whole &= news == Task::News::kNone;
-    for (int attempt = 0; attempt < kMostAttempts && !thread.is_whole; ++attempt) {
-      thread.is_whole = read_stack(shared, thread);
-    }
-    if (!thread.is_whole) {
-      if (!is_same_program()) {
+  }
+  // The process's clock is the sum of its threads' to the nanosecond. So if those just polled
+  // account for all of its advance, no other has run.
+  const auto total = any_dormant ? cpu_time_of(pid_) : std::nullopt;
+  if (any_dormant && (!total || *total - polled_cpu_time() != other_cpu_time_)) {
+    for (Thread& thread : threads_) {
+      if (thread.idle_for > kDormantAfter && !update(shared, thread)) {
         return false;
       }
+    }
+    other_cpu_time_ = total ? std::optional(*total - polled_cpu_time()) : std::nullopt;
+  }
+
+  int last_given = 0;
+  for (const Thread& thread : threads_) {
+    const Realm* realm = realm_of(thread);
+    const int id = thread.task.id();
+    if (realm == nullptr || id == last_given) {
+      continue;
+    }
+    if (!thread.is_whole) {
       ++shared.counts.torn;
     } else if (!thread.stack.empty()) {
       ++shared.counts.stacks;
-      last_given = thread.task.id();
-      // Holding the GIL and waiting for it are read microseconds apart.
-      const bool handing_over = thread.task.activity() == Activity::kWaitingForGil;
+      last_given = id;
+      const Activity activity = thread.task.activity();
+      // The GIL was read first, and may have been handed over since.
       visit({.pid = pid_,
-             .thread = thread.task.id(),
-             .is_main = thread.task.id() == pid_,
-             .activity = thread.task.activity(),
-             .holds_gil = holds_gil && !handing_over,
+             .thread = id,
+             .is_main = id == pid_,
+             .activity = activity,
+             .holds_gil =
+                 realm->holder == thread.identity.state && activity != Activity::kWaitingForGil,
              .stack = thread.stack});
     }
   }

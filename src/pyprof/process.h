@@ -55,12 +55,19 @@ class Process {
     std::vector<FrameId> stack;
     bool is_whole = false;
     std::vector<Address> blocks;
+    /// Samples since it last ran.
+    int64_t idle_for = 0;
   };
 
   bool read_realms();
   void list_threads();
   [[nodiscard]] Identity identity_in(Address state, const char* bytes) const;
-  bool read_stack(Shared& shared, Thread& thread);
+  bool read_stack(Shared& shared, Thread& thread, bool last_resort);
+  /// False if the process has ended or exec'd.
+  bool update(Shared& shared, Thread& thread);
+  [[nodiscard]] const Realm* realm_of(const Thread& thread) const;
+  /// Nanoseconds, as of each thread's last poll.
+  [[nodiscard]] int64_t polled_cpu_time() const;
 
   int pid_;
   Memory memory_;
@@ -70,6 +77,8 @@ class Process {
   std::vector<Realm> realms_;
   std::vector<Thread> threads_;
   bool relist_ = true;
+  /// The process's CPU time less its threads', when all of them were last polled.
+  std::optional<int64_t> other_cpu_time_;
   int unmatched_listings_ = 0;
 };
 

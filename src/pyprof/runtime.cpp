@@ -116,8 +116,12 @@ Finding examine(int pid, std::string_view path, Address start, const Symbols& sy
     if (pointer(thread + layout->thread_interpreter) == interpreter) {
       runtime.layout = *layout;
       if (runtime.version.empty()) {
+        const bool has_begun = pointer(thread + layout->thread_frame) != 0;
         runtime.version =
             old_version(memory, {start + symbols.zeroed.address, symbols.zeroed.size}, minor);
+        if (!has_begun && std::ranges::count(runtime.version, '.') < 2) {
+          return {};  // The buffer is filled before the first frame runs.
+        }
       }
       return {.runtime = runtime};
     }
@@ -179,7 +183,7 @@ Finding RuntimeFinder::find(int pid, bool expected) {
   if (!auxv.ok()) {
     // One that has ended has no command line.
     const std::string command = proc_text(pid, "cmdline", 1 << 22);
-    const bool named = std::string_view(command.c_str()).find("python") != std::string::npos;
+    const bool named = command.find("python") < command.find('\0');
     return !command.empty() && (expected || named) ? refused(pid) : Finding();
   }
   const Address token_address = token_address_in(*auxv);

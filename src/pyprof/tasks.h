@@ -24,6 +24,7 @@ class Task {
   News poll(Region gil, bool holds_gil);
 
   [[nodiscard]] int id() const { return id_; }
+  [[nodiscard]] int64_t cpu_time() const { return cpu_time_; }
   [[nodiscard]] Activity activity() const { return activity_; }
 
  private:

@@ -343,6 +343,24 @@ for _ in range(300):
   until("152 threads", [](const auto& all) { return all.size() == 152; });
 }
 
+TEST_F(Sampling, NoticesThatALongSleeperHasMoved) {
+  start({python("3.12")}, R"(
+os.mkfifo("bell")
+def sleeper():
+    tell("before") and open("bell")
+    time.sleep(tell("after"))
+threading.Thread(target=sleeper).start()
+while True:
+    time.sleep(0.001)
+)");
+  await("before");
+  for (int i = 0; i < 500; ++i) {
+    sample();
+  }
+  folder.write("bell", "");
+  await("after");
+}
+
 TEST_F(Sampling, MakesOddNamesValidAndShort) {
   start({python("3.13")}, R"(
 def odd(): time.sleep(600)

@@ -38,9 +38,10 @@ class Watched : public testing::Test {
   void start(Words words, const std::string& script, const std::string& name = "job.py") {
     words.push_back(
         folder.write(name, "import os, sys, threading, time\nfrom witness import tell\n" + script));
-    words.insert(words.begin(), {"setsid", "env", "-C", folder.path(""), "PYTHONUTF8=1",
-                                 "PYTHONPATH=" JOBFIT_SOURCE_DIR "/tests/pyprof",
-                                 "PYTHONPYCACHEPREFIX=" + pythons_ + "/bytecode"});
+    words.insert(words.begin(),
+                 {"setsid", "env", "-C", folder.path(""), "PYTHONUTF8=1", "PYTHONWARNINGS=ignore",
+                  fmt::format("PYTHONPATH={}/tests/pyprof", JOBFIT_SOURCE_DIR),
+                  "PYTHONPYCACHEPREFIX=" + pythons_ + "/bytecode"});
     root = start_command(words, "", -1, -1);
   }
 
