@@ -13,7 +13,8 @@ from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parent.parent
 RATE = 100
-ROUNDS = {"loop": 7, "threads": 7, "pytorch": 3}
+ROUNDS = {"loop": 3, "threads": 3, "pytorch": 2}
+PAIRED_SECONDS = 12
 VERSIONS = ["3.9", "3.10", "3.11", "3.12", "3.13", "3.14"]
 SPIES = ["py-spy", "py-spy --nonblocking"]
 # The second run with no profiler shows the noise.
@@ -38,14 +39,15 @@ class Bench:
             return [spy, "record", *mode.split()[1:], "-r", str(RATE), "-f", "raw", "-o", folded, "--"]
         return []
 
-    def run(self, mode: str, job: str, seconds: float, version: str = "3.12") -> Figures:
+    def run(self, mode: str, job: str, seconds: float, version: str = "3.12",
+            method: str = "steady") -> Figures:
         # A copy, since beside this file the job would take it for the library's module `profile`.
         script, report = self.folder / "job.py", self.folder / "report"
         script.write_bytes((SOURCE / "bench" / "profile_jobs.py").read_bytes())
         report.unlink(missing_ok=True)
         python = self.pythons / ("pytorch" if job == "pytorch" else version) / "bin" / "python"
         done = subprocess.run(
-            [*self.profiler(mode), python, script, job, str(seconds), report, str(os.getpid())],
+            [*self.profiler(mode), python, script, job, method, str(seconds), report, str(os.getpid())],
             env={"HOME": str(self.folder), "PATH": os.environ["PATH"], "PYTHONHASHSEED": "0"},
             capture_output=True, text=True)
         # py-spy may fail on its way out, after the job has ended.
@@ -55,7 +57,8 @@ class Bench:
         if mode == "jobfit":
             summary, _ = json.JSONDecoder().raw_decode(done.stderr[done.stderr.index("{"):])
             figures.update(stacks=summary["stacks"], torn=summary["torn_stacks"])
-            if summary["stacks"] < 0.8 * RATE * seconds * (150 if job == "threads" else 1):
+            sampled = seconds / 2 if method == "paired" else seconds
+            if summary["stacks"] < 0.8 * RATE * sampled * (150 if job == "threads" else 1):
                 sys.exit(f"jobfit took only {summary['stacks']} stacks of {job}")
         return figures
 
@@ -73,16 +76,16 @@ def cost(bench: Bench, job: str) -> list[bool]:
     runs: dict[str, list[Figures]] = {mode: [] for mode in MODES}
     for turn in range(ROUNDS[job]):
         for mode in MODES[::-1] if turn % 2 else MODES:
-            runs[mode].append(bench.run(mode, job, 2 if job == "pytorch" else 0.8))
-
-    def slowdown(mode: str, clock: str) -> float:
-        return 100 * statistics.median(a[clock] / b[clock] - 1 for a, b in zip(runs[mode], runs["alone"]))
+            runs[mode].append(bench.run(mode, job, 2 if job == "pytorch" else 1.2))
 
     cpu = {mode: 100 * statistics.median(run["profiler"] for run in runs[mode]) for mode in MODES}
     for mode in MODES[1:]:
-        print(f"{job:<8} {mode:<21} wall {slowdown(mode, 'wall'):+6.1f}%, CPU {slowdown(mode, 'cpu'):+5.1f}%;"
-              f" the profiler takes {cpu[mode]:5.2f}% of a core")
-    return [judge(f"{job}: slowdown, %", slowdown("jobfit", "wall"), 2),
+        ratio = statistics.median(a["wall"] / b["wall"] for a, b in zip(runs[mode], runs["alone"]))
+        print(f"{job:<8} {mode:<21} {ratio:5.2f} times as long; profiler at {cpu[mode]:5.2f}% of a core")
+    # Two runs differ by more than the target, so that is judged within one.
+    pairs = bench.run("jobfit", job, PAIRED_SECONDS, method="paired")
+    return [judge(f"{job}: slowdown in wall time, %", 100 * (pairs["wall"] - 1), 2),
+            judge(f"{job}: slowdown in CPU time, %", 100 * (pairs["cpu"] - 1), 2),
             *(judge(f"{job}: CPU against {spy}", cpu["jobfit"] / cpu[spy], 1) for spy in SPIES),
             judge(f"{job}: torn stacks, %", torn_percent(runs["jobfit"]), 1)]
 

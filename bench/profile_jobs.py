@@ -1,9 +1,10 @@
-"""The jobs that bench/profile.py profiles. Usage: profile_jobs.py JOB SECONDS REPORT BENCHMARK_PID"""
+"""The jobs that bench/profile.py profiles. Usage: profile_jobs.py JOB METHOD SECONDS REPORT BENCHMARK_PID"""
 
 import importlib
 import json
 import os
 import random
+import signal
 import statistics
 import sys
 import threading
@@ -85,33 +86,62 @@ def split() -> Piece:
     return piece
 
 
-def profiler_cpu(benchmark: int) -> float:
-    """Of the processes between the benchmark and this one."""
-    seconds = 0.0
-    pid = os.getppid()
-    while pid != benchmark:
-        seconds += time.clock_gettime(~pid << 3 | 2)  # Linux's id for a process's CPU clock.
-        pid = int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[1])
-    return seconds
+def profilers_below(benchmark: int) -> list[int]:
+    """The processes between the benchmark and this one."""
+    pids = [os.getppid()]
+    while pids[-1] != benchmark:
+        pids.append(int(Path(f"/proc/{pids[-1]}/stat").read_text().rpartition(")")[2].split()[1]))
+    return pids[:-1]
+
+
+def cpu_of(pids: list[int]) -> float:
+    return sum(time.clock_gettime(~pid << 3 | 2) for pid in pids)  # Linux's id for a process's CPU clock.
+
+
+def timed(piece: Piece) -> tuple[float, float]:
+    wall, cpu = time.perf_counter(), time.process_time()
+    piece()
+    return time.perf_counter() - wall, time.process_time() - cpu
+
+
+def steady(piece: Piece, seconds: float, profilers: list[int]) -> dict[str, float]:
+    times = []
+    before, began = cpu_of(profilers), time.perf_counter()
+    while (elapsed := time.perf_counter() - began) < seconds:
+        times.append(timed(piece))
+    # A piece spans several samples, so the median keeps their cost and drops other programs' bursts.
+    return {"wall": statistics.median(wall for wall, _ in times),
+            "profiler": (cpu_of(profilers) - before) / elapsed}
+
+
+def paired(piece: Piece, seconds: float, profilers: list[int]) -> dict[str, float]:
+    """Ratios of neighbouring pieces, one with the profiler running and one with it stopped."""
+    pairs: list[dict[signal.Signals, tuple[float, float]]] = []
+    end = time.perf_counter() + seconds
+    try:
+        while time.perf_counter() < end:
+            pairs.append({})
+            for order in random.sample([signal.SIGCONT, signal.SIGSTOP], 2):
+                for pid in profilers:
+                    os.kill(pid, order)
+                time.sleep(0.002)
+                pairs[-1][order] = timed(piece)
+    finally:
+        for pid in profilers:
+            os.kill(pid, signal.SIGCONT)
+    return {name: statistics.median(pair[signal.SIGCONT][at] / pair[signal.SIGSTOP][at] for pair in pairs)
+            for at, name in enumerate(["wall", "cpu"])}
 
 
 def main() -> None:
-    name, seconds, report, benchmark = sys.argv[1:]
+    name, method, seconds, report, benchmark = sys.argv[1:]
     piece = {job.__name__: job for job in (loop, threads, pytorch, calls, split)}[name]()
     warm = time.perf_counter() + 0.3
     while time.perf_counter() < warm:
         piece()
-    walls, cpus = [], []
-    before, began = profiler_cpu(int(benchmark)), time.perf_counter()
-    while (wall := time.perf_counter()) < began + float(seconds):
-        cpu = time.process_time()
-        piece()
-        walls.append(time.perf_counter() - wall)
-        cpus.append(time.process_time() - cpu)
-    # A piece spans several samples, so the median keeps their cost and drops other programs' bursts.
-    Path(report).write_text(json.dumps({
-        "wall": statistics.median(walls), "cpu": statistics.median(cpus),
-        "profiler": (profiler_cpu(int(benchmark)) - before) / (wall - began), **spent}))
+    measure = paired if method == "paired" else steady
+    figures = measure(piece, float(seconds), profilers_below(int(benchmark)))
+    Path(report).write_text(json.dumps({**figures, **spent}))
     os._exit(0)
 
 
