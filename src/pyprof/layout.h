@@ -36,6 +36,8 @@ struct Layout {
   int frame_code = kAbsent;
   /// An index until 3.10, and then a pointer into the code object.
   int frame_instruction = kAbsent;
+  /// Until 3.10, the generator or coroutine that owns the frame, if one does.
+  int frame_generator = kAbsent;
   /// A byte that equals `executing` from a frame's start to its return, until 3.10.
   int frame_state = kAbsent;
   int executing = 0;

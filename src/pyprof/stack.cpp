@@ -31,7 +31,8 @@ std::optional<Link> decode(const Layout& layout, const char* bytes) {
     const int64_t index = field<int32_t>(bytes, layout.frame_instruction);
     link.frame.offset = layout.minor == 9 ? index : 2 * index;
     link.has_returned = field<int8_t>(bytes, layout.frame_state) != layout.executing;
-    link.may_be_outermost = !link.has_returned;
+    link.may_be_outermost =
+        !link.has_returned && field<Address>(bytes, layout.frame_generator) == 0;
     return link;
   }
   const auto owner = field<uint8_t>(bytes, layout.frame_owner);
@@ -56,7 +57,7 @@ Walk walk_frames(const Memory& memory, const Layout& layout, Snapshot& snapshot,
                  std::vector<RawFrame>& frames) {
   const size_t size =
       std::max({layout.frame_previous + 8, layout.frame_code + 8, layout.frame_instruction + 8,
-                layout.frame_state + 1, layout.frame_owner + 1});
+                layout.frame_generator + 8, layout.frame_state + 1, layout.frame_owner + 1});
   std::array<char, kLargestHeader> bytes;
   frames.clear();
   Link inner{.called_from_c = true, .may_be_outermost = true};

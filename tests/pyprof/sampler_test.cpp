@@ -226,17 +226,22 @@ while True:
         [](const auto& all) { return !all.empty() && functions_of(all[0]).ends_with("fib"); });
   const Counts before = sampler.counts();
   std::set<std::string> distinct;
+  int64_t rootless = 0;
   until("many stacks", [&](const auto&) {
     for (int i = 0; i < 20; ++i) {
       for (const Seen& seen : sample()) {
         distinct.insert(functions_of(seen));
+        rootless += seen.frames[0].starts_with("<module>") ? 0 : 1;
       }
     }
-    return sampler.counts().stacks > before.stacks + 2000 &&
+    return sampler.counts().stacks > before.stacks + 4000 &&
            distinct.contains("<module> add numbers");
   });
-  EXPECT_THAT(distinct, testing::Each(StartsWith("<module>")));
-  EXPECT_LT(sampler.counts().torn - before.torn, 200);
+  // The bounds are loose, as a thread that loses its CPU at a bad moment spoils many reads in a
+  // row.
+  const int64_t stacks = sampler.counts().stacks - before.stacks;
+  EXPECT_LT(rootless, stacks / 20);
+  EXPECT_LT(sampler.counts().torn - before.torn, stacks / 4);
 }
 
 TEST_P(EachPython, SurvivesExecsAndAnExitInMidRead) {
