@@ -31,10 +31,13 @@ struct Layout {
   /// It points at the innermost frame, or in 3.11 and 3.12 at a "C frame" that does.
   int thread_frame = kAbsent;
   int cframe_frame = kAbsent;
+  int cframe_previous = kAbsent;
   int frame_previous = kAbsent;
   int frame_code = kAbsent;
   /// An index until 3.10, and then a pointer into the code object.
   int frame_instruction = kAbsent;
+  /// Until 3.10, the generator or coroutine that owns the frame, if one does.
+  int frame_generator = kAbsent;
   /// A byte that equals `executing` from a frame's start to its return, until 3.10.
   int frame_state = kAbsent;
   int executing = 0;

@@ -226,17 +226,22 @@ while True:
         [](const auto& all) { return !all.empty() && functions_of(all[0]).ends_with("fib"); });
   const Counts before = sampler.counts();
   std::set<std::string> distinct;
+  int64_t rootless = 0;
   until("many stacks", [&](const auto&) {
     for (int i = 0; i < 20; ++i) {
       for (const Seen& seen : sample()) {
         distinct.insert(functions_of(seen));
+        rootless += seen.frames[0].starts_with("<module>") ? 0 : 1;
       }
     }
-    return sampler.counts().stacks > before.stacks + 2000 &&
+    return sampler.counts().stacks > before.stacks + 4000 &&
            distinct.contains("<module> add numbers");
   });
-  EXPECT_THAT(distinct, testing::Each(StartsWith("<module>")));
-  EXPECT_LT(sampler.counts().torn - before.torn, 200);
+  // The bounds are loose, as a thread that loses its CPU at a bad moment spoils many reads in a
+  // row.
+  const int64_t stacks = sampler.counts().stacks - before.stacks;
+  EXPECT_LT(rootless, stacks / 20);
+  EXPECT_LT(sampler.counts().torn - before.torn, stacks / 4);
 }
 
 TEST_P(EachPython, SurvivesExecsAndAnExitInMidRead) {
@@ -341,6 +346,24 @@ for _ in range(300):
 )" + std::string(kTwoSleepers));
   await("side");
   until("152 threads", [](const auto& all) { return all.size() == 152; });
+}
+
+TEST_F(Sampling, NoticesThatALongSleeperHasMoved) {
+  start({python("3.12")}, R"(
+os.mkfifo("bell")
+def sleeper():
+    tell("before") and open("bell")
+    time.sleep(tell("after"))
+threading.Thread(target=sleeper).start()
+while True:
+    time.sleep(0.001)
+)");
+  await("before");
+  for (int i = 0; i < 500; ++i) {
+    sample();
+  }
+  folder.write("bell", "");
+  await("after");
 }
 
 TEST_F(Sampling, MakesOddNamesValidAndShort) {
