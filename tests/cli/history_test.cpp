@@ -258,7 +258,7 @@ Time            04:00:00  01:00:00         25%
 Findings
 )"));
   EXPECT_EQ(column(json({"show", "1"})["jobs"][0]["findings"], "id"),
-            "memory_oversized serial_program");
+            "serial_program memory_oversized");
   EXPECT_NE(json({"digest", "--since", "2026-03-01"})["notes"].size(), 0);
   EXPECT_EQ(json({"digest", "--since", "2026-03-01", "--min-cost", "1000"})["notes"].size(), 0);
   EXPECT_THAT(output({"show", "4_1"}), HasSubstr("Note: It was stopped at its time limit"));
