@@ -30,7 +30,11 @@ Result<std::string> MeasuredCopy::save(const std::string& name, std::string_view
   }
   folder_ = folder;
   // sbatch names a job after its file.
-  const std::string path = folder / fs::path(name).filename();
+  const fs::path original = fs::absolute(name, error);
+  const fs::path home = fs::canonical(original.parent_path(), error);
+  const std::string path =
+      fmt::format("{}{}{}", folder, script::kCopyFolder, (home / original.filename()).string());
+  fs::create_directories(fs::path(path).parent_path(), error);
   TRY_ASSIGN(const File file, File::create(path));
   TRY(file.write(text));
   return path;

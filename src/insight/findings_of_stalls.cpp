@@ -160,6 +160,11 @@ Found memory_pressure(const Case& job) {
       !(node->stalled_charge > kAtLimit * job.memory / job.node_count)) {
     return std::nullopt;
   }
+  // Without its own figure, a job that only streams files through its cache would look the same.
+  if (std::isnan(node->mean(Metric::kMemoryPressure)) &&
+      node->stalled_need < node->stalled_charge / 2) {
+    return std::nullopt;
+  }
   return Finding{.evidence = fmt::format(
                      "It stalled for memory {} of the time{}, at its own limit: it needed "
                      "{} of {}, which left too little for the files that it reads.",

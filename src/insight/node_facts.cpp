@@ -66,16 +66,37 @@ double highest(Points points, Metric metric) {
   return most;
 }
 
-/// The kernel's pressure leaves out waits for network file systems.
-double io_stall_at(const Point& point) {
-  const double blocked = point[Metric::kBlocked];
-  return std::fmax(point[Metric::kIoPressure], blocked > 1 ? 1 : blocked);
+double blocked_at(const Point& point) {
+  return point[Metric::kBlocked] > 1 ? 1 : point[Metric::kBlocked];
 }
 
-/// Version 1 of cgroups has no pressure of a job's own: then the node's, while the job is blocked.
-double memory_stall_at(const Point& point) {
-  const double own = point[Metric::kMemoryPressure];
-  return std::isnan(own) ? point[Metric::kNodeMemoryPressure] * io_stall_at(point) : own;
+/// The kernel's pressure leaves out waits for network file systems, and version 1 of cgroups has
+/// none of a job's own. A watcher that shares the job's CPU finds it blocked too seldom. So the
+/// node's pressure counts for a job that is seen blocked at times, as far as the job was asleep.
+void add_stalls(Points points, NodeFacts& facts) {
+  using enum Metric;
+  const bool has_own = !std::isnan(facts.mean(kIoPressure));
+  const bool blocks = mean_of(points, blocked_at) >= 0.05;
+  const auto for_io = [&](const Point& point) {
+    const double asleep = 1 - point[kCpu] - std::fmax(point[kRunQueue], 0);
+    return std::fmax(blocked_at(point), has_own  ? point[kIoPressure]
+                                        : blocks ? std::min(point[kNodeIoPressure], asleep)
+                                                 : NAN);
+  };
+  // Reading back what was evicted counts as pressure of both kinds.
+  const auto for_memory = [&](const Point& point) {
+    return !std::isnan(point[kMemoryPressure])
+               ? point[kMemoryPressure]
+               : for_io(point) * (point[kNodeMemoryPressure] > point[kNodeIoPressure] / 4 ? 1 : 0);
+  };
+  facts.io_stall = mean_of(points, for_io);
+  facts.memory_stall = mean_of(points, for_memory);
+  const auto while_stalled = [&](Metric metric) {
+    return mean_of(points, [&](const Point& point) { return point[metric] * for_memory(point); }) /
+           facts.memory_stall;
+  };
+  facts.stalled_need = while_stalled(kMemory);
+  facts.stalled_charge = facts.stalled_need + while_stalled(kCache);
 }
 
 GpuFacts gpu_facts(const GpuTotals& totals, Points points, double idle) {
@@ -148,15 +169,7 @@ NodeFacts facts_of(const std::string& node, const NodeView& view, const Threshol
   facts.peak_cpus = highest_mean(points, 5, [](const Point& point) { return point[Metric::kCpu]; });
   facts.peak_memory = highest(points, Metric::kMemory);
   facts.peak_threads = highest(points, Metric::kThreads);
-  facts.io_stall = mean_of(points, io_stall_at);
-  facts.memory_stall = mean_of(points, memory_stall_at);
-  const auto while_stalled = [&](Metric metric) {
-    return mean_of(points,
-                   [&](const Point& point) { return point[metric] * memory_stall_at(point); }) /
-           facts.memory_stall;
-  };
-  facts.stalled_need = while_stalled(Metric::kMemory);
-  facts.stalled_charge = facts.stalled_need + while_stalled(Metric::kCache);
+  add_stalls(points, facts);
 
   const size_t busy = column_of(GpuMetric::kBusy);
   const auto is_silent = [](const Point& point) {

@@ -108,4 +108,17 @@ std::string without_watcher(std::string_view text) {
   return plain;
 }
 
+std::string line_without_watcher(std::string_view line) {
+  std::string plain(line);
+  if (const size_t at = line.find(fmt::format("{}/", kCopyFolder)); at != std::string_view::npos) {
+    const size_t word = line.rfind(" /", at) + 1;
+    plain.erase(word, at + kCopyFolder.size() - word);
+  } else if (const size_t watcher = line.find(kAttach); watcher != std::string_view::npos) {
+    const size_t last = line.rfind(" --wrap=", watcher);
+    plain.resize(last != std::string_view::npos && line.find(" --wrap") < last ? last
+                                                                               : line.size());
+  }
+  return plain;
+}
+
 }  // namespace jobfit::script

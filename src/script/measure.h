@@ -25,4 +25,11 @@ Result<std::string> measured_script(std::string_view text, const Watcher& watche
 /// A shell script as it was before it was made to start the watcher.
 std::string without_watcher(std::string_view text);
 
+/// The copy of a script that is submitted lies at its original's full path below this, within a
+/// temporary folder. Slurm's record of the submit line thus still leads to the original.
+constexpr std::string_view kCopyFolder = "/jobfit-measured";
+
+/// A submit line as it was before the copy, or the second --wrap, went into it.
+std::string line_without_watcher(std::string_view line);
+
 }  // namespace jobfit::script

@@ -44,7 +44,7 @@ Result<script::CommandLine> command_line_of(const store::JobTexts& texts,
   return command_line;
 }
 
-/// `jobfit sbatch --measure` submits a copy from another folder, under the same name.
+/// It may have been moved into the job's folder.
 std::vector<fs::path> places_of(const script::CommandLine& command_line, const fs::path& folder) {
   if (!command_line.script_path || folder.empty()) {
     return {};

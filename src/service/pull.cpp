@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "script/measure.h"
 #include "script/reading.h"
 #include "script/secrets.h"
 #include "store/texts.h"
@@ -58,7 +59,8 @@ Status Pull::write(std::vector<slurm::Accounted> jobs, Time until) {
     // One that ends later comes again in a later window.
     const bool ask_again = partial && job.end <= until;
     TRY_ASSIGN(const int64_t row, writer.add(std::move(job)));
-    TRY(store::add_texts(store_.database(), row, storable(submit_line), clean_text(work_dir),
+    TRY(store::add_texts(store_.database(), row,
+                         storable(script::line_without_watcher(submit_line)), clean_text(work_dir),
                          scripts_stored_));
     if (ask_again) {
       partial_rows.push_back(row);

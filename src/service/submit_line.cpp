@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "script/measure.h"
 
 namespace jobfit::service {
 namespace {
@@ -56,7 +57,8 @@ std::string name_of_option(std::span<const std::string> words) {
 }  // namespace
 
 std::optional<SubmitLine> read_submit_line(const JobRecord& record) {
-  const Text wrapped = wrapped_in(record.texts.script);
+  const std::optional plain = script::without_watcher(record.texts.script.value_or(""));
+  const Text wrapped = wrapped_in(plain);
   auto words =
       words_of(record.texts.submit_line,
                std::array<Text, 3>{wrapped, record.texts.work_dir, record.job.request.name});

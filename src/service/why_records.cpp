@@ -4,6 +4,7 @@
 
 #include "base/calendar.h"
 #include "job/merge.h"
+#include "script/measure.h"
 #include "script/secrets.h"
 #include "service/documents.h"
 #include "slurm/accounting.h"
@@ -54,7 +55,8 @@ Status add_accounted(const slurm::Client& client, const std::string& id, Records
         if (JobRecord* record = records.find(each.job.id);
             record != nullptr && each.job.submit == record->job.submit) {
           record->job = std::move(each.job);
-          record->texts = {script::without_secrets(each.submit_line), std::move(each.work_dir)};
+          record->texts = {script::without_secrets(script::line_without_watcher(each.submit_line)),
+                           std::move(each.work_dir)};
         }
         return Status();
       }));

@@ -31,6 +31,15 @@ TEST(MeasuredScript, AnotherInterpreterKeepsItsOneArgument) {
   EXPECT_THAT(must(measured("#!/bin/tcsh\nls\n", "/a b/jobfit")), HasSubstr("'(jobfit run"));
 }
 
+TEST(MeasuredScript, ItsSubmitLineLeadsToTheOriginal) {
+  EXPECT_EQ(line_without_watcher("sbatch -D /x /tmp/jobfit-a1/jobfit-measured/home/a b/job.sh /in"),
+            "sbatch -D /x /home/a b/job.sh /in");
+  EXPECT_EQ(line_without_watcher("sbatch --wrap ls -l --wrap=" +
+                                 must(measured_commands("ls -l", {"jobfit"}))),
+            "sbatch --wrap ls -l");
+  EXPECT_EQ(line_without_watcher("sbatch --wrap=ls"), "sbatch --wrap=ls");
+}
+
 TEST(MeasuredScript, WhatWouldChangeIsLeftAlone) {
   EXPECT_THAT(error_of(measured("#!/" + std::string(60, 'p') + "\nx\n")), HasSubstr("too long"));
   EXPECT_THAT(error_of(measured("#!/bin/sh\nscontrol show job $1 | grep Command=\n")),

@@ -44,6 +44,17 @@ class Measure : public LabTest {
   }
 };
 
+TEST_F(Measure, WhyGivesACommandThatOutlastsTheCopy) {
+  const std::string hold = alice.write("hold", kHold);
+  for (const auto& [job, ending] :
+       {std::pair(measured({"--mem=40M", "hold", "200"}), " " + hold + " 200"),
+        {measured({"--mem=40M", "--wrap", "./hold 200"}), " --wrap './hold 200' --mem="}}) {
+    await_end(job);
+    EXPECT_THAT(alice.json({"why", job})["failures"][0]["command"].dump(),
+                AllOf(HasSubstr(ending), testing::Not(HasSubstr("attach"))));
+  }
+}
+
 TEST_F(Measure, TheJobIsAsWithoutItInEveryForm) {
   const std::string shell = R"sh(#!/bin/bash -eu
 #SBATCH --mem=150M
