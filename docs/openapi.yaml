@@ -161,7 +161,7 @@ paths:
       x-roles: [user, coordinator, admin]
       parameters: [
         *id, *cluster,
-        {name: rank, in: query, schema: {type: array, items: *int}, description: "Give the stretches of these"},
+        {name: rank, in: query, schema: {type: array, items: *int}, description: "Give the stretches of these. One that has no profile is refused."},
         {name: hangs, in: query, schema: *flag, description: "The job is known to hang: compare its ranks though they move"}]
       responses:
         '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Profiles'}}}}
@@ -430,7 +430,7 @@ components:
       type: object
       properties: {
         from: *real, until: *real, summary: *text, gpu_idle: {type: [boolean, 'null']},
-        bound: {enum: [memory_pressure, gpu_memory, gpu_compute, gpu, gil, io, compute, waiting]},
+        bound: {enum: [no_python, memory_pressure, gpu_memory, gpu_compute, gpu, gil, io, compute, waiting]},
         cpus: *real_or_null, memory_bytes: *real_or_null, read_bytes_per_s: *real_or_null, write_bytes_per_s: *real_or_null,
         memory_stall: *real_or_null, gpu_utilisation: *real_or_null, gpu_sm_active: *real_or_null,
         gpu_tensor_active: *real_or_null, gpu_memory_active: *real_or_null, gpu_memory_bytes: *real_or_null,
@@ -452,7 +452,7 @@ components:
     Profiles:
       type: object
       properties: {
-        version: *int, id: *text, stacks: *int, torn_stacks: *int,
+        version: *int, id: *text, job_start: *real_or_null, stacks: *int, torn_stacks: *int,
         odd_rank: {oneOf: [{$ref: '#/components/schemas/OddRank'}, {type: 'null'}]},
         profiles: {type: array, items: {$ref: '#/components/schemas/Profile'}}}
     FlameNode:

@@ -1,16 +1,13 @@
 #include "agent/gpus.h"
 
 #include "agent/log.h"
+#include "job/clock.h"
 
 namespace jobfit::agent {
 namespace {
 
 constexpr Millis kReadingInterval{1000};
 constexpr Millis kReportInterval{300'000};
-
-Instant wall_clock() {
-  return std::chrono::floor<Millis>(std::chrono::system_clock::now());
-}
 
 }  // namespace
 

@@ -6,11 +6,10 @@
 
 #include "base/claim.h"
 #include "base/text.h"
+#include "cli/profile_files.h"
 #include "cli/profile_text.h"
 #include "cli/run.h"
 #include "formats/profile_codec.h"
-#include "formats/profile_export.h"
-#include "insight/stretches.h"
 #include "insight/thresholds.h"
 #include "service/json.h"
 #include "service/parameters.h"
@@ -30,66 +29,44 @@ constexpr size_t kRanksShown = 4;
 /// How long a file system that hangs can hold back the command's exit code.
 constexpr Seconds kLongestWriting(60);
 
-constexpr std::pair<std::string_view, decltype(&formats::write_folded)> kOutputs[] = {
-    {"folded", formats::write_folded},
-    {"speedscope", formats::write_speedscope},
-    {"trace", formats::write_trace}};
-
-bool wants_files(const Arguments& arguments) {
-  return std::ranges::any_of(kOutputs, [&](const auto& each) { return arguments.has(each.first); });
-}
-
-Status write_file(const std::string& path, decltype(&formats::write_folded) write,
-                  std::span<const formats::Exhibit> exhibits) {
-  TRY_ASSIGN(const File file, File::create(path));
-  Status status;
-  std::string pending;
-  write(exhibits, [&](std::string_view text) {
-    pending += text;
-    if (pending.size() > 64 * kKiB) {
-      status = status.ok() ? file.write(pending) : status;
-      pending.clear();
-    }
-  });
-  return (status.ok() ? file.write(pending) : status).within(printable(path));
-}
-
-/// Returns what went wrong.
-std::vector<std::string> write_files(const Arguments& arguments, std::vector<Profile> profiles) {
-  std::vector<formats::Exhibit> exhibits;
-  for (Profile& profile : wants_files(arguments) ? std::span(profiles) : std::span<Profile>()) {
-    formats::Exhibit& exhibit = exhibits.emplace_back();
-    for (const insight::Stretch& stretch : insight::account_of(profile).stretches) {
-      exhibit.stretches.push_back(
-          {stretch.from, stretch.until, std::string(name_of(stretch.bound))});
-    }
-    exhibit.profile = insight::without_idle_threads(std::move(profile));
-  }
-  std::vector<std::string> troubles;
-  for (const auto& [flag, write] : kOutputs) {
-    const auto path = arguments.value(flag);
-    if (const Status status = path ? write_file(*path, write, exhibits) : Status(); !status.ok()) {
-      troubles.push_back(status.error().within(fmt::format("--{}", flag)).message);
-    }
-  }
-  return troubles;
-}
-
 struct Taken {
   std::vector<Profile> profiles;
   std::string document;
+  /// What is wrong with --rank. The document then has every rank, so that the samples are not lost.
+  Status choice;
 };
 
-Result<Taken> take_from(const Profiler& profiler, const Stream& job,
+/// Slurm tells a job's processes this since 23.02.
+std::optional<Time> start_in_slurm(const std::string& job) {
+  const int64_t start =
+      parse_integer(environment_value("SLURM_JOB_START_TIME").value_or("")).value_or(0);
+  return environment_value("SLURM_JOB_ID") == job && start > 0 && start <= kMaxSeconds / 1000
+             ? std::optional(Time(Seconds(start)))
+             : std::nullopt;
+}
+
+/// Before sampling, when the ranks are not known yet.
+Status check_rank_numbers(const Arguments& arguments) {
+  for (const std::string& rank : arguments.list("rank")) {
+    if (rank.empty() || !all_digits(rank)) {
+      return misuse("--rank: {} is not a rank's number", quote(rank));
+    }
+  }
+  return {};
+}
+
+Result<Taken> take_from(const Profiler& profiler, const Stream& job, std::optional<Time> start,
                         std::optional<Millis> stillness, const Arguments& arguments) {
   Taken taken{profiler.recorder.profiles()};
   for (Profile& profile : taken.profiles) {
     profile.stream.node = job.node.empty() ? host_name() : job.node;
   }
+  const std::vector<std::string> ranks = arguments.list("rank");
+  taken.choice = service::check_ranks(taken.profiles, ranks);
   TRY_ASSIGN(taken.document,
              service::profiles_document(
-                 job.job_id, taken.profiles, [](const Profile& whole) { return whole; }, stillness,
-                 arguments.list("rank")));
+                 job.job_id, start, taken.profiles, [](const Profile& whole) { return whole; },
+                 stillness, taken.choice.ok() ? ranks : std::vector<std::string>()));
   return taken;
 }
 
@@ -101,9 +78,13 @@ Status tell_with_stacks(Invocation& call, const Profiler& profiler,
              take_from(profiler,
                        {.node = clean_text(environment_value("SLURMD_NODENAME").value_or("")),
                         .job_id = report.job.id},
+                       report.in_slurm ? start_in_slurm(report.job.id) : report.job.start,
                        report.job.state == State::kCompleted ? std::nullopt : std::optional(hang),
                        call.arguments));
   std::ranges::move(profiler.recorder.troubles(), std::back_inserter(report.warnings));
+  if (!taken.choice.ok()) {
+    report.warnings.push_back(taken.choice.error().message);
+  }
   std::packaged_task writing(
       [&arguments = call.arguments, all = std::move(taken.profiles)]() mutable {
         return write_files(arguments, std::move(all));
@@ -133,6 +114,7 @@ Status tell_with_stacks(Invocation& call, const Profiler& profiler,
 }
 
 Status profile_own_command(Invocation& call, int64_t rate) {
+  TRY(check_rank_numbers(call.arguments));
   hold_closed_streams();
   const auto target = service::descendants_target();
   if (!target.ok()) {
@@ -143,23 +125,31 @@ Status profile_own_command(Invocation& call, int64_t rate) {
   if (call.arguments.has("cuda")) {
     profiler.trace_cuda();
   }
+  // With --json, standard error is one document, which has the same warning.
+  bool files_checked = call.json();
   return run_measured(
-      call, {.start = [&] { profiler.recorder.start(); },
-             .tend =
-                 [&](const Stream& job, const std::vector<gpu::Reading>& readings) {
-                   profiler.note_gpus(readings);
-                   profiler.tend(job);
-                 },
-             .finish = [&](const Stream& job) { profiler.finish(job); },
-             .send = [&](const Stream& job, auto& settings) { profiler.send(job, settings); },
-             .tell =
-                 [&](const service::RunReport* report) {
-                   profiler.recorder.stop();
-                   if (const Status status = tell_with_stacks(call, profiler, report);
-                       !status.ok()) {
-                     call.console.warn(status.error().message);
-                   }
-                 }});
+      call,
+      {.start = [&] { profiler.recorder.start(); },
+       .tend =
+           [&](const Stream& job, const std::vector<gpu::Reading>& readings) {
+             // Here, since a file system that hangs must not hold back the command.
+             if (const Status status =
+                     std::exchange(files_checked, true) ? Status() : check_files(call.arguments);
+                 !status.ok()) {
+               call.console.warn(status.error().message);
+             }
+             profiler.note_gpus(readings);
+             profiler.tend(job);
+           },
+       .finish = [&](const Stream& job) { profiler.finish(job); },
+       .send = [&](const Stream& job, auto& settings) { profiler.send(job, settings); },
+       .tell =
+           [&](const service::RunReport* report) {
+             profiler.recorder.stop();
+             if (const Status status = tell_with_stacks(call, profiler, report); !status.ok()) {
+               call.console.warn(status.error().message);
+             }
+           }});
 }
 
 Status print(Invocation& call, Taken taken, const std::vector<std::string>& warnings) {
@@ -178,11 +168,12 @@ Status print(Invocation& call, Taken taken, const std::vector<std::string>& warn
   }
   TRY(call.console.flush());
   const auto troubles = write_files(call.arguments, std::move(taken.profiles));
-  return troubles.empty() ? Status() : Error{join(troubles, "; ")};
+  return troubles.empty() ? taken.choice : Error{join(troubles, "; ")};
 }
 
 Status attach(Invocation& call, const service::ProfileTarget& target, int64_t rate,
               std::optional<Millis> duration) {
+  TRY(check_rank_numbers(call.arguments));
   const auto gpus = service::RunGpus::start();
   std::vector<std::string> warnings;
   sigset_t stops;
@@ -214,7 +205,8 @@ Status attach(Invocation& call, const service::ProfileTarget& target, int64_t ra
     stillness = std::max<Millis>(
         {stillness.value_or(Seconds(2)), (profile.end() - profile.stream.began) * 3 / 4});
   }
-  TRY_ASSIGN(Taken taken, take_from(*profiler, target.job, stillness, call.arguments));
+  TRY_ASSIGN(Taken taken, take_from(*profiler, target.job, start_in_slurm(target.job.job_id),
+                                    stillness, call.arguments));
   if (taken.profiles.empty()) {
     return Error{join(warnings, "; ")};
   }
@@ -257,14 +249,39 @@ Result<bool> show_stored(Invocation& call, const std::string& id) {
   return true;
 }
 
+/// False if that is not known.
+bool has_ended(Invocation& call, const std::string& id) {
+  auto api = call.api(store::Store::IfAbsent::kPretend);
+  const auto answer =
+      api.ok() ? api->get(fmt::format("/api/v1/jobs/{}", id),
+                          service::query_of({.clusters = call.arguments.list("cluster")}))
+               : api.error();
+  const auto document = answer.ok() ? service::parse_document(*answer) : answer.error();
+  if (!document.ok()) {
+    return false;
+  }
+  const Json& jobs = service::member(*document, "jobs");
+  return !jobs.empty() && std::all_of(jobs.begin(), jobs.end(), [](const Json& job) {
+    const auto state = parse_state(service::text_at(job, "state"));
+    return state && !is_active(*state);
+  });
+}
+
 Status profile_job(Invocation& call, const std::string& id, int64_t rate,
                    std::optional<Millis> duration) {
   TRY_ASSIGN(const auto target, service::job_target(id));
   if (!duration) {
     const Result<bool> shown = show_stored(call, id);
-    if (shown.ok() ? *shown : !target) {
+    if (shown.ok() ? *shown : !target || shown.error().wrong_usage) {
       return shown.ok() ? Status() : shown.error();
     }
+  }
+  if (!target && has_ended(call, id)) {
+    return fail("job {} has ended{}", printable(id),
+                duration
+                    ? ", so it cannot be sampled. Without --duration, any stored profile is shown"
+                    : ", and has no stored profile that you may see. One is kept where Python ran "
+                      "under jobfit profile, and a Slurm job's arrives with jobfit sync");
   }
   if (!target) {
     return fail(
@@ -291,6 +308,7 @@ Status run(Invocation& call) {
   if (has_command ? arguments.has("duration") : arguments.has("cuda") || arguments.has("name")) {
     return misuse("--cuda and --name are for a command, and --duration for --pid and --job");
   }
+  TRY(check_file_names(arguments));
   if (has_command) {
     return profile_own_command(call, static_cast<int64_t>(rate));
   }
@@ -302,6 +320,7 @@ Status run(Invocation& call) {
     }
     duration = Millis(static_cast<int64_t>(seconds * 1000));
   }
+  TRY(check_files(arguments));
   TRY_ASSIGN(call.settings, settings_for(arguments));
   if (const auto id = arguments.value("job")) {
     return profile_job(call, *id, static_cast<int64_t>(rate), duration);

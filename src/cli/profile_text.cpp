@@ -59,29 +59,39 @@ std::string title_of(const Json& entry) {
              : fmt::format("Rank {} on {}", count_at(entry, "rank"), node);
 }
 
-std::string profile_text(const Json& entry, const Style& style) {
+std::string cpus_text(const Json& stretch) {
+  const auto cpus = number_at(stretch, "cpus");
+  const std::string bound = text_at(stretch, "bound");
+  if (cpus && bound == "compute") {
+    return fmt::format(" on {:.1f} CPUs", *cpus);
+  }
+  return cpus && *cpus >= 0.1 && bound == "no_python" ? fmt::format(" but used {:.1f} CPUs", *cpus)
+                                                      : "";
+}
+
+std::string profile_text(const Json& entry, std::optional<double> job_start, const Style& style) {
   const double start = number_at(entry, "start").value_or(0);
   const double length = number_at(entry, "end").value_or(start) - start;
   const auto when = [&](const Json& object, const char* key) {
-    return moment(number_at(object, key).value_or(start) - start, length);
+    return moment(std::max(number_at(object, key).value_or(start) - job_start.value_or(start), 0.0),
+                  length);
   };
   std::string text =
       fmt::format("{}: {} in {}\n", style.bold(title_of(entry)),
                   count_of(count_at(entry, "stacks"), "stack"), moment(length, length));
   for (const Json& stretch : member(entry, "stretches")) {
-    const auto cpus = number_at(stretch, "cpus");
-    text += fmt::format(
-        "  From {} to {} it {}{}{}\n{}{}", when(stretch, "from"), when(stretch, "until"),
-        printable(text_at(stretch, "summary")),
-        cpus && text_at(stretch, "bound") == "compute" ? fmt::format(" on {:.1f} CPUs", *cpus) : "",
-        member(stretch, "gpu_idle") == true ? " with its GPU idle" : "",
-        hot_text(member(stretch, "lines")),
-        hot_text(member(stretch, "kernels"), "of the GPU's work in"));
+    text += fmt::format("  From {} to {} it {}{}{}\n{}{}", when(stretch, "from"),
+                        when(stretch, "until"), printable(text_at(stretch, "summary")),
+                        cpus_text(stretch),
+                        member(stretch, "gpu_idle") == true ? " with its GPU idle" : "",
+                        hot_text(member(stretch, "lines")),
+                        hot_text(member(stretch, "kernels"), "of the GPU's work in"));
   }
   if (const Json& peak = member(entry, "memory_peak"); !member(peak, "functions").empty()) {
-    text += fmt::format("  Memory grew to its peak of {} at {}\n{}",
-                        format_size(Bytes(count_at(peak, "memory_bytes"))), when(peak, "time"),
-                        hot_text(member(peak, "functions")));
+    text += fmt::format(
+        "  Memory grew to its peak of {} at {}. Where the next sample found each rise:\n{}",
+        format_size(Bytes(count_at(peak, "memory_bytes"))), when(peak, "time"),
+        hot_text(member(peak, "functions")));
   }
   if (const Json& gpu = member(entry, "gpu_idle"); number_at(gpu, "idle_s") > 0) {
     text += fmt::format(
@@ -140,7 +150,7 @@ std::string profiles_text(std::string_view document, size_t most_ranks, const St
   size_t shown = 0;
   for (const Json& entry : profiles) {
     if (shown < most_ranks && !member(entry, "stretches").is_null()) {
-      parts.push_back(profile_text(entry, style));
+      parts.push_back(profile_text(entry, number_at(*parsed, "job_start"), style));
       ++shown;
     }
   }

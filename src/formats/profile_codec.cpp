@@ -54,6 +54,13 @@ class Reader {
     if (number(1) == 1) {
       profile_.last = {stack(), instant(), instant()};
     }
+    if (number(1) == 1) {
+      HighWater& peak = profile_.peak.emplace(HighWater{number(kMaxBytes), instant()});
+      for (int64_t left = count(HighWater::kMostStacks); left > 0 && ok(); --left) {
+        const StackId where = stack();
+        peak.held[where] = number(kMaxBytes);
+      }
+    }
     return ok() ? std::optional(std::move(profile_)) : std::nullopt;
   }
 
@@ -178,6 +185,16 @@ std::string encode_profile(const Profile& profile) {
     out.number(profile.last->stack);
     out.number(millis(profile.last->since));
     out.number(millis(profile.last->until));
+  }
+  out.number(profile.peak ? 1 : 0);
+  if (profile.peak) {
+    out.number(profile.peak->bytes);
+    out.number(millis(profile.peak->at));
+    out.number(profile.peak->held.size());
+    for (const auto& [stack, bytes] : profile.peak->held) {
+      out.number(stack);
+      out.number(bytes);
+    }
   }
   std::string frame(ZSTD_compressBound(out.bytes.size()), '\0');
   const size_t size =

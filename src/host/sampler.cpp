@@ -6,6 +6,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "job/clock.h"
 
 namespace jobfit::host {
 namespace {
@@ -28,10 +29,6 @@ bool is_io(Metric metric) {
 
 bool is_of_node(Metric metric) {
   return metric >= Metric::kNodeCpuPressure && metric <= Metric::kNodeIoPressure;
-}
-
-Instant wall_clock() {
-  return std::chrono::floor<Millis>(std::chrono::system_clock::now());
 }
 
 void keep_busiest(std::vector<ProgramUse>& programs, size_t most) {

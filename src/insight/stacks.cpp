@@ -26,9 +26,8 @@ constexpr std::pair<std::string_view, std::string_view> kPoolLoops[] = {
     {"/threading.py", "_bootstrap_inner"},
 };
 
-constexpr std::array<std::string_view, 6> kWaysToAwaitOthers = {
-    "/multiprocessing/", "/concurrent/futures/", "/subprocess.py", "/threading.py", "/queue.py",
-    "/joblib/"};
+constexpr std::array<std::string_view, 5> kWaysToAwaitOthers = {
+    "/multiprocessing/", "/concurrent/futures/", "/threading.py", "/queue.py", "/joblib/"};
 
 bool is_under(const CodeLine& line, std::span<const std::string_view> paths) {
   return std::ranges::any_of(
@@ -61,6 +60,7 @@ Stacks::Stacks(const Profile& profile) : profile_(profile), facts_(profile.calls
     facts_[stack] = is_own_code(line)
                         ? Facts{stack}
                         : Facts{outer.own, outer.in_pool || is_pool_loop(line),
+                                outer.awaits_child || line.file.ends_with("/subprocess.py"),
                                 outer.awaits_others || is_under(line, kWaysToAwaitOthers)};
   }
 }
@@ -69,6 +69,9 @@ Wait Stacks::wait_of(const Where& where) const {
   const Facts& facts = facts_[where.stack];
   if (facts.in_pool) {
     return Wait::kIdle;
+  }
+  if (facts.awaits_child) {
+    return where.main_thread ? Wait::kMainForChild : Wait::kOtherForChild;
   }
   if (facts.awaits_others) {
     return where.main_thread ? Wait::kMainForOthers : Wait::kOtherForOthers;
@@ -85,8 +88,8 @@ std::vector<HotLine> Stacks::all_lines(const Weights& weights) const {
       const StackId own =
           facts_[stack].own != 0 && !facts_[stack].in_pool ? facts_[stack].own : stack;
       leaves_by_line[profile_.calls[own].line][profile_.calls[stack].line] += weight;
-      total += weight;
     }
+    total += weight;
   }
   std::vector<HotLine> lines;
   for (const auto& [line, leaves] : leaves_by_line) {

@@ -13,14 +13,17 @@ bool is_own_code(const CodeLine& line);
 /// Why a thread is asleep, the most telling first.
 enum class Wait : uint8_t {
   kOfMainThread,
+  /// For a child process, which may have no stacks to speak for it.
+  kMainForChild,
+  kOtherForChild,
   kOfOtherThread,
-  /// For other threads or processes, which are where to look.
+  /// For other threads or a pool's workers, which are where to look.
   kMainForOthers,
   kOtherForOthers,
   /// A pool's worker with no work, or a library's own housekeeping.
   kIdle,
 };
-constexpr size_t kWaits = 5;
+constexpr size_t kWaits = 7;
 
 struct HotLine {
   /// The user's own innermost frame, or the leaf if there is none.
@@ -32,7 +35,7 @@ struct HotLine {
   double share = 0;
 };
 
-/// What each stack weighs.
+/// What each stack weighs. The empty one counts in the whole, and is not named.
 using Weights = std::map<StackId, double>;
 
 class Stacks {
@@ -51,6 +54,7 @@ class Stacks {
     StackId own = 0;
     /// What lies further in.
     bool in_pool = false;
+    bool awaits_child = false;
     bool awaits_others = false;
   };
   [[nodiscard]] std::vector<HotLine> all_lines(const Weights& weights) const;

@@ -17,6 +17,15 @@ double seconds(Micros time) {
   return amount(time.count()) / 1e6;
 }
 
+/// The seconds in which the rank had no Python stack, and those in which it had.
+double time_without_python(const Slice& slice) {
+  const auto found = slice.spent.find(kNoPython);
+  return found == slice.spent.end() ? 0 : seconds(std::min(found->second.time, slice.watched));
+}
+double time_with_python(const Slice& slice) {
+  return seconds(slice.watched) - time_without_python(slice);
+}
+
 struct Signs {
   /// The mean number of threads, by Doing.
   std::array<double, kDoings> threads{};
@@ -39,6 +48,10 @@ struct Rule {
 
 /// By Bound. The first that holds is taken.
 constexpr Rule kRules[] = {
+    {"no_python", "ran no Python",
+     [](const Signs& signs) {
+       return time_without_python(*signs.slice) > time_with_python(*signs.slice);
+     }},
     {"memory_pressure", "was short of memory",
      [](const Signs& signs) { return signs.of(Gauge::kMemoryStall) >= 0.2; }},
     {"gpu_memory", "was bound by GPU memory bandwidth",
@@ -77,6 +90,7 @@ struct Span {
   Instant until;
   Slice sum;
   std::pair<Bound, std::optional<bool>> label;
+  std::vector<const Slice*> slices;
 };
 
 class Reckoner {
@@ -93,7 +107,18 @@ class Reckoner {
     std::vector<Stretch> all;
     for (const Span& span : spans()) {
       const auto& [bound, gpu_idle] = span.label;
-      const Weights weights = telling(span.sum, bound);
+      // Slice by slice, or one kind of wait would hide those before and after it.
+      Weights weights;
+      for (const Slice* slice : span.slices) {
+        add(telling(*slice, bound), 1, weights);
+      }
+      const double covered = time_with_python(span.sum);
+      if (covered < kNotable * time_without_python(span.sum)) {
+        weights.clear();
+      } else if (covered > 0) {
+        const double uncovered = total_of(weights) * time_without_python(span.sum) / covered;
+        weights[0] += uncovered;
+      }
       Stretch& stretch = all.emplace_back(Stretch{span.from, span.until, bound, gpu_idle});
       for (size_t place = 0; place < kGauges; ++place) {
         stretch.levels[place] = span.sum.level(static_cast<Gauge>(place));
@@ -105,38 +130,16 @@ class Reckoner {
     return all;
   }
 
-  /// Goes back from the peak, so that what was freed again before it is not blamed.
   [[nodiscard]] std::optional<MemoryPeak> memory() const {
-    std::vector<std::tuple<double, Instant, const Slice*>> levels;
-    for (const auto& [from, slice] : profile_.slices) {
-      if (const auto level = slice.level(Gauge::kMemory)) {
-        levels.emplace_back(*level, from, &slice);
-      }
-    }
-    if (levels.empty()) {
+    if (!profile_.peak) {
       return std::nullopt;
     }
-    auto place = std::ranges::max_element(levels, {}, [](auto& each) { return get<0>(each); });
-    MemoryPeak peak{to_bytes(get<0>(*place)), std::max(get<1>(*place), profile_.stream.began)};
     Weights weights;
-    for (double level = get<0>(*place); level > 0; --place) {
-      const double before = place == levels.begin() ? 0 : std::min(level, get<0>(place[-1]));
-      const auto& entries = get<2>(*place)->spent;
-      double grown = 0;
-      for (const auto& [where, spent] : entries) {
-        grown += where.on_gpu() ? 0 : amount(spent.bytes);
-      }
-      for (const auto& [where, spent] : entries) {
-        if (!where.on_gpu() && spent.bytes > 0) {
-          weights[where.stack] += amount(spent.bytes) * std::min((level - before) / grown, 1.0);
-        }
-      }
-      if (level = before; level <= 0) {
-        break;
-      }
+    for (const auto& [stack, bytes] : profile_.peak->held) {
+      weights[stack] = amount(bytes);
     }
-    peak.functions = stacks_.top_functions(weights);
-    return peak;
+    return MemoryPeak{Bytes(profile_.peak->bytes), profile_.peak->at,
+                      stacks_.top_functions(weights)};
   }
 
   [[nodiscard]] std::optional<GpuIdleness> gpu() const {
@@ -151,9 +154,8 @@ class Reckoner {
         // Each moment counts once, however many threads were at work in it.
         const Weights here = telling(slice, bound);
         const double total = total_of(here);
-        for (const auto& [stack, weight] : here) {
-          weights[stack] += total > 0 ? weight / total * seconds(slice.watched) : 0;
-        }
+        add(here, total > 0 ? time_with_python(slice) / total : 0, weights);
+        weights[0] += time_without_python(slice);
       }
     }
     if (known.watched == Micros(0)) {
@@ -167,7 +169,7 @@ class Reckoner {
   static Weights weigh(const Slice& slice, const std::function<bool(const Where&)>& counts) {
     Weights weights;
     for (const auto& [where, spent] : slice.spent) {
-      if (counts(where)) {
+      if (where.stack != 0 && counts(where)) {
         weights[where.stack] += seconds(spent.time);
       }
     }
@@ -182,24 +184,33 @@ class Reckoner {
     return total;
   }
 
-  /// The stacks that explain the bound: those at work, or else the most telling kind of wait.
+  static void add(const Weights& more, double scale, Weights& weights) {
+    for (const auto& [stack, weight] : more) {
+      weights[stack] += weight * scale;
+    }
+  }
+
+  /// The stacks that explain the bound: those at work. Where they do little, the rest of the time
+  /// is filled with waits, the most telling kind first.
   [[nodiscard]] Weights telling(const Slice& slice, Bound bound) const {
-    const double notable = kNotable * seconds(slice.watched);
     Weights weights = weigh(slice, [&](const Where& where) {
       return bound == Bound::kIo ? where.doing == Doing::kWaitingForIo
-                                 : bound != Bound::kWaiting && where.doing < Doing::kWaiting;
+                                 : where.doing < Doing::kWaiting;
     });
-    if (bound == Bound::kIo) {
+    const double whole = time_with_python(slice);
+    if (bound == Bound::kIo ||
+        (bound != Bound::kWaiting && total_of(weights) >= kNotable * whole)) {
       return weights;
     }
-    for (size_t wait = 0; wait < kWaits && total_of(weights) < notable; ++wait) {
-      weights = weigh(slice, [&](const Where& where) {
+    for (size_t wait = 0; wait < kWaits && total_of(weights) < whole; ++wait) {
+      const Weights more = weigh(slice, [&](const Where& where) {
         return where.doing == Doing::kWaiting && stacks_.wait_of(where) == static_cast<Wait>(wait);
       });
+      if (const double total = total_of(more); total > 0) {
+        add(more, std::min((whole - total_of(weights)) / total, 1.0), weights);
+      }
     }
-    return total_of(weights) >= notable
-               ? weights
-               : weigh(slice, [](const Where& where) { return !where.on_gpu(); });
+    return weights;
   }
 
   [[nodiscard]] std::pair<Bound, std::optional<bool>> label_of(const Slice& slice) const {
@@ -230,6 +241,7 @@ class Reckoner {
       }
       all.back().until = std::min(from + profile_.width, end);
       all.back().sum.add(slice);
+      all.back().slices.push_back(&slice);
     }
     for (Span& span : all) {
       span.from = std::clamp(profile_.stream.began, span.from, span.until);
@@ -260,6 +272,7 @@ class Reckoner {
       }
       first->until = first[1].until;
       first->sum.add(first[1].sum);
+      first->slices.insert(first->slices.end(), first[1].slices.begin(), first[1].slices.end());
       first->label = first->label == first[1].label ? first->label : label_of(first->sum);
       all.erase(first + 1);
     }

@@ -6,6 +6,7 @@
 namespace jobfit::insight {
 
 enum class Bound : uint8_t {
+  kNoPython,
   kMemoryPressure,
   kGpuMemory,
   kGpuCompute,
@@ -37,7 +38,7 @@ struct Stretch {
 struct MemoryPeak {
   Bytes bytes;
   Instant at;
-  /// Those under which it made its last climb to there, in bytes.
+  /// Those under which what it held then was gained, in bytes.
   std::vector<HotLine> functions;
 };
 

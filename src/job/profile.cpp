@@ -25,6 +25,15 @@ size_t entries_of(const Profile& profile) {
   return entries;
 }
 
+HighWater renumbered(const HighWater& peak, std::span<const StackId> stacks) {
+  HighWater moved{peak.bytes, peak.at};
+  for (const auto& [stack, bytes] : peak.held) {
+    int64_t& sum = moved.held[stacks[stack]];
+    sum = capped_sum(sum, bytes);
+  }
+  return moved;
+}
+
 /// A stack counts for its largest share of any one slice, so that what a job begins to do on its
 /// third day is not rare. A caller counts for all its callees, and so for no less than any.
 std::vector<double> weights_of(const Profile& profile) {
@@ -33,6 +42,11 @@ std::vector<double> weights_of(const Profile& profile) {
     const double watched = amount(std::max<Micros>(slice.watched, kFinestSlice).count());
     for (const auto& [where, spent] : slice.spent) {
       weights[where.stack] = std::max(weights[where.stack], amount(spent.time.count()) / watched);
+    }
+  }
+  if (profile.peak) {
+    for (const auto& [stack, bytes] : profile.peak->held) {
+      weights[stack] += amount(bytes) / std::max(amount(profile.peak->bytes), 1.0);
     }
   }
   if (profile.last) {
@@ -171,6 +185,9 @@ void ProfileBuilder::keep_commonest(size_t calls) {
   if (profile.last) {
     profile.last->stack = moved[profile.last->stack];
   }
+  if (profile.peak) {
+    profile.peak = renumbered(*profile.peak, moved);
+  }
 }
 
 void ProfileBuilder::keep_bounds() {
@@ -212,6 +229,9 @@ void ProfileBuilder::add(const Profile& other) {
   }
   if (other.last) {
     profile.last = {moved[other.last->stack], other.last->since, other.last->until};
+  }
+  if (other.peak && (!profile.peak || other.peak->bytes > profile.peak->bytes)) {
+    profile.peak = renumbered(*other.peak, moved);
   }
   keep_bounds();
 }

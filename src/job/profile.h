@@ -43,7 +43,7 @@ enum class Doing : uint8_t { kRunning, kWaitingForGil, kWaitingForIo, kWaiting, 
 constexpr size_t kDoings = 6;
 enum class Gauge : uint8_t {
   kCpus,
-  /// The most bytes: anonymous pages, summed over the processes.
+  /// The most bytes: anonymous pages, summed over the processes, less what forks inherited.
   kMemory,
   /// Bytes a second.
   kReading,
@@ -79,10 +79,13 @@ struct Where {
   auto operator<=>(const Where&) const = default;
 };
 
+/// Has the time in which a rank had no Python stack at all.
+constexpr Where kNoPython{0, Doing::kWaiting};
+
 struct Spent {
   /// Summed over threads.
   Micros time{0};
-  /// By which its process grew meanwhile, or that were copied.
+  /// That were copied.
   int64_t bytes = 0;
 
   Spent& operator+=(const Spent& more);
@@ -119,6 +122,18 @@ struct LastSeen {
   bool operator==(const LastSeen&) const = default;
 };
 
+/// The most memory that a rank held.
+struct HighWater {
+  static constexpr size_t kMostStacks = 256;
+
+  int64_t bytes = 0;
+  Instant at;
+  /// The bytes of it that were gained under each stack.
+  std::map<StackId, int64_t> held;
+
+  bool operator==(const HighWater&) const = default;
+};
+
 /// Those that give a process its rank. A launcher that is named earlier runs within a later one.
 constexpr std::array<std::string_view, 6> kRankVariables = {
     "RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "MV2_COMM_WORLD_RANK", "SLURM_PROCID"};
@@ -147,6 +162,7 @@ struct Profile {
   Millis width = kFinestSlice;
   std::map<Instant, Slice> slices;
   std::optional<LastSeen> last;
+  std::optional<HighWater> peak;
 
   /// Places in `lines`, the outermost first.
   [[nodiscard]] std::vector<uint32_t> path(StackId stack) const;
@@ -173,9 +189,9 @@ class ProfileBuilder {
 
   StackId call(StackId caller, const CodeLine& line);
   Slice& slice_at(Instant at);
-  /// Adds the times and counts of another, takes its names and its last stack, and keeps within the
-  /// bounds. No time is lost: slices widen, and rare stacks fold into their callers. StackIds that
-  /// were given before are void.
+  /// Adds the times and counts of another, takes its names, its last stack and a higher peak, and
+  /// keeps within the bounds. No time is lost: slices widen, and rare stacks fold into their
+  /// callers. StackIds that were given before are void.
   void add(const Profile& other);
 
   Profile profile;

@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <cmath>
+#include <set>
 
+#include "base/text.h"
 #include "insight/odd_rank.h"
 #include "insight/stretches.h"
 #include "service/json.h"
@@ -108,10 +110,43 @@ Json odd_json(const insight::OddRank& odd) {
 
 }  // namespace
 
+Status check_ranks(std::span<const Profile> heads, std::span<const std::string> ranks) {
+  std::set<int64_t> known;
+  for (const Profile& head : heads) {
+    if (head.rank) {
+      known.insert(head.rank->number);
+    }
+  }
+  const auto unknown = std::ranges::find_if(ranks, [&](const std::string& rank) {
+    const int64_t number = parse_integer(rank).value_or(-1);
+    return !known.contains(number) || rank != std::to_string(number);
+  });
+  if (heads.empty() || unknown == ranks.end()) {
+    return {};
+  }
+  std::vector<std::string> runs;
+  for (const int64_t first : known) {
+    if (!known.contains(first - 1)) {
+      int64_t last = first;
+      while (known.contains(last + 1)) {
+        ++last;
+      }
+      runs.push_back(first == last ? std::to_string(first) : fmt::format("{} to {}", first, last));
+    }
+  }
+  return misuse("there is no profile of rank {}: {}", quote(*unknown),
+                runs.empty() ? "no process had a rank" : "the ranks are " + join(runs, ", "));
+}
+
 Result<std::string> profiles_document(
-    std::string_view job, std::span<const Profile> heads,
+    std::string_view job, std::optional<Time> start, std::span<const Profile> heads,
     const std::function<Result<Profile>(const Profile& head)>& load,
     std::optional<Millis> stillness, std::span<const std::string> ranks) {
+  TRY(check_ranks(heads, ranks));
+  std::optional<Instant> origin = start;
+  for (const Profile& head : start ? std::span<const Profile>() : heads) {
+    origin = std::min(origin.value_or(Instant::max()), head.stream.began);
+  }
   const auto odd = stillness ? insight::odd_rank_of(heads, *stillness) : std::nullopt;
   Json entries = Json::array();
   int64_t stacks = 0;
@@ -130,6 +165,7 @@ Result<std::string> profiles_document(
   }
   return compact({{"version", kJsonVersion},
                   {"id", text(job)},
+                  {"job_start", origin ? time_figure(*origin) : Json()},
                   {"stacks", stacks},
                   {"torn_stacks", torn},
                   {"odd_rank", odd ? odd_json(*odd) : Json()},

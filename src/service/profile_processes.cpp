@@ -14,6 +14,8 @@ namespace {
 constexpr Seconds kRemembered(30);
 /// Descriptors are limited, and the sampler needs its own.
 constexpr size_t kMostKeptOpen = 128;
+constexpr size_t kMostThreadsKnown = 1024;
+constexpr size_t kMinorFaultsField = 7;
 constexpr size_t kMajorFaultsField = 9;
 
 MaybeRank rank_in(std::string_view environment) {
@@ -29,6 +31,11 @@ MaybeRank rank_in(std::string_view environment) {
 std::optional<int64_t> field(std::string_view text, size_t place) {
   const auto words = split_words(text);
   return place < words.size() ? host::parse_count(words[place]) : std::nullopt;
+}
+
+/// Counted from the end of the name, which may hold anything.
+std::optional<int64_t> stat_field(std::string_view text, size_t place) {
+  return field(text.substr(text.rfind(')') + 1), place);
 }
 
 void add(std::optional<int64_t> more, std::optional<int64_t>& sum) {
@@ -52,7 +59,7 @@ struct ProfiledProcesses::Use {
   std::string pressure_file;
 };
 
-std::optional<int64_t> ProfiledProcesses::memory_of(int pid, const Process& process) const {
+std::optional<int64_t> ProfiledProcesses::anonymous_bytes(int pid, const Process& process) const {
   const auto text =
       process.pages ? process.pages->read() : proc_->read(host::file_of(pid, "statm"));
   const auto resident = text.ok() ? field(*text, 1) : std::nullopt;
@@ -62,14 +69,41 @@ std::optional<int64_t> ProfiledProcesses::memory_of(int pid, const Process& proc
              : std::nullopt;
 }
 
-int64_t ProfiledProcesses::growth_of(int pid) {
+/// The kernel counts a shared page in each process, and telling which are shared takes a walk over
+/// them all. A child cannot share more than its parent has.
+void ProfiledProcesses::inherit(int pid, Process& process) const {
+  const auto stat = host::read_stat(*proc_, pid);
+  const auto parent =
+      stat.ok() && stat->only_forked ? processes_.find(stat->parent) : processes_.end();
+  if (parent != processes_.end() && rank_of(pid) == rank_of(parent->first)) {
+    process.inherited = std::min(anonymous_bytes(pid, process).value_or(0),
+                                 anonymous_bytes(parent->first, parent->second).value_or(0));
+  }
+}
+
+std::optional<int64_t> ProfiledProcesses::memory_of(int pid) {
   const auto found = processes_.find(pid);
-  if (found == processes_.end()) {
+  const auto bytes = found == processes_.end() ? std::nullopt : anonymous_bytes(pid, found->second);
+  if (!bytes) {
+    return std::nullopt;
+  }
+  int64_t& inherited = found->second.inherited;
+  inherited = std::min(inherited, *bytes);
+  return *bytes - inherited;
+}
+
+int64_t ProfiledProcesses::touched_by(int pid, int thread) {
+  const auto found = processes_.find(pid);
+  const auto text = proc_->read(host::file_of(pid, fmt::format("task/{}/stat", thread)));
+  const auto faults = text.ok() ? stat_field(*text, kMinorFaultsField) : std::nullopt;
+  if (found == processes_.end() || !faults) {
     return 0;
   }
-  Process& process = found->second;
-  const auto before = std::exchange(process.memory, memory_of(pid, process));
-  return before && process.memory ? std::max<int64_t>(*process.memory - *before, 0) : 0;
+  auto& known = found->second.minor_faults;
+  if (known.size() >= kMostThreadsKnown) {
+    known.clear();
+  }
+  return std::max<int64_t>(*faults - std::exchange(known[thread], *faults), 0) * getpagesize();
 }
 
 std::pair<int64_t, int> ProfiledProcesses::seniority(int pid) const {
@@ -106,17 +140,18 @@ void ProfiledProcesses::identify(int pid, Process& process, Deadline now) {
   seen = now;
 }
 
-void ProfiledProcesses::read(int pid, Process& process, Use& use) const {
+void ProfiledProcesses::read(int pid, Process& process, Use& use) {
   std::array<std::optional<int64_t>, 4> counters;
   if (const auto text = proc_->read(host::file_of(pid, "stat")); text.ok()) {
     if (const auto stat = host::parse_process_stat(*text); stat.ok()) {
       process.started = stat->started;
+      process.inherited = stat->only_forked ? process.inherited : 0;
       // Reaping a child adds all that it read and wrote, which was seen already.
       if (std::exchange(process.children_cpu, stat->children_cpu) != stat->children_cpu) {
         process.counters[2] = process.counters[3] = std::nullopt;
       }
       counters[0] = stat->cpu;
-      counters[1] = field(std::string_view(*text).substr(text->rfind(')') + 1), kMajorFaultsField);
+      counters[1] = stat_field(*text, kMajorFaultsField);
     }
   }
   if (const auto text = proc_->read(host::file_of(pid, "io")); text.ok()) {
@@ -131,7 +166,7 @@ void ProfiledProcesses::read(int pid, Process& process, Use& use) const {
     }
   }
   process.counters = counters;
-  add(memory_of(pid, process), use.memory);
+  add(memory_of(pid), use.memory);
   use.pressure_file = process.pressure_file;
 }
 
@@ -154,8 +189,12 @@ void ProfiledProcesses::meet(std::span<const int> pids) {
         process.pages = *std::move(file);
       }
     }
-    process.memory = known ? process.memory : memory_of(pid, process);
     identify(pid, process, now);
+  }
+  for (auto& [pid, process] : processes_) {
+    if (process.first_seen == now) {
+      inherit(pid, process);
+    }
   }
   const std::scoped_lock lock(mutex_);
   std::erase_if(ranks_, [&](const auto& each) { return now - each.second.second > kRemembered; });

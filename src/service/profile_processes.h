@@ -24,8 +24,11 @@ class ProfiledProcesses {
   void meet(std::span<const int> pids);
   /// Each rank's levels since the last call.
   std::map<MaybeRank, Slice> update();
-  /// The bytes by which a process has grown since this was last asked.
-  int64_t growth_of(int pid);
+  /// Its anonymous bytes, less those that it was forked with.
+  std::optional<int64_t> memory_of(int pid);
+  /// The bytes of a thread's minor faults since this was last asked. A huge page counts as a small
+  /// one.
+  int64_t touched_by(int pid, int thread);
   /// Orders processes by when they started.
   [[nodiscard]] std::pair<int64_t, int> seniority(int pid) const;
   /// Nullopt for a process that is not one of them. One that has ended is known for a while.
@@ -39,16 +42,19 @@ class ProfiledProcesses {
     Deadline next_look;
     std::optional<host::KernelFile> pages;
     std::string pressure_file;
-    /// At the last `growth_of`.
-    std::optional<int64_t> memory;
+    /// The bytes that it is taken to share with its parent.
+    int64_t inherited = 0;
+    /// By thread, at the last `touched_by`.
+    std::map<int, int64_t> minor_faults;
     /// CPU ticks, major faults, and bytes read and written.
     std::array<std::optional<int64_t>, 4> counters;
   };
   struct Use;
 
-  std::optional<int64_t> memory_of(int pid, const Process& process) const;
+  [[nodiscard]] std::optional<int64_t> anonymous_bytes(int pid, const Process& process) const;
+  void inherit(int pid, Process& process) const;
   void identify(int pid, Process& process, Deadline now);
-  void read(int pid, Process& process, Use& use) const;
+  void read(int pid, Process& process, Use& use);
   [[nodiscard]] std::optional<int64_t> stalled(const std::string& pressure_file) const;
 
   host::SharedFolder proc_;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <random>
 
+#include "job/clock.h"
+
 namespace jobfit::service {
 namespace {
 
@@ -14,14 +16,13 @@ constexpr size_t kMostTroubles = 10;
 constexpr Seconds kLongStand(3);
 constexpr Seconds kTearDown(2);
 constexpr Seconds kLongestStop(1);
+/// Each suspect costs a read of /proc, so they are few, and not asked about trifles.
+constexpr size_t kMostSuspects = 8;
+constexpr int64_t kLeastChange = 128 * kKiB;
 
 /// By pyprof::Activity.
 constexpr std::array kDoingOf = {Doing::kRunning, Doing::kWaitingForGil, Doing::kWaitingForIo,
                                  Doing::kWaiting};
-
-Instant wall_clock() {
-  return std::chrono::floor<Millis>(std::chrono::system_clock::now());
-}
 
 template <class T>
 void append_bytes(std::span<const T> values, std::string& key) {
@@ -65,6 +66,8 @@ void Recorder::look() {
   }
   process_count_ = pids_.size();
   processes_.meet(pids_);
+  std::erase_if(pythons_, [&](int pid) { return std::ranges::count(pids_, pid) == 0; });
+  weigh_other_memory();
   sampler_.follow(pids_);
   add_troubles(sampler_.take_troubles());
 }
@@ -106,8 +109,8 @@ void Recorder::work() {
 void Recorder::tick(Micros weight, Instant now) {
   watched_ += weight;
   std::string key;
-  // Growth goes to the thread that most likely caused it.
-  std::map<int, std::pair<int, Seen*>> growers;
+  std::map<int, std::vector<Suspect>> threads;
+  const int64_t torn = sampler_.counts().torn;
   sampler_.sample([&](const pyprof::ThreadSample& thread) {
     const Doing doing = kDoingOf[static_cast<size_t>(thread.activity)];
     key.clear();
@@ -120,11 +123,9 @@ void Recorder::tick(Micros weight, Instant now) {
     }
     seen.spent.time += weight;
     ++seen.count;
-    if (doing == Doing::kRunning || doing == Doing::kWaitingForIo) {
-      const int likelihood = 1 + (doing == Doing::kRunning ? 1 : 0) + (thread.holds_gil ? 2 : 0);
-      auto& grower = growers[thread.pid];
-      grower = likelihood > grower.first ? std::pair(likelihood, &seen) : grower;
-    }
+    const int likelihood = (doing == Doing::kWaiting ? 0 : 2) + (doing == Doing::kRunning ? 2 : 0) +
+                           (thread.holds_gil ? 4 : 0) + (thread.is_main ? 1 : 0);
+    threads[thread.pid].push_back({likelihood, thread.thread, &seen});
     if (thread.is_main && !thread.stack.empty()) {
       auto& [standing, long_stand] = standings_[thread.pid];
       if (standing.stack != seen.stack) {
@@ -134,9 +135,83 @@ void Recorder::tick(Micros weight, Instant now) {
       standing.until = now;
     }
   });
-  for (const auto& [pid, grower] : growers) {
-    grower.second->spent.bytes += processes_.growth_of(pid);
+  // A process whose stack was torn is still there.
+  if (sampler_.counts().torn == torn) {
+    pythons_.clear();
   }
+  for (const auto& [pid, suspects] : threads) {
+    if (const auto place = std::ranges::lower_bound(pythons_, pid);
+        place == pythons_.end() || *place != pid) {
+      pythons_.insert(place, pid);
+    }
+  }
+  time_of_pythons_[pythons_] += weight;
+  weigh_memory(threads, now);
+}
+
+/// A change goes to the thread that touched the most new pages, or else to the likeliest.
+void Recorder::weigh_memory(std::map<int, std::vector<Suspect>>& threads, Instant now) {
+  for (auto& [pid, suspects] : threads) {
+    insight::Growth& growth = growth_[rank_of(pid).value_or(MaybeRank())];
+    const auto level = processes_.memory_of(pid);
+    if (!level || std::abs(*level - growth.level_of(pid)) < kLeastChange) {
+      continue;
+    }
+    std::ranges::stable_sort(suspects, std::greater(), &Suspect::likelihood);
+    const Seen* cause = suspects.front().seen;
+    int64_t most = 0;
+    for (const Suspect& each :
+         std::span(suspects).first(std::min(suspects.size(), kMostSuspects))) {
+      if (const int64_t touched = processes_.touched_by(pid, each.thread); touched > most) {
+        most = touched;
+        cause = each.seen;
+      }
+    }
+    growth.note(pid, *level, most, cause->stack);
+  }
+  for (auto& [rank, growth] : growth_) {
+    growth.settle(now);
+  }
+}
+
+/// Processes without stacks count towards the peak too.
+void Recorder::weigh_other_memory() {
+  std::map<MaybeRank, std::vector<int>> members;
+  for (const int pid : pids_) {
+    const MaybeRank rank = rank_of(pid).value_or(MaybeRank());
+    members[rank].push_back(pid);
+    if (!std::ranges::binary_search(pythons_, pid)) {
+      growth_[rank].note(pid, processes_.memory_of(pid).value_or(0), 0, {});
+    }
+  }
+  std::erase_if(growth_, [&](const auto& each) {
+    return !members.contains(each.first) && !had_python_.contains(each.first) &&
+           time_with_python(each.first) == Micros(0);
+  });
+  for (auto& [rank, growth] : growth_) {
+    growth.forget_all_but(members[rank]);
+  }
+}
+
+void Recorder::add_peak(const MaybeRank& rank, ProfileBuilder& piece) {
+  if (const auto peak = growth_[rank].take_peak(HighWater::kMostStacks)) {
+    HighWater kept{peak->bytes, peak->at};
+    for (const auto& [frames, bytes] : peak->held) {
+      kept.held[stack_in(piece, frames)] += bytes;
+    }
+    piece.profile.peak = std::move(kept);
+  }
+}
+
+Micros Recorder::time_with_python(const MaybeRank& rank) const {
+  Micros sum{0};
+  for (const auto& [pids, time] : time_of_pythons_) {
+    if (std::ranges::any_of(pids,
+                            [&](int pid) { return rank_of(pid).value_or(MaybeRank()) == rank; })) {
+      sum += time;
+    }
+  }
+  return sum;
 }
 
 StackId Recorder::stack_in(ProfileBuilder& piece, std::span<const pyprof::FrameId> frames) const {
@@ -184,14 +259,42 @@ void Recorder::close_slice(Instant at) {
     piece.profile.stacks += seen.count;
   }
   add_last_stacks(pieces);
-  for (auto& [rank, piece] : pieces) {
-    levels[rank].watched = watched_;
-    piece.slice_at(at).add(levels[rank]);
+  std::set<MaybeRank> ranks = had_python_;
+  for (const auto& [rank, piece] : pieces) {
+    ranks.insert(rank);
+  }
+  for (const auto& [rank, level] : levels) {
+    ranks.insert(rank);
+  }
+  for (const MaybeRank& rank : ranks) {
+    const bool has_python = pieces.contains(rank);
+    const bool goes_on = has_python || (had_python_.contains(rank) && levels.contains(rank));
+    ProfileBuilder& piece = pieces[rank];
+    Slice& slice = piece.slice_at(at);
+    slice.add(levels[rank]);
+    slice.watched = watched_;
+    if (const Micros without = watched_ - time_with_python(rank); without > Micros(0)) {
+      slice.spent[kNoPython].time = without;
+    }
+    if (!goes_on) {
+      if (lulls_.contains(rank) || lulls_.size() < kMostRanks) {
+        lulls_[rank].add(piece.profile);
+      }
+      continue;
+    }
+    if (const auto lull = lulls_.extract(rank)) {
+      add(rank, lull.mapped().profile);
+    }
+    if (had_python_.size() < kMostRanks) {
+      had_python_.insert(rank);
+    }
+    add_peak(rank, piece);
     const int64_t torn = sampler_.counts().torn;
     piece.profile.torn = torn - std::exchange(torn_, torn);
     add(rank, piece.profile);
   }
   seen_.clear();
+  time_of_pythons_.clear();
   watched_ = {};
 }
 

@@ -4,6 +4,7 @@
 #include <set>
 #include <thread>
 
+#include "insight/growth.h"
 #include "pyprof/sampler.h"
 #include "service/profile_processes.h"
 
@@ -49,6 +50,12 @@ class Recorder {
     Instant since;
     Instant until;
   };
+  /// A thread that may have changed its process's memory.
+  struct Suspect {
+    int likelihood = 0;
+    int thread = 0;
+    const Seen* seen = nullptr;
+  };
   struct Kept {
     ProfileBuilder whole;
     ProfileBuilder fresh;
@@ -57,6 +64,10 @@ class Recorder {
   void work();
   void look();
   void tick(Micros weight, Instant now);
+  void weigh_memory(std::map<int, std::vector<Suspect>>& threads, Instant now);
+  void weigh_other_memory();
+  void add_peak(const MaybeRank& rank, ProfileBuilder& piece);
+  [[nodiscard]] Micros time_with_python(const MaybeRank& rank) const;
   void close_slice(Instant at);
   StackId stack_in(ProfileBuilder& piece, std::span<const pyprof::FrameId> frames) const;
   void add_last_stacks(std::map<MaybeRank, ProfileBuilder>& pieces);
@@ -68,6 +79,14 @@ class Recorder {
   std::vector<int> pids_;
   std::unordered_map<std::string, Seen> seen_;
   Micros watched_{0};
+  /// The processes that had a stack in the last sample; and within one slice, for how long each
+  /// such set had.
+  std::vector<int> pythons_;
+  std::map<std::vector<int>, Micros> time_of_pythons_;
+  std::set<MaybeRank> had_python_;
+  /// Time without Python, which joins its rank's profile only if Python follows.
+  std::map<MaybeRank, ProfileBuilder> lulls_;
+  std::map<MaybeRank, insight::Growth> growth_;
   int64_t torn_ = 0;
   /// By process: where it is, and where it last stood for long.
   std::map<int, std::pair<Standing, Standing>> standings_;

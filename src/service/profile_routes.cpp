@@ -83,10 +83,10 @@ Result<net::Response> profiles_route(const Call& call) {
   if (hangs || job.state != State::kCompleted) {
     stillness = to_seconds(hangs ? 0 : insight::thresholds_with(call.settings.thresholds).hang_s);
   }
-  TRY_ASSIGN(std::string document,
-             profiles_document(
-                 job.id, found.heads, [&](const Profile& head) { return found.load(head); },
-                 stillness, call.list("rank")));
+  TRY_ASSIGN(std::string document, profiles_document(
+                                       job.id, job.start, found.heads,
+                                       [&](const Profile& head) { return found.load(head); },
+                                       stillness, call.list("rank")));
   return json_response(std::move(document));
 }
 

@@ -95,6 +95,10 @@ Collected collect_all(const ProfileFilter& wanted, const Put& put) {
       continue;
     }
     if (const Status status = collect(file->path(), wanted, put, collected); !status.ok()) {
+      // Another run has collected it since the folder was listed.
+      if (std::error_code unknown; !fs::exists(file->path(), unknown) && !unknown) {
+        continue;
+      }
       collected.troubles.push_back(
           status.error().within(printable(file->path().string()) + " is kept for later").message);
       if (status.error().cause == Cause::kBusy || status.error().cause == Cause::kTimeout) {

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "base/text.h"
+#include "job/clock.h"
 
 namespace jobfit::service {
 namespace {
@@ -24,10 +25,6 @@ constexpr std::tuple<GpuMetric, Gauge, double> kGpuGauges[] = {
     {GpuMetric::kTensorActive, Gauge::kGpuTensorActive, 0.01},
     {GpuMetric::kMemoryActive, Gauge::kGpuMemoryActive, 0.01},
     {GpuMetric::kMemory, Gauge::kGpuMemory, 1}};
-
-Instant wall_clock() {
-  return std::chrono::floor<Millis>(std::chrono::system_clock::now());
-}
 
 gpu::Owner owner_of(const MaybeRank& rank) {
   return rank ? 2 + static_cast<size_t>(rank->number) * kRankVariables.size() + rank->variable : 1;
@@ -190,8 +187,9 @@ void Profiler::finish(const Stream& job) {
   }
   if (recorder.ranks().empty() && recorder.troubles().empty()) {
     recorder.add_troubles(
-        {"no Python was seen, so there are no stacks: jobfit profile reads CPython 3.9 to 3.14 on "
-         "this node, so put it after srun or mpirun, not before"});
+        {"no Python was seen, so there are no stacks. It may have ended too soon to be found. "
+         "Otherwise, jobfit profile reads CPython 3.9 to 3.14 on this node, so put it after srun "
+         "or mpirun, not before"});
   }
   if (cuda_) {
     read_kernels();

@@ -20,10 +20,14 @@ Result<net::Response> profile_data_route(const Call& call);
 /// The most profiles of which a document has the stretches.
 constexpr size_t kMostDetailed = 16;
 
+/// Wrong usage, with the ranks that there are, if there are profiles and one of `ranks` has none.
+Status check_ranks(std::span<const Profile> heads, std::span<const std::string> ranks);
+
 /// `heads` may lack their slices, and `load` gives one whole. A rank stands out if none has moved
-/// for `stillness`. With `ranks`, only those are detailed.
+/// for `stillness`. With `ranks`, only those are detailed. Without the job's `start`, the first
+/// profile's stands in.
 Result<std::string> profiles_document(
-    std::string_view job, std::span<const Profile> heads,
+    std::string_view job, std::optional<Time> start, std::span<const Profile> heads,
     const std::function<Result<Profile>(const Profile& head)>& load,
     std::optional<Millis> stillness, std::span<const std::string> ranks = {});
 std::string flame_document(const Profile& profile);

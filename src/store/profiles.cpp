@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "formats/profile_codec.h"
+#include "job/clock.h"
 
 namespace jobfit::store {
 namespace {
@@ -58,8 +59,7 @@ Status save_profile(Database& database, int64_t job, const Profile& profile) {
   }
   TRY(database.run("DELETE FROM profiles WHERE job = ? AND id = ?", {job, id}));
   // One that is dated ahead must expire too.
-  const Instant latest =
-      std::min(profile.end(), std::chrono::floor<Millis>(std::chrono::system_clock::now()));
+  const Instant latest = std::min(profile.end(), wall_clock());
   return database.run(
       "INSERT INTO profiles VALUES (?, ?, ?, ?, ?, ?, ?)",
       {job, id, int64_t{latest.time_since_epoch().count()}, profile.stacks,

@@ -39,9 +39,10 @@ def phases():
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(time.sleep, [0.05] * 8))
         compute(); contend(); save(); nap()
-def swell(): return b'x' * (300 << 20)
+def swell(): held = b'x' * (300 << 20); time.sleep(0.5); return held
 def grow():
-    nap(0.5); held = swell(); spin(0.7)
+    nap(0.5); held = swell()
+    with multiprocessing.get_context('fork').Pool(3) as pool: pool.map(nap, [0.7] * 3)
 def workers():
     with multiprocessing.Pool(4) as pool: pool.apply(compute)
 def stay():
@@ -78,9 +79,10 @@ void eventually(const std::string& what, const std::function<bool()>& holds) {
 std::vector<std::string> stretches_of(const json& profile) {
   std::vector<std::string> all;
   for (const json& stretch : profile["stretches"]) {
-    all.push_back(stretch["bound"].get<std::string>() +
-                  (stretch["gpu_idle"] == true ? " idle " : " ") +
-                  stretch["functions"].at(0)["function"].get<std::string>());
+    all.push_back(
+        stretch["bound"].get<std::string>() + (stretch["gpu_idle"] == true ? " idle " : " ") +
+        (stretch["functions"].empty() ? ""
+                                      : stretch["functions"][0]["function"].get<std::string>()));
   }
   return all;
 }
@@ -147,6 +149,7 @@ TEST_F(Profiling, EachPhaseIsLabelledStoredAndWritten) {
 TEST_F(Profiling, MemoryIsBlamedOnWhatAllocatedIt) {
   const json peak = profile({"--", kPython, "job.py", "grow"})["profiles"].at(0)["memory_peak"];
   EXPECT_GT(peak["memory_bytes"], 300 * kMiB);
+  EXPECT_LT(peak["memory_bytes"], 600 * kMiB) << "forked workers share it";
   EXPECT_EQ(peak["functions"].at(0)["function"], "swell") << peak;
 }
 
@@ -158,6 +161,37 @@ TEST_F(Profiling, AScriptsRanksAndTheirWorkersAreFollowed) {
   EXPECT_EQ(profiles[1]["rank"], 1);
   EXPECT_THAT(stretches_of(profiles[0]), Contains("compute compute"));
   EXPECT_THAT(stretches_of(profiles[1]), Contains("waiting nap"));
+}
+
+TEST_F(Profiling, TimeWithoutPythonHasItsStretchAndUnknownRanksAreRefused) {
+  jobfit.write("job.sh", "/usr/bin/python3 job.py nap; sleep 2");
+  const json report = profile({"--rank", "7", "--", "/usr/bin/env", "RANK=2", "/bin/sh", "job.sh"});
+  EXPECT_THAT(stretches_of(report["profiles"].at(0)),
+              testing::IsSupersetOf({"waiting nap", "no_python "}));
+  EXPECT_THAT(report["warnings"].dump(), HasSubstr("the ranks are 2"));
+  for (const char* rank : {"7", "two"}) {
+    const Outcome outcome = jobfit.run({"profile", "--job", report["id"], "--rank", rank});
+    EXPECT_EQ(outcome.code, 2);
+    EXPECT_THAT(outcome.err, HasSubstr("the ranks are 2"));
+  }
+}
+
+TEST_F(Profiling, WhatCannotWorkIsRefusedBeforeSampling) {
+  const std::string pid = std::to_string(getpid());
+  std::filesystem::create_symlink("a", jobfit.path("link"));
+  jobfit.write("a", "kept");
+  EXPECT_THAT(jobfit.run({"profile", "--pid", pid, "--duration", "0.1", "--trace", "no/file"}).err,
+              HasSubstr("--trace: cannot write no/file"));
+  for (const char* same : {"./a", "link"}) {
+    EXPECT_THAT(
+        jobfit.run({"profile", "--pid", pid, "--duration", "0.1", "--folded", "a", "--trace", same})
+            .err,
+        HasSubstr("is the file of --folded too"));
+  }
+  EXPECT_EQ(jobfit.read("a"), "kept");
+  const Outcome outcome = jobfit.run({"profile", "--job", profile({"--", "/bin/true"})["id"]});
+  EXPECT_THAT(outcome.err, HasSubstr("has ended, and has no stored profile"));
+  EXPECT_THAT(outcome.err, Not(HasSubstr("srun")));
 }
 
 TEST_F(Profiling, WhatRanWhileTheGpuWasIdleIsNamed) {

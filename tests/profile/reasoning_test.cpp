@@ -4,6 +4,7 @@
 
 #include "formats/profile_codec.h"
 #include "formats/profile_export.h"
+#include "insight/growth.h"
 #include "insight/odd_rank.h"
 #include "insight/stretches.h"
 #include "support/expect.h"
@@ -31,7 +32,6 @@ struct Thread {
   Doing doing = kRunning;
   double count = 1;
   bool main = true;
-  int64_t grown = 0;
 };
 using Levels = std::map<Gauge, double>;
 
@@ -56,9 +56,9 @@ struct Made {
     for (const Instant end = now + length; now < end; now += every) {
       Slice& slice = piece.slice_at(now);
       slice.watched += every;
-      for (const auto& [stack, doing, count, main, grown] : threads) {
+      for (const auto& [stack, doing, count, main] : threads) {
         slice.spent[{stack_in(piece, stack), doing, main}] +=
-            {std::chrono::round<Micros>(every * count), grown};
+            {std::chrono::round<Micros>(every * count)};
       }
       for (const auto& [gauge, value] : levels) {
         slice.note(gauge, value, amount(every));
@@ -142,22 +142,96 @@ TEST(Stretches, IdleWorkersAndWaitingParentsDrownNothing) {
   EXPECT_EQ(only_stretch({pool, forked, parent}).lines.at(0).leaf, parent.stack.back());
 }
 
-TEST(Stretches, ThePeakIsBlamedOnItsOwnClimb) {
-  Made made;
-  const auto grow = [&](const CodeLine& line, int64_t by, int64_t to) {
-    made.then(kFinestSlice, {{{line}, kRunning, 0.1, true, by}, {{kDecode}, kRunning, 0.9}},
-              {{Gauge::kMemory, to}});
-  };
-  grow(kMain, 100, 100);
-  grow(kStep, 700, 800);
-  grow(kStep, 0, 100);
-  grow(kLoad, 900, 1000);
-  grow(kStep, 5000, 900);
-  const MemoryPeak peak = made.account().memory.value();
-  EXPECT_EQ(peak.bytes, Bytes(1000));
-  ASSERT_EQ(peak.functions.size(), 2U);
-  EXPECT_EQ(std::pair(peak.functions[0].line, peak.functions[0].amount), std::pair(kLoad, 900.0));
-  EXPECT_EQ(peak.functions[1].line, kMain);
+const Thread kInChild{{kMain, kStep, in_python("Popen.wait", "subprocess.py")}, kWaiting};
+const Thread kNone{{}, kWaiting, 1, false};
+
+TEST(Stretches, WaitsThatFollowOneAnotherKeepTheirShares) {
+  const Thread sleeps{{kMain}, kWaiting};
+  Made apart;
+  apart.then(Millis(1500), {sleeps}).then(Seconds(3), {kInChild});
+  const Stretch in_one_slice =
+      only_stretch({{sleeps.stack, kWaiting, 1.0 / 3}, {kInChild.stack, kWaiting, 2.0 / 3}});
+  for (const Stretch& stretch : {apart.account().stretches.at(0), in_one_slice}) {
+    ASSERT_EQ(stretch.lines.size(), 2U);
+    EXPECT_EQ(stretch.lines[0].line, kStep);
+    EXPECT_NEAR(stretch.lines[0].share, 2.0 / 3, 0.001);
+  }
+}
+
+TEST(Stretches, AWaitForAChildComesBeforeAnotherThreadsTimer) {
+  for (const double cpus : {0, 1}) {
+    const Stretch stretch =
+        only_stretch({kInChild, {{kLoad}, kWaiting, 1, false}}, {{Gauge::kCpus, cpus}});
+    ASSERT_EQ(stretch.lines.size(), 1U);
+    EXPECT_EQ(stretch.lines[0].line, kStep);
+  }
+}
+
+TEST(Stretches, TimeWithoutPythonIsChargedToNoLine) {
+  const auto stretches = Made()
+                             .then(Seconds(2), {{{kStep}}})
+                             .then(Millis(500), {kNone})
+                             .then(Millis(2500), {{{kStep}}})
+                             .then(Seconds(3), {kNone}, {{Gauge::kCpus, 1}})
+                             .account()
+                             .stretches;
+  ASSERT_EQ(stretches.size(), 2U);
+  EXPECT_NEAR(stretches[0].lines.at(0).share, 0.9, 0.001);
+  EXPECT_EQ(name_of(stretches[1].bound), "no_python");
+  EXPECT_EQ(stretches[1].from, kStart + Seconds(5));
+  EXPECT_TRUE(stretches[1].lines.empty());
+}
+
+/// One process's changes, each with the bytes touched and its only frame. Returns what each frame
+/// held at the peak.
+std::map<uint32_t, int64_t> held_after(
+    const std::vector<std::tuple<int64_t, int64_t, uint32_t>>& changes, int rounds = 1) {
+  Growth growth;
+  for (int round = 0; round < rounds; ++round) {
+    for (const auto& [change, touched, frame] : changes) {
+      growth.note(7, growth.level_of(7) + change, touched, {frame});
+      growth.settle(kStart);
+    }
+  }
+  const Growth::Peak peak = growth.take_peak(9).value();
+  std::map<uint32_t, int64_t> held;
+  for (const auto& [frames, bytes] : peak.held) {
+    held[frames.at(0)] = bytes;
+  }
+  EXPECT_FALSE(growth.take_peak(9));
+  return held;
+}
+
+TEST(Growth, WhatIsFreedIsTakenFromWhatGainedIt) {
+  constexpr uint32_t kTemporary = 1;
+  constexpr uint32_t kLeak = 2;
+  using Held = std::map<uint32_t, int64_t>;
+  const std::tuple rise(60, 60, kTemporary);
+  const std::tuple leak(10, 10, kLeak);
+  // Freed in parts before the leak, in the same interval as it, and after it.
+  EXPECT_EQ(held_after({rise, {-25, 0, kTemporary}, {-35, 0, kLeak}, leak}, 30),
+            (Held{{kTemporary, 60}, {kLeak, 290}}));
+  EXPECT_EQ(held_after({rise, {-50, 10, kLeak}}, 30), (Held{{kTemporary, 60}, {kLeak, 290}}));
+  EXPECT_EQ(held_after({rise, leak, {-60, 0, 3}}, 30), (Held{{kTemporary, 60}, {kLeak, 300}}));
+  // Pages that come and go within an interval displace nothing.
+  EXPECT_EQ(held_after({rise, {-1, 59, 3}, leak}), (Held{{kTemporary, 59}, {kLeak, 10}}));
+  // More rises than are kept apart.
+  EXPECT_EQ(held_after({rise, leak}, 1000), (Held{{kTemporary, 60000}, {kLeak, 10000}}));
+}
+
+TEST(Growth, TheHighestPeakOutlastsWideningAndTheFormat) {
+  Made made({.slices = 2});
+  for (const auto& [line, bytes] : {std::pair(kStep, 800), {kLoad, 1000}, {kMain, 900}}) {
+    ProfileBuilder piece;
+    piece.profile.peak = HighWater{bytes, made.now, {{piece.call(0, line), bytes / 2}}};
+    made.then(Seconds(1), {{{kDecode}}}).whole.add(piece.profile);
+  }
+  const MemoryPeak peak =
+      account_of(must(formats::decode_profile(formats::encode_profile(made.whole.profile))))
+          .memory.value();
+  EXPECT_EQ(std::pair(peak.bytes, peak.at), std::pair(Bytes(1000), kStart + Seconds(1)));
+  ASSERT_EQ(peak.functions.size(), 1U);
+  EXPECT_EQ(std::pair(peak.functions[0].line, peak.functions[0].amount), std::pair(kLoad, 500.0));
 }
 
 TEST(ProfileBounds, DaysOfNewStacksLoseNoTimeAndKeepWhatIsCommon) {

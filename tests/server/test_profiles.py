@@ -18,6 +18,8 @@ class Profiles(ServerTest):
         for _ in range(2):
             self.assertTrue(self.call("user", PATH, "PUT", PROFILE).json["job_ended"])
         self.assertEqual([each["rank"] for each in self.call("user", PATH).json["profiles"]], [3])
+        self.assertEqual(self.call("user", PATH).json["job_start"], 1700000600)
+        self.assertEqual(self.call("user", PATH + "?rank=4").status, 400)
         for part in ["", "/flame", "/data"]:
             self.assertEqual(self.call("bob", PATH + part).status, 404)
         self.assertRegex(self.remote("user", "show", "1"),

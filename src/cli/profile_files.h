@@ -1,0 +1,17 @@
+#pragma once
+
+#include "cli/command.h"
+#include "job/profile.h"
+
+// The files of --folded, --speedscope and --trace.
+namespace jobfit::cli {
+
+bool wants_files(const Arguments& arguments);
+/// Wrong usage if two of them are given one name. It touches no file system.
+Status check_file_names(const Arguments& arguments);
+/// Whether each could be written, and to a file of its own. It changes no file.
+Status check_files(const Arguments& arguments);
+/// Returns what went wrong.
+std::vector<std::string> write_files(const Arguments& arguments, std::vector<Profile> profiles);
+
+}  // namespace jobfit::cli
