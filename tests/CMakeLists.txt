@@ -95,7 +95,7 @@ endif()
 jobfit_tests(pyprof profile jobfit_pyprof jobfit_job)
 add_test(NAME pyprof.offsets COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/pyprof/offsets)
 set_tests_properties(pyprof.offsets PROPERTIES LABELS profile TIMEOUT 600 SKIP_RETURN_CODE 77)
-jobfit_tests(profile profile jobfit_insight jobfit_formats jobfit_store nlohmann_json::nlohmann_json)
+jobfit_tests(profile profile jobfit_service nlohmann_json::nlohmann_json)
 add_dependencies(profile_test jobfit fake_nvml)
 target_compile_definitions(profile_test PRIVATE JOBFIT_PROGRAM="$<TARGET_FILE:jobfit>"
                                                 JOBFIT_FAKE_NVML="$<TARGET_FILE_DIR:fake_nvml>")

@@ -143,6 +143,7 @@ TEST_F(Profiling, EachPhaseIsLabelledStoredAndWritten) {
   EXPECT_EQ(jobfit.json({"show", id})["jobs"][0]["profile"]["profiles"], report["profiles"]);
   EXPECT_THAT(jobfit.output({"show", id}),
               ContainsRegex("it waited\n +[0-9]+% in nap at job.py:18"));
+  EXPECT_EQ(report["job_start"], jobfit.json({"show", id})["jobs"][0]["profile"]["job_start"]);
   EXPECT_THAT(jobfit.output({"why", id}), HasSubstr("it was bound by the GIL"));
 }
 

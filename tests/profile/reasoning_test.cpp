@@ -7,7 +7,9 @@
 #include "insight/growth.h"
 #include "insight/odd_rank.h"
 #include "insight/stretches.h"
+#include "service/profile_spool.h"
 #include "support/expect.h"
+#include "support/scratch.h"
 
 namespace jobfit::insight {
 namespace {
@@ -286,6 +288,24 @@ TEST(ProfileFormat, ANameCannotBreakAFoldedLine) {
   formats::write_folded({&exhibit, 1}, [&](std::string_view piece) { text += piece; });
   EXPECT_THAT(text, testing::MatchesRegex(
                         "<module> \\(/home/a/train.py:9\\);a[^;\n\x1b]+ 1.py:2\\) 200\n"));
+}
+
+TEST(ProfileSpool, AFileThatAnotherRunCollectedIsNoTrouble) {
+  const Scratch scratch;
+  setenv("XDG_DATA_HOME", scratch.path("data").c_str(), 1);
+  Profile profile = Made().then(Seconds(1), {{{kMain}}}).whole.profile;
+  for (profile.stream.id = 1; profile.stream.id < 4; ++profile.stream.id) {
+    ASSERT_TRUE(service::ProfileSpool().replace(profile, true).ok());
+  }
+  auto store = must(store::Store::open(scratch.path("jobs.db"), store::Store::IfAbsent::kCreate));
+  uintmax_t removed = 0;
+  const auto collected = service::collect_profiles(store, [&](const Stream&) {
+    removed += std::filesystem::remove_all(scratch.path("data/jobfit/spool"));
+    return false;
+  });
+  unsetenv("XDG_DATA_HOME");
+  EXPECT_EQ(removed, 4U);
+  EXPECT_THAT(collected.troubles, ElementsAre());
 }
 
 /// Each has stood still for its number of seconds, up to second 1000.
