@@ -90,9 +90,11 @@ Found idle_interactive(const Case& job) {
   }
   const bool by_series = quiet > 0.75 * job.seconds || tail > job.limits.idle_s;
   const bool gpus_work = amount(job.job.usage.gpu_time) > job.limits.idle * job.seconds ||
-      std::ranges::any_of(job.nodes, [&](const NodeFacts& node) {
-        return std::ranges::any_of(node.gpus, [&](const GpuFacts& gpu) { return gpu.busy > job.limits.idle; });
-      });
+                         std::ranges::any_of(job.nodes, [&](const NodeFacts& node) {
+                           return std::ranges::any_of(node.gpus, [&](const GpuFacts& gpu) {
+                             return gpu.busy > job.limits.idle;
+                           });
+                         });
   const bool by_mean = !by_series && job.mean_cpus < job.limits.idle && !gpus_work;
   if (std::isnan(job.cpus) || !is_interactive(job) || (!by_mean && !by_series)) {
     return std::nullopt;

@@ -62,7 +62,7 @@ class QuietFindings : public LabTest {
     LabTest::SetUp();
     if (!IsSkipped() && !HasFatalFailure()) {
       alice.write("do", kPatterns);
- alice.write("burn.py", "import time\nend = time.time() + 7\nwhile time.time() < end: pass\n");
+      alice.write("burn.py", "import time\nend = time.time() + 7\nwhile time.time() < end: pass\n");
       alice.write(".config/jobfit/config.toml", "[findings]\nleast_run_s = 5\nhang_s = 4\n");
     }
   }
@@ -136,9 +136,9 @@ TEST_F(QuietFindings, OfNodes) {
 TEST_F(QuietFindings, OfInputAndOutput) {
   EXPECT_THAT(ids(undisturbed({}, "./do sync")), ElementsAre("io_bound"));
   EXPECT_THAT(ids(undisturbed({}, "./do crumbs")), ElementsAre("tiny_io"));
-  EXPECT_THAT(
-      ids(undisturbed({}, "timeout 7 seq 2000000000 | grep --line-buffered 77 | gzip -9 >/dev/null")),
-      testing::Not(Contains("tiny_io")));
+  EXPECT_THAT(ids(undisturbed(
+                  {}, "timeout 7 seq 2000000000 | grep --line-buffered 77 | gzip -9 >/dev/null")),
+              testing::Not(Contains("tiny_io")));
   EXPECT_THAT(ids(undisturbed({"--mem=100M"}, "./do thrash")), Contains("memory_pressure"));
 }
 
