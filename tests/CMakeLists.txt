@@ -1,6 +1,9 @@
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 
+# What the tests labelled unit, gpu and fuzz need: CI builds no more than that for the sanitizers.
+add_custom_target(sanitized_tests)
+
 # One program a folder, made of its *_test.cpp files.
 function(jobfit_tests folder label)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
@@ -15,6 +18,9 @@ function(jobfit_tests folder label)
   target_include_directories(${folder}_test PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   target_compile_definitions(${folder}_test PRIVATE JOBFIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   target_link_libraries(${folder}_test PRIVATE ${ARGN} GTest::gmock_main rapidcheck)
+  if(label MATCHES "^(unit|gpu)$")
+    add_dependencies(sanitized_tests ${folder}_test)
+  endif()
   if(label STREQUAL slurm)
     set(properties FIXTURES_REQUIRED lab RESOURCE_LOCK lab ENVIRONMENT SLURM_LAB_DIR=${lab_folder})
   else()

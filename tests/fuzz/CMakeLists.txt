@@ -4,6 +4,9 @@ function(jobfit_fuzzer name library)
                                                 ${CMAKE_CURRENT_BINARY_DIR})
   target_link_libraries(${name}_fuzz PRIVATE ${library})
   target_link_options(${name}_fuzz PRIVATE -fsanitize=fuzzer)
+  if(TARGET sanitized_tests)
+    add_dependencies(sanitized_tests ${name}_fuzz)
+  endif()
 endfunction()
 
 # A short, repeatable run from the seeds, which are paths or patterns within the repository.

@@ -1,3 +1,5 @@
+#include <sys/stat.h>
+
 #include "support/lab.h"
 
 namespace jobfit {
@@ -47,7 +49,9 @@ TEST_F(Failed, RealFailuresGetTheirCauses) {
   alice.write("fail.cpp",
               "#include <vector>\nint main(int count, char**) { std::vector<char> v; if (count > "
               "1) v.resize(1L << 50); return v.at(1); }\n");
-  alice.output({"g++", "-o", "fail", "fail.cpp"});
+  // Outside the lab, which may be a root with no compiler.
+  output_of(run_command({"g++", "-o", alice.path("fail"), alice.path("fail.cpp")}));
+  ASSERT_EQ(chmod(alice.path("fail").c_str(), 0755), 0);
   const std::string slow = submit("touch slow; sleep 300", {"--time=5", "--nodelist=n1"});
   const std::string unwanted = submit("touch began; sleep 300", {"--nodelist=n2"});
   const std::string hog = submit(kHog + "\necho \"it's $?\"");
