@@ -45,6 +45,8 @@ Case::Case(const Dossier& dossier, const Thresholds& given)
   const Usage usage = running ? Usage() : job.usage;
   mean_cpus = std::fmax(figure(usage.cpu_time) / seconds, sum_of_means);
   peak_cpus = usage.peak_cpu_percent ? figure(usage.peak_cpu_percent) / 100 : sum_of_peaks;
+  // The stored peak is rounded, and leaves out the job's start.
+  peak_cpus = peak_cpus < mean_cpus ? mean_cpus : peak_cpus;
   const bool trusted = usage.memory_source > Source::kAccounting ||
                        (usage.memory_source == Source::kAccounting && seconds >= kSampleInterval);
   peak_memory =

@@ -6,9 +6,10 @@
 namespace jobfit::insight {
 namespace {
 
-/// Bytes and operations a second. Below both, a job's own I/O cannot fill any disk.
+/// Bytes and operations a second. Below both, a job's own I/O cannot fill any disk. slurmstepd's
+/// reads of /proc count as the job's, and come to 30 a second where it samples each second.
 constexpr double kLittleIo = 1 * kMiB;
-constexpr double kFewOperations = 20;
+constexpr double kFewOperations = 60;
 /// The rest of a full limit is the kernel's own memory.
 constexpr double kAtLimit = 0.85;
 
@@ -199,7 +200,7 @@ Found io_contention(const Case& job) {
   if (node == nullptr || !(bytes_moved(*node) < kLittleIo) ||
       !(node->mean(Metric::kReadOps) + node->mean(Metric::kWriteOps) < kFewOperations) ||
       !(node->mean(Metric::kNodeIoPressure) >=
-        std::min(node->io_stall + job.limits.pressure / 2, 0.95))) {
+        std::min(node->io_stall + job.limits.pressure / 2, 0.9))) {
     return std::nullopt;
   }
   return Finding{.evidence = fmt::format("It waited for I/O {} of the time{}, though it moved only "

@@ -43,13 +43,24 @@ def sync():
     file = os.open('synced', os.O_WRONLY | os.O_CREAT | os.O_DSYNC | os.O_DIRECT)
     block = mmap.mmap(-1, 8 << 20)
     until_the_end(lambda: os.pwrite(file, block, 0))
+def jot():
+    file = os.open('jotted', os.O_WRONLY | os.O_CREAT | os.O_DIRECT)
+    block = mmap.mmap(-1, 4096)
+    until_the_end(lambda: (os.pwrite(file, block, 0), time.sleep(0.1)))
+def flood():
+    file = os.open('flooded', os.O_WRONLY | os.O_CREAT | os.O_DIRECT)
+    block = mmap.mmap(-1, 4 << 20)
+    while not os.path.exists('go'): os.pwrite(file, block, 0)
+def hoard(megabytes):
+    held = b'x' * (int(megabytes) << 20)
+    open('hoarded', 'w').close(); await_go()
 def crumbs():
     for name in range(200): open(f'crumb{name}', 'w').write('x' * 300)
     until_the_end(lambda: open(f'crumb{random.randrange(200)}').read())
-def thrash():
+def thrash(megabytes):
     with open('large', 'wb') as file:
         for _ in range(200): file.write(bytes(1 << 20)); file.flush(); os.fsync(file.fileno())
-    held = b'x' * (65 << 20)
+    held = b'x' * (int(megabytes) << 20)
     large = mmap.mmap(os.open('large', os.O_RDONLY), 0, prot=mmap.PROT_READ)
     stop = time.time() + 15
     while time.time() < stop: large[random.randrange(len(large))]
@@ -86,6 +97,13 @@ class QuietFindings : public LabTest {
       job = run(options, command);
     }
     return job;
+  }
+  /// Makes a cgroup within the lab's, with one limit. Returns the command by which a job joins it.
+  std::string limited(const std::string& cgroup, const std::string& file, const std::string& to) {
+    const std::string path = "/sys/fs/cgroup/" + cgroup;
+    root.output({"sh", "-c", R"(mkdir -p "$0" && echo "$2" >"$0/$1" && chown alice "$0/tasks")",
+                 path, file, to});
+    return fmt::format("echo 0 >{}/tasks", path);
   }
   /// By id.
   [[nodiscard]] json findings(const std::string& job) const {
@@ -139,7 +157,47 @@ TEST_F(QuietFindings, OfInputAndOutput) {
   EXPECT_THAT(ids(undisturbed(
                   {}, "timeout 7 seq 2000000000 | grep --line-buffered 77 | gzip -9 >/dev/null")),
               testing::Not(Contains("tiny_io")));
-  EXPECT_THAT(ids(undisturbed({"--mem=100M"}, "./do thrash")), Contains("memory_pressure"));
+  EXPECT_THAT(ids(undisturbed({"--mem=100M"}, "./do thrash 65")), Contains("memory_pressure"));
+}
+
+TEST_F(QuietFindings, OfAQuota) {
+  // Slurm sets no quota itself. This is the cgroup on which a site's prolog would set one.
+  const std::string job = start({"-w", "n1", "--hold"},
+                                "echo 0 >/sys/fs/cgroup/cpu/slurm_n1/uid_$(id -u)/"
+                                "job_$SLURM_JOB_ID/tasks && ./do burn");
+  limited("cpu/slurm_n1/uid_20001/job_" + job, "cpu.cfs_quota_us", "30000");
+  alice.output({"scontrol", "release", job});
+  EXPECT_EQ(await_end(job), "COMPLETED");
+  EXPECT_THAT(ids(job), ElementsAre("cpu_throttled"));
+}
+
+TEST_F(QuietFindings, OfANeighbourThatTakesTheMemory) {
+  start({"-w", "n1", "--mem=500M"}, "./do hoard 400");
+  eventually("the neighbour has its memory", [&] { return alice.shell("ls hoarded").code == 0; });
+  // The node has less than Slurm has given out.
+  const std::string limit = "/sys/fs/cgroup/memory/slurm_n1/memory.limit_in_bytes";
+  afterwards({"sh", "-c", "echo -1 >" + limit});
+  root.output({"sh", "-c", "echo 470M >" + limit});
+  const std::string job = run({"-w", "n1", "--mem=400M"}, "./do thrash 1");
+  const json found = findings(job);
+  ASSERT_THAT(ids(job), Contains("memory_contention")) << found;
+  EXPECT_FALSE(found.contains("memory_pressure") || found.contains("io_bound")) << found;
+  EXPECT_EQ(found["memory_contention"]["sbatch_flags"], json({"--exclude=n1"}));
+}
+
+TEST_F(QuietFindings, OfANeighbourThatFillsTheDisk) {
+  // To these jobs, the disk is a slow one.
+  const std::string disk = alice.output({"sh", "-c", "findmnt -nro MAJ:MIN -T . | tr -d '\\n'"});
+  const std::string join =
+      limited("blkio/slow", "blkio.throttle.write_bps_device", disk + " 4000000");
+  EXPECT_THAT(ids(run({"-w", "n1"}, join + " && ./do jot")),
+              testing::Not(Contains(testing::StartsWith("io_"))));
+  const std::string neighbour = start({"-w", "n1"}, join + " && ./do flood");
+  const std::string job = run({"-w", "n1"}, join + " && ./do jot");
+  alice.write("go", "");
+  await_end(neighbour);
+  EXPECT_THAT(ids(job), ElementsAre("io_contention"));
+  EXPECT_THAT(ids(neighbour), ElementsAre("io_bound"));
 }
 
 TEST_F(QuietFindings, OfWhatIsHeldAndOfRunningJobs) {
