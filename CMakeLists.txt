@@ -54,6 +54,7 @@ find_library(YAML_CPP_LIBRARY NAMES libyaml-cpp.a yaml-cpp REQUIRED)
 find_path(YAML_CPP_HEADERS yaml-cpp/yaml.h REQUIRED)
 
 include(cmake/cupti.cmake)
+include(cmake/web.cmake)
 
 add_subdirectory(src)
 install(FILES packaging/slurm/cli_filter.lua DESTINATION ${CMAKE_INSTALL_DATADIR}/jobfit)

@@ -90,6 +90,7 @@ Command export_command();
 Command gpus_command();
 Command import_command();
 Command jobs_command();
+Command login_command();
 Command profile_command();
 Command report_command();
 Command run_command();

@@ -23,6 +23,7 @@ struct JobSummary {
   State state = State::kUnknown;
   /// When it was submitted or, failing that, when it started.
   std::optional<Time> date;
+  std::optional<Time> start;
   std::optional<Seconds> elapsed;
   std::optional<Seconds> time_limit;
   /// See chargeable_cpus().
@@ -61,6 +62,8 @@ struct JobFilter {
   /// A job's name, the stem that reports show, or a pattern with '*'.
   std::vector<std::string> names;
   std::vector<State> states;
+  /// Words, each of which must be part of the name, user, account or partition, in any letter case.
+  std::vector<std::string> words;
   /// From `since`, and before `until`.
   std::optional<Time> since;
   std::optional<Time> until;

@@ -25,6 +25,12 @@ struct ServeSettings {
   /// How long series and events are kept.
   int64_t series_days = 90;
   int64_t events_days = 30;
+  /// Where browsers reach the server, if that is not where it listens. It may have a path.
+  std::string public_url;
+  /// A reverse proxy that sends this file's secret is believed when it names the user.
+  std::string proxy_secret_file;
+  std::string proxy_user_header = "X-Remote-User";
+  int64_t session_hours = 12;
 };
 
 struct DigestSettings {
