@@ -26,6 +26,8 @@ x-parameters:
   - &account {name: account, in: query, schema: *texts}
   - &partition {name: partition, in: query, schema: *texts}
   - &name {name: name, in: query, schema: *texts, description: "A name, a kind's name, or a pattern with *"}
+  - &search {name: search, in: query, schema: *text,
+             description: "Up to 16 words, each part of the name, user, account or partition; or the id of a job or an array"}
   - &state {name: state, in: query, schema: *texts, description: "Slurm's states"}
   - &since {name: since, in: query, schema: *int, description: "Submitted from then"}
   - &until {name: until, in: query, schema: *int, description: "Before then"}
@@ -77,9 +79,11 @@ paths:
       summary: "Jobs with their efficiencies, 100 a page by default"
       x-roles: [user, coordinator, admin]
       parameters: [
-        *cluster, *user, *account, *partition, *name, *state, *since, *until, *currency, *cpu_price, *memory_price, *gpu_price,
+        *cluster, *user, *account, *partition, *name, *search, *state, *since, *until, *currency, *cpu_price, *memory_price, *gpu_price,
         *limit,
-        {name: sort, in: query, schema: {enum: [submit, waste]}},
+        {name: sort, in: query, schema: {enum: [submit, waste, elapsed, cpus, memory, gpus, cpu_efficiency, mem_efficiency,
+                                                gpu_efficiency, name, user, account, state]}},
+        {name: order, in: query, schema: {enum: [desc, asc]}, description: "Unknown comes last either way"},
         {name: fold, in: query, schema: *flag, description: "An array is one entry (default)"},
         {name: cursor, in: query, schema: *text, description: "The last page's next cursor"}]
       responses:
@@ -187,7 +191,7 @@ paths:
       summary: "Jobs CSV. The headers Jobfit-Jobs and Jobfit-Next-Cursor give the count and the next page."
       x-roles: [user, coordinator, admin]
       parameters: [
-        *cluster, *user, *account, *partition, *name, *state, *since, *until, *limit,
+        *cluster, *user, *account, *partition, *name, *search, *state, *since, *until, *limit,
         {name: cursor, in: query, schema: *int}]
       responses:
         '200': {description: Done, content: {text/csv: {}}}
@@ -197,7 +201,7 @@ paths:
       summary: "Where allocations go to waste"
       x-roles: [user, coordinator, admin]
       parameters: [
-        *cluster, *user, *account, *partition, *name, *state, *since, *until, *currency, *cpu_price, *memory_price, *gpu_price,
+        *cluster, *user, *account, *partition, *name, *search, *state, *since, *until, *currency, *cpu_price, *memory_price, *gpu_price,
         *risk,
         {name: by, in: query, schema: {enum: [user, account, partition, name, week]}},
         {name: top, in: query, schema: *int, description: "Kinds of job (default 5)"},
@@ -206,12 +210,50 @@ paths:
       responses:
         '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Report'}}}}
         default: *refusal
+  /api/v1/usage:
+    get:
+      summary: "Allocated against used over time. docs/views.md has the keys of this and the next three."
+      x-roles: [user, coordinator, admin]
+      parameters: [
+        *cluster, *user, *account, *partition, *name, *search, *state, *until,
+        {name: since, in: query, schema: *int, description: "What ran from then, whenever it was submitted"},
+        {name: points, in: query, schema: *int, description: "The most steps, up to 1,000 (default 120)"},
+        {name: timezone, in: query, schema: *text, description: "Whose days and weeks the steps follow"}]
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/UsageOverTime'}}}}
+        default: *refusal
+  /api/v1/model:
+    get:
+      summary: "Promised against real kill rate, error and savings over time"
+      x-roles: [user, coordinator, admin]
+      parameters: [
+        *currency, *cpu_price, *memory_price, *gpu_price,
+        {name: timezone, in: query, schema: *text, description: "Whose days and weeks the steps follow"}]
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/ModelScores'}}}}
+        default: *refusal
+  /api/v1/nodes:
+    get:
+      summary: "The nodes and their GPUs now. Users and coordinators get only those that run jobs that they may see."
+      x-roles: [user, coordinator, admin, feed]
+      parameters: [*cluster]
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/LiveNodes'}}}}
+        default: *refusal
+  /api/v1/nodes/{id}:
+    get:
+      summary: "One node now, by its name, with its jobs"
+      x-roles: [user, coordinator, admin, feed]
+      parameters: [*id, *cluster]
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/LiveNodeJobs'}}}}
+        default: *refusal
   /api/v1/digest:
     get:
       summary: "Each user's costliest findings, by default of the last week. docs/digest.md has the keys."
       x-roles: [user, coordinator, admin]
       parameters: [
-        *cluster, *user, *account, *partition, *name, *state, *since, *until, *currency, *cpu_price, *memory_price, *gpu_price,
+        *cluster, *user, *account, *partition, *name, *search, *state, *since, *until, *currency, *cpu_price, *memory_price, *gpu_price,
         *risk, {name: min_cost, in: query, schema: *real, description: "Leave out users whose findings cost less in all"}]
       responses:
         '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Digest'}}}}
@@ -238,6 +280,7 @@ paths:
       x-roles: [user, coordinator, admin]
       parameters: [
         *risk,
+        {name: details, in: query, schema: *flag, description: "With a script: add diff, checks, unread and like_jobs"},
         {name: user, in: query, schema: *text, description: "Whose history and limits (default the caller's)"}]
       requestBody: {required: true, content: {application/json: {schema: {$ref: '#/components/schemas/Question'}}}}
       responses:
@@ -280,7 +323,7 @@ paths:
         default: *refusal
   /api/v1/series:
     post:
-      summary: "Stores a batch of samples. 200 means durable; a batch may be sent twice."
+      summary: "Stores a batch of samples. 200 means durable; a batch may be sent twice. docs/series.md has the header Jobfit-Heartbeat."
       x-roles: [agent]
       requestBody: {required: true, content: {application/vnd.jobfit.series: {}}}
       responses:
@@ -621,6 +664,73 @@ components:
         advice: {$ref: '#/components/schemas/Savings'}, top: {type: array, items: {$ref: '#/components/schemas/Tally'}},
         groups: {type: array, items: {$ref: '#/components/schemas/Tally'}},
         gpu_sizes: {type: array, items: {$ref: '#/components/schemas/GpuShare'}}}
+    CountOverTime:
+      type: object
+      properties: {
+        allocated: *values, measured: *values, used: *values}
+    BytesOverTime:
+      type: object
+      properties: {
+        allocated_bytes: *values, measured_bytes: *values, used_bytes: *values}
+    UsageOverTime:
+      type: object
+      properties: {
+        version: *int, from: *int_or_null, until: *int_or_null, step_s: *int_or_null, jobs: *int, undated_jobs: *int,
+        time: {type: array, items: *int}, cpu: {$ref: '#/components/schemas/CountOverTime'},
+        memory: {$ref: '#/components/schemas/BytesOverTime'}, gpu: {$ref: '#/components/schemas/CountOverTime'}}
+    Score:
+      type: object
+      properties: {
+        jobs: *int, kills: *int, kill_rate: *real_or_null, promised_kill_rate: *real_or_null, median_error: *real_or_null,
+        waste_share: *real_or_null, request_waste_share: *real_or_null}
+    ScoredPeriod:
+      type: object
+      properties: {
+        from: *int_or_null, until: *int_or_null, memory: {$ref: '#/components/schemas/Score'}, time: {$ref: '#/components/schemas/Score'},
+        savings: {oneOf: [{$ref: '#/components/schemas/Savings'}, {type: 'null'}]}}
+    Scores:
+      type: object
+      properties: {
+        computed_at: *int, step_s: *int_or_null, total: {$ref: '#/components/schemas/ScoredPeriod'},
+        periods: {type: array, items: {$ref: '#/components/schemas/ScoredPeriod'}}}
+    ModelScores:
+      type: object
+      properties: {
+        version: *int, target_risk: *real, currency: *text,
+        model: {type: [object, 'null'], properties: {version: *int, trained_at: *int, jobs: *int}},
+        replayed: {oneOf: [{$ref: '#/components/schemas/Scores'}, {type: 'null'}]}, submitted: {$ref: '#/components/schemas/Scores'}}
+    LiveGpu:
+      description: 'The keys from `uuid` on are given only for a single node.'
+      type: object
+      properties: {
+        index: *int_or_null, allocated: *flag, utilisation: *real_or_null, memory_share: *real_or_null,
+        temperature_c: *real_or_null, marks: {type: array, items: {enum: [underused, wrong_size, sick]}},
+        uuid: *text, model: *text_or_null, memory_size_bytes: *int_or_null, memory_bytes: *int_or_null, power_w: *real_or_null,
+        job: *text_or_null, flags: {type: array, items: {$ref: '#/components/schemas/GpuFlag'}}}
+    LiveNode:
+      description: '`reason` is given only for a single node.'
+      type: object
+      properties: {
+        name: *text, cluster: *text_or_null, state: *text_or_null, reason: *text_or_null, partitions: *texts, cpus: *int_or_null,
+        mem_bytes: *int_or_null, allocated_cpus: *int_or_null, allocated_mem_bytes: *int_or_null,
+        agent: {enum: [live, silent, none]}, seen: *int_or_null, job_count: *int, used_cpus: *real_or_null,
+        used_mem_bytes: *int_or_null, cpu_pressure: *real_or_null, memory_pressure: *real_or_null, io_pressure: *real_or_null,
+        marks: {type: array, items: {enum: [pressure, silent, down]}}, gpus: {type: array, items: {$ref: '#/components/schemas/LiveGpu'}}}
+    LiveNodes:
+      type: object
+      properties: {
+        version: *int, taken: *int, snapshot_taken: *int_or_null, nodes: {type: array, items: {$ref: '#/components/schemas/LiveNode'}}}
+    LiveJob:
+      description: "The request is the whole job's, and the use that on this node."
+      type: object
+      properties: {
+        id: *text, user: *text_or_null, name: *text_or_null, start: *int_or_null, nodes: *int_or_null, cpus: *int_or_null,
+        mem_request_bytes: *int_or_null, gpus: *int_or_null, used_cpus: *real_or_null, used_mem_bytes: *int_or_null}
+    LiveNodeJobs:
+      type: object
+      properties: {
+        version: *int, taken: *int, snapshot_taken: *int_or_null, node: {$ref: '#/components/schemas/LiveNode'},
+        jobs: {type: array, items: {$ref: '#/components/schemas/LiveJob'}}}
     Memory:
       type: object
       properties: {
@@ -679,7 +789,13 @@ components:
         cpus: {$ref: '#/components/schemas/Cpus'}, apply: {$ref: '#/components/schemas/Sizes'},
         failure: {$ref: '#/components/schemas/Failure'}, site: {oneOf: [{$ref: '#/components/schemas/Fit'}, {type: 'null'}]},
         gpu: {oneOf: [{$ref: '#/components/schemas/GpuAdvice'}, {type: 'null'}]},
-        components: {type: array, items: {$ref: '#/components/schemas/Advice'}}}
+        components: {type: array, items: {$ref: '#/components/schemas/Advice'}},
+        diff: *text_or_null, checks: {type: array, items: {$ref: '#/components/schemas/Check'}}, unread: *texts,
+        like_jobs: {type: array, items: {$ref: '#/components/schemas/Job'}}}
+    Check:
+      type: object
+      properties: {
+        id: *text, file: *text_or_null, line: *int_or_null, message: *text, fix: *text}
     Component:
       description: 'CPUs, GPUs and memory are totals. `memory_per` is node, cpu or gpu. `options` names the sbatch options that are given; those for GPUs with their values, as `gres=gpu:a100:1`.'
       type: object
@@ -706,6 +822,7 @@ components:
         name: *text, job_id: *text, submitted: *flag, original_mem_bytes: *int_or_null, original_time_limit_s: *int_or_null,
         original_cpus: *int_or_null, advised_mem_bytes: *int_or_null, advised_time_limit_s: *int_or_null,
         advised_cpus: *int_or_null, advice_applied: *int_or_null, traits: *text,
+        mem_risk: *real_or_null, time_risk: *real_or_null, mem_p50_bytes: *int_or_null, time_p50_s: *int_or_null,
         elements: {$ref: '#/components/schemas/Elements'}}
     Trained:
       type: object

@@ -151,6 +151,14 @@ jobfit_tests_on_postgres(events *)
 jobfit_tests_on_postgres(series *)
 jobfit_tests_on_postgres(cli Postgres*:History*:Measuring.A*:ReadJob.A*)
 
+# A made-up site for the dashboard's tests, and for bench/views.py.
+add_executable(made_up_cluster browser/made_up_cluster.cpp browser/made_up_showcase.cpp
+                               browser/made_up_site.cpp)
+set_target_properties(made_up_cluster PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_include_directories(made_up_cluster PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_options(made_up_cluster PRIVATE -O0)
+target_link_libraries(made_up_cluster PRIVATE jobfit_service)
+
 # The server's tests are a client of their own. Debian's Python is the one with their modules.
 set(unittest /usr/bin/python3 -B -m unittest -v)
 foreach(part access api digest operation profiles)

@@ -6,6 +6,7 @@
 #include "agent/log.h"
 #include "base/calendar.h"
 #include "formats/series_codec.h"
+#include "net/heartbeat.h"
 #include "net/munge.h"
 
 namespace jobfit::agent {
@@ -50,20 +51,24 @@ Result<std::string> Pusher::authorization() const {
 
 Status Pusher::send(const Batch& batch) {
   TRY_ASSIGN(const std::string credentials, authorization());
-  TRY_ASSIGN(const net::Response response,
-             client_.send({.method = "POST",
-                           .path = "/api/v1/series",
-                           .headers = {{"authorization", credentials},
-                                       {"content-type", "application/vnd.jobfit.series"}},
-                           .body = formats::encode_batch(batch)}));
+  net::Request request{.method = "POST",
+                       .path = "/api/v1/series",
+                       .headers = {{"authorization", credentials},
+                                   {"content-type", "application/vnd.jobfit.series"}},
+                       .body = formats::encode_batch(batch)};
+  net::add_heartbeat(
+      {settings_.cluster, node_, ceil<Seconds>(settings_.push_interval + settings_.interval)},
+      request);
+  TRY_ASSIGN(const net::Response response, client_.send(request));
   if (response.status == 200) {
+    next_heartbeat_ = deadline_in(net::Heartbeat::kLeastGap);
     sent_samples += samples_in(batch);
     last_success = current_time().time_since_epoch().count();
     return {};
   }
   const Error refusal =
       fail("the server answered {}: {}", response.status, shorten(trim(response.body), 200));
-  if (response.status != 400 && response.status != 413) {
+  if (batch.empty() || (response.status != 400 && response.status != 413)) {
     if (const auto header = response.headers.find("retry-after");
         header != response.headers.end()) {
       retry_after_ = Seconds(parse_integer(header->second).value_or(0));
@@ -116,7 +121,12 @@ void Pusher::run() {
   for (bool last = false; !last;) {
     last = changed_.wait_for(lock, delay, [&] { return finishing_; });
     lock.unlock();
-    if (const Status pushed = push(); !pushed.ok()) {
+    Status pushed = push();
+    // An empty batch tells the server that the node is idle, and not that its agent has died.
+    if (pushed.ok() && !last && std::chrono::steady_clock::now() >= next_heartbeat_) {
+      pushed = send({});
+    }
+    if (!pushed.ok()) {
       ++failures;
       ++failures_in_a_row;
       if (std::exchange(last_error, pushed.error().message) != pushed.error().message) {

@@ -5,6 +5,7 @@
 
 #include "agent/outbox.h"
 #include "agent/settings.h"
+#include "base/process.h"
 #include "net/client.h"
 
 namespace jobfit::agent {
@@ -42,9 +43,11 @@ class Pusher {
   Status drain();
 
   const Settings settings_;
+  const std::string node_ = node_name(settings_);
   const std::shared_ptr<Outbox> outbox_;
   net::Client client_;
   std::optional<Seconds> retry_after_;
+  Deadline next_heartbeat_;
 
   std::mutex mutex_;
   std::condition_variable changed_;

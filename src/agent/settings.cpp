@@ -1,5 +1,7 @@
 #include "agent/settings.h"
 
+#include <unistd.h>
+
 #include <toml++/toml.h>
 
 #include <algorithm>
@@ -223,6 +225,13 @@ std::string help_text() {
          "\nExamples:\n"
          "  jobfit-agent --server https://head:8642 --token-file /etc/jobfit/agent.token\n"
          "  jobfit-agent --listen 0.0.0.0:8643\n";
+}
+
+std::string node_name(const Settings& settings) {
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  std::string_view text = name.data();
+  return settings.node.empty() ? clean_text(take_until(text, '.')) : settings.node;
 }
 
 }  // namespace jobfit::agent

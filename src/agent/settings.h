@@ -43,4 +43,7 @@ Result<Settings> load_settings(std::span<const std::string> words);
 
 std::string help_text();
 
+/// As it is set, or else the host's short name.
+std::string node_name(const Settings& settings);
+
 }  // namespace jobfit::agent

@@ -1,9 +1,6 @@
 #include "agent/tracker.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <array>
 
 #include "agent/log.h"
 
@@ -30,19 +27,12 @@ Millis round_period(Millis wanted) {
   return Millis(25);
 }
 
-std::string short_host_name() {
-  std::array<char, 256> name{};
-  gethostname(name.data(), name.size() - 1);
-  std::string_view text = name.data();
-  return clean_text(take_until(text, '.'));
-}
-
 }  // namespace
 
 Tracker::Tracker(Settings settings, std::shared_ptr<host::Machine> machine, Watcher& watcher,
                  Gpus& gpus, std::map<int64_t, Chunk> earlier)
     : settings_(std::move(settings)),
-      node_name_(settings_.node.empty() ? short_host_name() : settings_.node),
+      node_name_(node_name(settings_)),
       machine_(std::move(machine)),
       watcher_(watcher),
       gpus_(gpus),

@@ -4,8 +4,8 @@
 #include "base/text.h"
 #include "cli/advice_text.h"
 #include "cli/shared_flags.h"
-#include "script/rewrite.h"
 #include "service/json.h"
+#include "service/script_advice.h"
 #include "service/submit.h"
 
 namespace jobfit::cli {
@@ -60,42 +60,13 @@ Status check_rewritable(const Script& job, bool writes) {
   if (job.text.empty() || (writes && job.path == "-")) {
     return misuse("{} needs the script in a file", writes ? "--write" : "--diff");
   }
-  if (job.components.size() > 1) {
-    return fail(
-        "the components of a heterogeneous job inherit each other's options, so its script is not "
-        "rewritten: run jobfit advise without --diff or --write, and edit it yourself");
-  }
-  return {};
-}
-
-/// The #SBATCH lines alone must not cut what the script's commands still count on.
-std::vector<std::string> flags_to_write(const script::Submission& job, service::JobAdvice& advice) {
-  const auto& [memory, time, cpus] = advice.advice.sizings;
-  if (job.fixes_gpus && !advice.gpu_flags.empty()) {
-    advice.warnings.push_back(
-        fmt::format("the GPUs are left: once the commands are changed, use {}",
-                    join(advice.sbatch_flags(), " ")));
-    return advice.in_place.sbatch_flags();
-  }
-  if (job.fixes_threads && cpus.recommended < cpus.requested) {
-    advice.warnings.push_back(fmt::format(
-        "the script may set its own number of threads, so its CPUs are left: lower that number, "
-        "and then use {}",
-        join(advice.sbatch_flags(), " ")));
-    return advice.in_place.sbatch_flags();
-  }
-  const bool held = (job.fixes_memory && memory.recommended < memory.requested) ||
-                    (job.find("deadline") != nullptr && time.recommended > time.requested);
-  return held ? advice.in_place.sbatch_flags() : advice.sbatch_flags();
+  return service::check_rewritable(job.components);
 }
 
 /// Returns the diff.
-Result<std::string> rewrite_script(Invocation& call, const Script& job,
-                                   service::JobAdvice& advice) {
-  const script::Rewritten rewritten = script::rewrite(
-      job.text, job.path, job.components.front(), flags_to_write(job.components.front(), advice));
-  advice.warnings.insert(advice.warnings.end(), rewritten.warnings.begin(),
-                         rewritten.warnings.end());
+Result<std::string> change_script(Invocation& call, const Script& job, service::JobAdvice& advice) {
+  const script::Rewritten rewritten =
+      service::rewrite_script(job.text, job.path, job.components.front(), advice);
   if (rewritten.diff.empty()) {
     call.console.note("The script stays as it is.");
   } else if (call.arguments.has("write")) {
@@ -115,7 +86,7 @@ Status run(Invocation& call) {
   std::vector<service::JobAdvice>& components = answer.components;
   std::optional<std::string> diff;
   if (rewrites) {
-    TRY_ASSIGN(diff, rewrite_script(call, job, components.front()));
+    TRY_ASSIGN(diff, change_script(call, job, components.front()));
   }
   if (call.json()) {
     TRY_ASSIGN(const std::string whole, service::with_reading(answer.document, job.reading));

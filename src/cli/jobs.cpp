@@ -23,9 +23,13 @@ Result<int64_t> list_entries(Invocation& call, service::Api& api, const service:
   while (true) {
     net::Query parameters = service::query_of(query.filter);
     service::add_overrides(call.settings, service::kPriceParameters, parameters);
-    parameters.insert({{"sort", query.by_waste ? "waste" : "submit"},
+    parameters.insert({{"sort", std::string(service::sort_names()[query.sort])},
                        {"fold", query.fold_arrays ? "true" : "false"},
                        {"limit", std::to_string(std::min<size_t>(left, service::kLargestPage))}});
+    // Older servers know no order.
+    if (query.ascending) {
+      parameters.emplace("order", "asc");
+    }
     if (!cursor.empty()) {
       parameters.emplace("cursor", cursor);
     }
@@ -48,9 +52,9 @@ Status run(Invocation& call) {
                            .prices = call.settings.prices};
   TRY_ASSIGN(query.filter, read_filter(call));
   TRY_ASSIGN(query.limit, call.arguments.count("limit", for_programs ? 0 : 50));
-  TRY_ASSIGN(const size_t order,
-             call.arguments.choice("sort", std::array<std::string_view, 2>{"submit", "waste"}));
-  query.by_waste = order == 1;
+  TRY_ASSIGN(query.sort, call.arguments.choice("sort", service::sort_names()));
+  TRY_ASSIGN(const size_t order, call.arguments.choice("order", service::kOrderNames));
+  query.ascending = order == 1;
   TRY_ASSIGN(service::Api api, call.history());
   Console& console = call.console;
   if (for_programs) {
@@ -85,7 +89,10 @@ Command jobs_command() {
       .summary = "List jobs with their efficiencies, an array on one line",
       .flags =
           std::vector<Flag>{
-              {"sort", "submit|waste", "The latest first (default), or the most wasteful"},
+              {"sort", "KEY",
+               "submit (default), waste, elapsed, cpus, memory, gpus, cpu_efficiency, "
+               "mem_efficiency, gpu_efficiency, name, user, account or state"},
+              {"order", "desc|asc", "The largest or latest first (default), or last"},
               {"limit", "N", "How many to show; 0 is all (default 50 in a table)"},
               {"no-fold", "", "Give each array element its own line"},
               kCsvFlag} +

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "formats/dates.h"
+#include "service/parameters.h"
 
 namespace jobfit::cli {
 
@@ -66,6 +67,8 @@ std::vector<Flag> filter_flags() {
       {"account", "LIST", "Only these accounts' jobs", "-A"},
       {"partition", "LIST", "Only jobs in these partitions", "-r"},
       {"name", "LIST", "Only jobs with these names; * is any text, and run_# is run_1, run_2, ..."},
+      {"search", "WORDS",
+       "Only jobs with these in their name, user, account or partition; or an id"},
       {"state", "LIST", "Only jobs in these states, such as FAILED,TIMEOUT,OOM", "-s"},
       {"cluster", "LIST", "Only jobs of these clusters", "-M"},
       {"since", "DATE", "Only jobs submitted from then: 2026-03-01, 2026-03-01T14:05 or 30d", "-S"},
@@ -83,6 +86,9 @@ Result<JobFilter> read_filter(const Invocation& call) {
   if (const auto whole_name = arguments.value("name")) {
     filter.names.push_back(clean_text(*whole_name));  // A name may hold a comma.
   }
+  TRY_ASSIGN(
+      filter.words,
+      service::search_words(clean_text(arguments.value("search").value_or(""))).within("--search"));
   for (const std::string& name : arguments.list("state")) {
     const auto state = parse_state(name);
     if (!state) {

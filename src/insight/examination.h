@@ -33,4 +33,16 @@ struct Dossier {
 std::vector<Finding> examine(const Dossier& dossier, const Thresholds& thresholds,
                              const Prices& prices);
 
+struct GpuMark {
+  std::string uuid;
+  /// "underused" or "wrong_size".
+  std::string_view mark;
+  /// The finding whose rule it goes by.
+  std::string_view finding;
+};
+
+/// Which of a running job's GPUs the rules of the findings hold for so far, whether or not another
+/// finding explains that better. The job's usage is to have its GPUs' peaks so far.
+std::vector<GpuMark> gpu_marks(const Dossier& dossier, const Thresholds& thresholds);
+
 }  // namespace jobfit::insight

@@ -64,12 +64,31 @@ Loss idle_gpu_time(const Case& job, const Work& work) {
   return {.gpu = (1 - work.busy) * work.count * job.seconds};
 }
 
+bool fell_idle(const Case& job, const GpuFacts& gpu) {
+  const bool long_enough =
+      gpu.idle_tail >= job.limits.idle_s ||
+      (!job.running && gpu.idle_tail >= std::max(job.seconds / 2, job.limits.least_run_s));
+  return gpu.busiest >= job.limits.idle && gpu.idle_tail > 0 && long_enough;
+}
+
+bool leaves_some_unused(const Case& job, const Work& work) {
+  return job.gpus > work.count && is_settled(job) && !std::isnan(job.cpus);
+}
+
+bool fits_smaller_gpu(const Case& job, const Work& work) {
+  const auto size = card_size(job.job);
+  const auto peak = peak_on_one_gpu(job.job);
+  return size && peak && job.smaller_gpu && !reserves_gpu_memory(job.job) &&
+         *peak <= usable_gpu_memory(*job.smaller_gpu) &&
+         amount(*job.smaller_gpu) <= 0.8 * amount(*size) && work.count != 0;
+}
+
 }  // namespace
 
 Found gpu_unused(const Case& job) {
   const Work work = work_of(job);
   const double unused = job.gpus - work.count;
-  if (!(unused > 0) || !is_settled(job) || std::isnan(job.cpus)) {
+  if (!leaves_some_unused(job, work)) {
     return std::nullopt;
   }
   return Finding{
@@ -92,10 +111,7 @@ Found gpu_idle(const Case& job) {
   double count = 0;
   for (const NodeFacts& node : job.nodes) {
     for (const GpuFacts& gpu : node.gpus) {
-      const bool long_enough =
-          gpu.idle_tail >= job.limits.idle_s ||
-          (!job.running && gpu.idle_tail >= std::max(job.seconds / 2, job.limits.least_run_s));
-      if (gpu.busiest >= job.limits.idle && gpu.idle_tail > 0 && long_enough) {
+      if (fell_idle(job, gpu)) {
         loss.gpu += gpu.idle_tail;
         longest = std::max(longest, gpu.idle_tail);
         ++count;
@@ -172,9 +188,7 @@ Found gpu_oversized(const Case& job) {
   const auto size = card_size(job.job);
   const auto peak = peak_on_one_gpu(job.job);
   const Work work = work_of(job);
-  if (job.job.state != State::kCompleted || !size || !peak || !job.smaller_gpu ||
-      reserves_gpu_memory(job.job) || *peak > usable_gpu_memory(*job.smaller_gpu) ||
-      amount(*job.smaller_gpu) > 0.8 * amount(*size) || work.count == 0) {
+  if (job.job.state != State::kCompleted || !fits_smaller_gpu(job, work)) {
     return std::nullopt;
   }
   return Finding{
@@ -216,6 +230,28 @@ Found gpu_too_much_memory(const Case& job) {
     found->fix += " A node's other GPUs stand idle once its memory is all taken.";
   }
   return found;
+}
+
+std::vector<GpuMark> gpu_marks(const Dossier& dossier, const Thresholds& thresholds) {
+  const Case job(dossier, thresholds);
+  const Work work = work_of(job);
+  std::vector<GpuMark> marks;
+  for (const NodeFacts& node : job.nodes) {
+    for (const GpuFacts& gpu : node.gpus) {
+      const bool worked = gpu.totals.worked();
+      const std::string_view why = !worked && leaves_some_unused(job, work) ? "gpu_unused"
+                                   : fell_idle(job, gpu)                    ? "gpu_idle"
+                                   : worked && is_underused(job, work)      ? "gpu_underused"
+                                                                            : "";
+      if (!why.empty()) {
+        marks.push_back({gpu.totals.uuid, "underused", why});
+      }
+      if (worked && is_settled(job) && fits_smaller_gpu(job, work)) {
+        marks.push_back({gpu.totals.uuid, "wrong_size", "gpu_oversized"});
+      }
+    }
+  }
+  return marks;
 }
 
 }  // namespace jobfit::insight

@@ -32,6 +32,19 @@ bool matches(std::string_view pattern, std::string_view text) {
   return text.ends_with(pattern);
 }
 
+bool holds(std::string_view text, std::string_view word) {
+  return !std::ranges::search(text, word, [](char a, char b) {
+            return to_upper(a) == to_upper(b);
+          }).empty();
+}
+
+bool has_words(const JobSummary& job, const std::vector<std::string>& words) {
+  return std::ranges::all_of(words, [&](std::string_view word) {
+    return word.empty() || holds(job.name, word) || holds(job.user, word) ||
+           holds(job.account, word) || holds(job.partition, word);
+  });
+}
+
 }  // namespace
 
 JobSummary summarise(const Job& job, std::string_view stem) {
@@ -45,6 +58,7 @@ JobSummary summarise(const Job& job, std::string_view stem) {
           .array = array_of(job.id),
           .state = job.state,
           .date = job.submit ? job.submit : job.start,
+          .start = job.start,
           .elapsed = job.elapsed,
           .time_limit = request.time_limit,
           .cpus_chargeable = chargeable_cpus(job),
@@ -74,7 +88,8 @@ bool JobFilter::admits(const JobSummary& job) const {
   return allows(clusters, job.cluster) && allows(users, job.user) &&
          allows(accounts, job.account) && allows(partitions, job.partition) &&
          allows(states, job.state) && (names.empty() || std::ranges::any_of(names, named)) &&
-         (!since || job.date >= since) && (!until || (job.date && job.date < until));
+         (!since || job.date >= since) && (!until || (job.date && job.date < until)) &&
+         has_words(job, words);
 }
 
 }  // namespace jobfit

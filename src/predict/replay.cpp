@@ -46,12 +46,13 @@ class Learner {
 
 }  // namespace
 
-Result<Replay> replay(std::span<const Run> runs, double risk, const AdviceVisitor& visit) {
-  Replay result{.jobs = std::ssize(runs), .warm_up_jobs = (std::ssize(runs) + 9) / 10};
-  const std::array<std::pair<Target, Scorecard*>, 3> cards = {
-      {{Target::kMemory, &result.memory},
-       {Target::kTime, &result.time},
-       {Target::kGpuMemory, &result.gpu_memory}}};
+Result<Replay> replay(std::span<const Run> runs, double risk, const AdviceVisitor& visit,
+                      const std::function<Replay*(const Run&)>& part_of) {
+  Replay result{.jobs = std::ssize(runs), .warm_up_jobs = warm_up_for(std::ssize(runs))};
+  const std::array<std::pair<Target, Scorecard Replay::*>, 3> cards = {
+      {{Target::kMemory, &Replay::memory},
+       {Target::kTime, &Replay::time},
+       {Target::kGpuMemory, &Replay::gpu_memory}}};
   std::array<double, kTargets> most_used{};
   for (const Run& run : runs) {
     for (const auto& [target, card] : cards) {
@@ -72,7 +73,13 @@ Result<Replay> replay(std::span<const Run> runs, double risk, const AdviceVisito
     TRY(visit(run, outlook, advice));
     for (const auto& [target, card] : cards) {
       if (&run - runs.data() >= result.warm_up_jobs && can_score(run, target)) {
-        card->add(target, run, neighbours, outlook, advice.of(target), most_used[index_of(target)]);
+        for (Replay* into : {&result, part_of ? part_of(run) : nullptr}) {
+          if (into != nullptr) {
+            (into->*card)
+                .add(target, run, neighbours, outlook, advice.of(target),
+                     most_used[index_of(target)]);
+          }
+        }
       }
     }
   }

@@ -24,8 +24,14 @@ struct Replay {
 using AdviceVisitor =
     std::function<Status(const Run& run, const Outlook& outlook, const Advice& advice)>;
 
+constexpr int64_t warm_up_for(int64_t jobs) {
+  return (jobs + 9) / 10;
+}
+
 /// Advises each of `runs`, which are sorted by submit time, from what was known when it was
-/// submitted. The same runs always give the same advice.
-Result<Replay> replay(std::span<const Run> runs, double risk, const AdviceVisitor& visit);
+/// submitted. The same runs always give the same advice. `part_of`, if given, names a second set of
+/// scorecards for each run that is scored.
+Result<Replay> replay(std::span<const Run> runs, double risk, const AdviceVisitor& visit,
+                      const std::function<Replay*(const Run&)>& part_of = nullptr);
 
 }  // namespace jobfit::predict

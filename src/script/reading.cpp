@@ -41,11 +41,7 @@ std::string fit_to_show(Text text) {
                  kLongestSentence);
 }
 
-bool send(const Link& link, Message kind, const Reading& reading, int64_t index = 0) {
-  Packer packer;
-  packer.number(static_cast<uint64_t>(kind));
-  packer.number(index);
-  packer.text(traits_text(reading.traits));
+void put_notes(const Reading& reading, Packer& packer) {
   packer.number(reading.checks.size());
   for (const Check& check : reading.checks) {
     packer.number(check.line);
@@ -57,6 +53,14 @@ bool send(const Link& link, Message kind, const Reading& reading, int64_t index 
   for (const std::string& gap : reading.gaps) {
     packer.text(fit_to_show(gap));
   }
+}
+
+bool send(const Link& link, Message kind, const Reading& reading, int64_t index = 0) {
+  Packer packer;
+  packer.number(static_cast<uint64_t>(kind));
+  packer.number(index);
+  packer.text(traits_text(reading.traits));
+  put_notes(reading, packer);
   return link.send(packer.bytes);
 }
 
@@ -214,6 +218,11 @@ JobStart start_of(const CommandLine& command_line, Text text, const Submission* 
   return start;
 }
 
+void sort_checks(Reading& reading) {
+  std::ranges::stable_sort(reading.checks, {},
+                           [](const Check& check) { return std::tie(check.file, check.line); });
+}
+
 }  // namespace
 
 Reading read_submission(const CommandLine& command_line, Text text, const Submission* job,
@@ -235,8 +244,7 @@ Reading read_submission(const CommandLine& command_line, Text text, const Submis
                                        format_number(kMostElements),
                                        count_of(job->array_elements, "element")));
   }
-  std::ranges::stable_sort(reading.checks, {},
-                           [](const Check& check) { return std::tie(check.file, check.line); });
+  sort_checks(reading);
   return reading;
 }
 
@@ -287,6 +295,26 @@ Traits read_stored(Text script, Text submit_line, std::optional<int64_t> array_i
     drop(reading.traits, index_figures(start, sources));
   }
   return std::move(reading.traits);
+}
+
+Reading read_text(const CommandLine& command_line, Text text, const Submission* job) {
+  JobStart start = start_of(command_line, text, job, kSomeFolder);
+  start.budget = {kStoredSteps, deadline_in(kStoredPatience)};
+  start.check = job != nullptr;
+  Sources sources{Files(true)};
+  Reading found = job != nullptr ? read_element(start, std::nullopt, sources).reading : Reading();
+  if (!start.name.empty()) {
+    const auto checks = check_text(start.text, start.name, sources.trees);
+    found.checks.insert(found.checks.begin(), checks.begin(), checks.end());
+  }
+  // As a worker's are: few, short, printable and without secrets.
+  Packer packer;
+  put_notes(found, packer);
+  Unpacker unpacker(packer.bytes);
+  Reading reading;
+  take_notes(unpacker, reading);
+  sort_checks(reading);
+  return reading;
 }
 
 }  // namespace jobfit::script

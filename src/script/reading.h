@@ -53,4 +53,8 @@ Reading read_command(std::span<const std::string> words, const Environment& envi
 Traits read_stored(std::string_view script, std::string_view submit_line,
                    std::optional<int64_t> array_index);
 
+/// The checks and the gaps that the text alone shows, within the same limits. `job` is null for a
+/// heterogeneous job.
+Reading read_text(const CommandLine& command_line, std::string_view text, const Submission* job);
+
 }  // namespace jobfit::script

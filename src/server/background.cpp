@@ -14,6 +14,7 @@
 #include "service/series.h"
 #include "service/sync.h"
 #include "service/train.h"
+#include "service/views.h"
 #include "slurm/standings.h"
 #include "store/identities.h"
 
@@ -150,8 +151,11 @@ void start_background(const Settings& settings, Tally& tally, const Log& log) {
                  return round.step(store, settings);
                }}},
              settings, tally, log);
-  start_duty("model", {{"train", interval, [&](Store& store) { return retrain(store, log); }}},
-             settings, tally, log);
+  start_duty(
+      "model",
+      {{"train", interval, [&](Store& store) { return retrain(store, log); }},
+       {"replay", interval, [&](Store& store) { return service::replay_if_due(store, settings); }}},
+      settings, tally, log);
 }
 
 }  // namespace jobfit::server

@@ -133,7 +133,7 @@ std::string advice_request(std::span<const Submission> components) {
   return compact({{"components", list}});
 }
 
-Result<std::vector<Submission>> submissions_in(std::string_view body) {
+Result<Question> question_in(std::string_view body) {
   TRY_ASSIGN(BodyReader reader, BodyReader::of(body));
   std::optional<std::string> text;
   std::vector<std::string> arguments;
@@ -156,13 +156,16 @@ Result<std::vector<Submission>> submissions_in(std::string_view body) {
           script::read_stored(text.value_or(""), "sbatch " + join(arguments, " "), std::nullopt),
           resolved->front().request);
     }
-    return resolved.ok() ? std::move(resolved) : misuse("{}", resolved.error().message);
+    if (!resolved.ok()) {
+      return misuse("{}", resolved.error().message);
+    }
+    return Question{*std::move(resolved), command_line, text.value_or("")};
   }
   std::vector<Submission> submissions;
   for (BodyReader& component : components) {
     TRY_ASSIGN(submissions.emplace_back(), component_in(component));
   }
-  return submissions;
+  return Question{std::move(submissions)};
 }
 
 }  // namespace jobfit::service

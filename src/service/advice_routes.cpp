@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "formats/site_file.h"
-#include "service/advice_request.h"
+#include "service/advice_details.h"
 #include "service/documents.h"
 #include "service/identity.h"
 #include "service/routes.h"
@@ -49,14 +49,20 @@ std::string applied_text(const store::Submitted& submitted) {
 Result<net::Response> advice_route(const Call& call) {
   const std::string user = call.value("user").value_or(call.caller.name);
   TRY(check_may_advise(call, user));
-  TRY_ASSIGN(auto components, submissions_in(call.request.body));
+  TRY_ASSIGN(const bool details, call.flag("details", false));
+  TRY_ASSIGN(Question question, question_in(call.request.body));
+  if (details && !question.command_line) {
+    return misuse("details need the script, not components");
+  }
   TRY_ASSIGN(Adviser adviser, Adviser::open(call.store, call.settings, call.caller.audience()));
   std::vector<JobAdvice> advice;
-  for (script::Submission& component : components) {
+  for (script::Submission& component : question.components) {
     component.request.user = user;
-    TRY_ASSIGN(advice.emplace_back(), adviser.advise(std::move(component)));
+    TRY_ASSIGN(advice.emplace_back(), adviser.advise(component));
   }
-  return json_response(to_json(advice));
+  TRY_ASSIGN(std::string document,
+             details ? detailed_advice(call, question, std::move(advice)) : to_json(advice));
+  return json_response(std::move(document));
 }
 
 Result<net::Response> put_submission_route(const Call& call) {
@@ -70,8 +76,9 @@ Result<net::Response> put_submission_route(const Call& call) {
   body.read("traits", submitted.traits);
   submitted.traits = traits_text(parse_traits(submitted.traits));
   TRY_ASSIGN(submitted.elements, elements_in(body));
-  for_each_advised_field([&](const char* key, auto& field) { body.read(key, field); },
-                         submitted.advised);
+  const auto read = [&](const char* key, auto& field) { body.read(key, field); };
+  for_each_advised_field(read, submitted.advised);
+  for_each_promise_field(read, submitted.promise);
   TRY(body.status());
   submitted.advised.applied = submitted.advised.applied > 0 ? 1 : 0;
   TRY(store::save_submission(call.store.database(), submitted));

@@ -17,6 +17,7 @@
 #include "service/routes.h"
 #include "service/series.h"
 #include "service/split.h"
+#include "service/views.h"
 
 namespace jobfit::service {
 namespace {
@@ -29,7 +30,8 @@ constexpr std::string_view kAll = "user coordinator admin agent feed";
 
 /// The first that matches is taken.
 constexpr auto kRoutes = std::to_array<Route>({
-    {"GET", "/api/v1/jobs", kPeople, "FILTER PRICES sort fold limit cursor", kHeavy, jobs_route},
+    {"GET", "/api/v1/jobs", kPeople, "FILTER PRICES sort order fold limit cursor", kHeavy,
+     jobs_route},
     {"GET", "/api/v1/jobs/{id}/series", kPeople, "cluster node points from until", kHeavy,
      series_route},
     {"GET", "/api/v1/jobs/{id}/findings", kPeople, "cluster PRICES risk", kHeavy, findings_route},
@@ -47,10 +49,14 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"GET", "/api/v1/export", kPeople, "FILTER limit cursor", kHeavy, export_route},
     {"GET", "/api/v1/report", kPeople, "FILTER PRICES by top limit risk timezone", kHeavy,
      report_route},
+    {"GET", "/api/v1/usage", kPeople, "FILTER points timezone", kHeavy, usage_route},
+    {"GET", "/api/v1/model", kPeople, "PRICES timezone", kHeavy, model_route},
+    {"GET", "/api/v1/nodes", "user coordinator admin feed", "cluster", kHeavy, nodes_route},
+    {"GET", "/api/v1/nodes/{id}", "user coordinator admin feed", "cluster", kHeavy, node_route},
     {"GET", "/api/v1/digest", kPeople, "FILTER PRICES risk min_cost", kHeavy, digest_route},
     {"POST", "/api/v1/digest/claims", "admin", "", kWrite, claim_route},
     {"DELETE", "/api/v1/digest/claims/{id}", "admin", "", kWrite, release_route},
-    {"POST", "/api/v1/advice", kPeople, "user risk", kQuick, advice_route},
+    {"POST", "/api/v1/advice", kPeople, "user risk details", kQuick, advice_route},
     {"PUT", "/api/v1/submissions/{id}", kPeople, "", kWrite, put_submission_route},
     {"DELETE", "/api/v1/submissions/{id}", kPeople, "", kWrite, delete_submission_route},
     {"GET", "/api/v1/site", "user coordinator admin feed", "user format", kQuick, site_route},

@@ -79,6 +79,14 @@ void BodyReader::read(const char* key, std::optional<Seconds>& field) {
   read_number(key, kMaxSeconds, field);
 }
 
+void BodyReader::read(const char* key, std::optional<double>& field) {
+  if (const Json* value = member(key, "a number from 0 to 1", [](const Json& json) {
+        return json.is_number() && json.get<double>() >= 0 && json.get<double>() <= 1;
+      })) {
+    field = value->get<double>();
+  }
+}
+
 void BodyReader::read(const char* key, std::vector<std::string>& field) {
   if (const Json* value = member(key, "a list of texts", [](const Json& json) {
         return json.is_array() && std::ranges::all_of(json, &Json::is_string);

@@ -21,6 +21,8 @@ class BodyReader {
   void read(const char* key, std::optional<int64_t>& field);
   void read(const char* key, std::optional<Bytes>& field);
   void read(const char* key, std::optional<Seconds>& field);
+  /// A share, from 0 to 1.
+  void read(const char* key, std::optional<double>& field);
   void read(const char* key, std::vector<std::string>& field);
   /// For a list of objects.
   void read(const char* key, std::vector<BodyReader>& field);

@@ -25,7 +25,8 @@ std::string to_json(const Backtest& backtest);
 std::string to_csv(const Backtest& backtest);
 /// 0 for `most_groups` is all.
 std::string to_json(const Report& report, size_t most_groups);
-/// Of that document, a row a group.
+Json savings_json(const insight::Savings& savings, const insight::Prices& prices);
+/// Of a report's document, a row a group.
 std::string report_csv(const Json& report);
 
 /// An entry of a list of jobs, and the job in one.

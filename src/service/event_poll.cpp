@@ -6,6 +6,7 @@
 #include "job/merge.h"
 #include "service/advise.h"
 #include "service/event_documents.h"
+#include "service/pulses.h"
 #include "service/site.h"
 #include "store/cursors.h"
 #include "store/values.h"
@@ -314,6 +315,8 @@ class Poll {
                                          : Status());
     }
     TRY(store::save_snapshot(database_, snapshot_text));
+    TRY(store::save_slurm_nodes(database_,
+                                slurm_nodes_of(feed_.cluster, look_.taken, look_.nodes)));
     return transaction.commit();
   }
 

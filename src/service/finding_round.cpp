@@ -1,5 +1,7 @@
 #include "service/finding_round.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "insight/gpu_totals.h"
 #include "service/event_documents.h"
@@ -7,6 +9,7 @@
 #include "service/job_series.h"
 #include "store/events.h"
 #include "store/gpus.h"
+#include "store/nodes.h"
 #include "store/told.h"
 #include "store/values.h"
 
@@ -25,7 +28,9 @@ class News {
 
   Status look_at(Examiner& examiner, const StoredJob& attempt) {
     TRY(attempt.job.request.gpus > 1 ? find_stragglers(attempt) : Status());
-    TRY_ASSIGN(auto findings, examiner.examine(attempt));
+    std::vector<insight::GpuMark> marks;
+    TRY_ASSIGN(auto findings, examiner.examine(attempt, &marks));
+    TRY(attempt.job.request.gpus > 0 ? note_marks(attempt.row, marks) : Status());
     for (insight::Finding& finding : findings) {
       TRY_ASSIGN(const bool told, store::has_finding_mark(database_, attempt.row, finding.id));
       if (!told) {
@@ -36,12 +41,15 @@ class News {
   }
 
   Status save() {
-    if (findings_.empty() && cards_.empty()) {
+    if (findings_.empty() && cards_.empty() && marks_.empty()) {
       return {};
     }
     TRY_ASSIGN(auto transaction, store::Transaction::begin(database_, store::Access::kWrite));
     for (const store::StoredCard& card : cards_) {
       TRY(store::save_card(database_, card));
+    }
+    for (const auto& [row, marks] : marks_) {
+      TRY(store::replace_gpu_marks(database_, row, marks));
     }
     TRY_ASSIGN(const auto stored, store::read_feed(database_));
     store::Feed feed = stored.value_or(store::Feed());
@@ -53,6 +61,18 @@ class News {
   }
 
  private:
+  Status note_marks(int64_t row, std::span<const insight::GpuMark> found) {
+    std::vector<store::StoredMark> marks;
+    for (const insight::GpuMark& each : found) {
+      marks.push_back({row, each.uuid, std::string(each.mark)});
+    }
+    TRY_ASSIGN(const auto known, store::read_gpu_marks(database_, row));
+    if (!std::ranges::is_permutation(marks, known)) {
+      marks_[row] = std::move(marks);
+    }
+    return {};
+  }
+
   Status find_stragglers(const StoredJob& attempt) {
     TRY_ASSIGN(const NodeStreams nodes, streams_of(store_, attempt));
     insight::GpuSum sum;
@@ -97,6 +117,8 @@ class News {
   /// With their jobs' rows.
   std::vector<std::pair<int64_t, insight::Finding>> findings_;
   std::vector<store::StoredCard> cards_;
+  /// Of the jobs whose marks have changed.
+  std::map<int64_t, std::vector<store::StoredMark>> marks_;
 };
 
 Result<std::vector<StoredJob>> running_from(store::Store& store, int64_t row) {

@@ -6,8 +6,9 @@
 
 namespace jobfit::service {
 
-/// Goes round the running jobs. It adds each new finding to the event feed, and flags the GPUs that
-/// run far behind their peers. All that must last is in the store: any number may run at once.
+/// Goes round the running jobs. It adds each new finding to the event feed, flags the GPUs that
+/// run far behind their peers, and marks those that are under-used or too large. All that must last
+/// is in the store: any number may run at once.
 class FindingRound {
  public:
   /// Goes on from the last call, in transactions of its own: for one job, and then until `budget`

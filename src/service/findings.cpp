@@ -139,6 +139,20 @@ void add_advice(const JobAdvice& advice, const script::Submission& submission,
   }
 }
 
+/// Series join a job's record only when it has ended.
+void add_gpu_usage_so_far(Dossier& dossier) {
+  Job& job = dossier.job;
+  std::vector<insight::GpuTotals> gpus;
+  for (const insight::NodeFacts& node : dossier.nodes) {
+    std::ranges::transform(node.gpus, std::back_inserter(gpus), &insight::GpuFacts::totals);
+    job.elapsed =
+        std::max(job.elapsed.value_or(Seconds()), floor<Seconds>(node.until) - *job.start);
+  }
+  Usage usage = job.usage;
+  insight::add_gpu_usage(job, gpus, std::ssize(dossier.nodes) >= job.request.nodes, usage);
+  job.usage = usage;
+}
+
 std::vector<Finding> findings_in(const Dossier& dossier, const Settings& settings) {
   auto findings =
       insight::examine(dossier, insight::thresholds_with(settings.thresholds), settings.prices);
@@ -166,7 +180,8 @@ Result<Examiner> Examiner::open(store::Store& store, const Settings& settings,
   return examiner;
 }
 
-Result<std::vector<Finding>> Examiner::examine(const store::StoredJob& attempt) {
+Result<std::vector<Finding>> Examiner::examine(const store::StoredJob& attempt,
+                                               std::vector<insight::GpuMark>* marks) {
   const Job& job = attempt.job;
   if (!job.start) {
     return std::vector<Finding>();
@@ -189,7 +204,16 @@ Result<std::vector<Finding>> Examiner::examine(const store::StoredJob& attempt) 
       dossier.nodes.push_back(insight::facts_of(node, views.front(), thresholds));
     }
   }
-  return findings_in(dossier, settings_);
+  auto findings = findings_in(dossier, settings_);
+  if (marks != nullptr && job.request.gpus > 0) {
+    add_gpu_usage_so_far(dossier);
+    add_advice(advice, submission, site.ok() ? *site : std::nullopt, dossier);
+    *marks = insight::gpu_marks(dossier, thresholds);
+    std::erase_if(*marks, [&](const insight::GpuMark& mark) {
+      return std::ranges::count(settings_.ignored_findings, mark.finding) > 0;
+    });
+  }
+  return findings;
 }
 
 std::vector<Finding> findings_of_record(const Job& job, const Settings& settings) {

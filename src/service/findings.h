@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "insight/finding.h"
+#include "insight/examination.h"
 #include "service/call.h"
 #include "service/json.h"
 
@@ -18,8 +18,9 @@ class Examiner {
                                std::optional<Audience> audience = std::nullopt);
 
   /// Of a job that runs or has ended, the costliest first. It reads the job's series and takes one
-  /// advice, so it takes from milliseconds to seconds.
-  Result<std::vector<insight::Finding>> examine(const store::StoredJob& attempt);
+  /// advice, so it takes from milliseconds to seconds. `marks`, if given, gets those of its GPUs.
+  Result<std::vector<insight::Finding>> examine(const store::StoredJob& attempt,
+                                                std::vector<insight::GpuMark>* marks = nullptr);
 
  private:
   Examiner(store::Store& store, const Settings& settings) : store_(store), settings_(settings) {}

@@ -56,20 +56,6 @@ Json group_json(const Report& report, const insight::Group& group) {
   return tally_json({{"key", text(group.key)}}, group.tally, report.prices);
 }
 
-Json savings_json(const insight::Savings& savings, const insight::Prices& prices) {
-  return {{"advised_jobs", savings.advised},
-          {"applied_jobs", savings.applied},
-          {"ended_jobs", savings.ended},
-          {"saved_memory_byte_s", figure(savings.byte_seconds)},
-          {"saved_cpu_s", figure(savings.cpu_seconds)},
-          {"saved_time_limit_s", figure(savings.limit_seconds)},
-          {"saved_cost", figure(prices.cost(savings.cpu_seconds, savings.byte_seconds, 0))},
-          {"memory_kills", savings.memory_kills},
-          {"time_kills", savings.time_kills},
-          {"kill_cost", figure(savings.lost.cost(prices, &ResourceTally::allocated))},
-          {"kills_averted", savings.kills_averted}};
-}
-
 Json value_of(const std::string& field) {
   return text(field);
 }
@@ -161,6 +147,20 @@ Json job_json(const JobLine& line, const insight::Prices& prices) {
                  {"script", text(line.texts->script.value_or(""))}});
   }
   return json;
+}
+
+Json savings_json(const insight::Savings& savings, const insight::Prices& prices) {
+  return {{"advised_jobs", savings.advised},
+          {"applied_jobs", savings.applied},
+          {"ended_jobs", savings.ended},
+          {"saved_memory_byte_s", figure(savings.byte_seconds)},
+          {"saved_cpu_s", figure(savings.cpu_seconds)},
+          {"saved_time_limit_s", figure(savings.limit_seconds)},
+          {"saved_cost", figure(prices.cost(savings.cpu_seconds, savings.byte_seconds, 0))},
+          {"memory_kills", savings.memory_kills},
+          {"time_kills", savings.time_kills},
+          {"kill_cost", figure(savings.lost.cost(prices, &ResourceTally::allocated))},
+          {"kills_averted", savings.kills_averted}};
 }
 
 std::string to_json(const Report& report, size_t most_groups) {

@@ -5,6 +5,7 @@
 #include "formats/series_codec.h"
 #include "service/documents.h"
 #include "service/parameters.h"
+#include "service/pulses.h"
 #include "service/routes.h"
 #include "service/series.h"
 
@@ -22,10 +23,10 @@ Result<net::Response> jobs_route(const Call& call) {
   JobsQuery query{.prices = call.settings.prices};
   TRY_ASSIGN(query.filter, filter_of(call));
   TRY_ASSIGN(query.limit, page_size(call, 100));
-  TRY_ASSIGN(const size_t order,
-             call.choice("sort", std::array<std::string_view, 2>{"submit", "waste"}));
+  TRY_ASSIGN(query.sort, call.choice("sort", sort_names()));
+  TRY_ASSIGN(const size_t order, call.choice("order", kOrderNames));
   TRY_ASSIGN(query.fold_arrays, call.flag("fold", true));
-  query.by_waste = order == 1;
+  query.ascending = order == 1;
   // A cursor is "PLACE.JOBS": jobs that arrive after the first page would shift the later ones.
   TRY_ASSIGN(query.rows, call.store.job_count());
   if (const auto cursor = call.value("cursor")) {
@@ -105,6 +106,7 @@ Result<net::Response> ingest_route(const Call& call) {
     return misuse("{}", batch.error().message);
   }
   TRY(ingest(call.store, *batch));
+  TRY(note_pulses(call.store.database(), *batch, net::heartbeat_in(call.request), current_time()));
   return json_response(compact({{"version", kJsonVersion}, {"chunks", batch->size()}}));
 }
 

@@ -4,24 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "insight/tally.h"
-#include "store/store.h"
+#include "service/job_order.h"
 #include "store/texts.h"
 
 namespace jobfit::service {
-
-struct JobsQuery {
-  JobFilter filter;
-  bool fold_arrays = true;
-  /// The costliest first, not the latest.
-  bool by_waste = false;
-  /// 0 for all.
-  size_t limit = 0;
-  /// How many lines to pass over, and how many of the store's first rows to look at.
-  size_t offset = 0;
-  int64_t rows = INT64_MAX;
-  insight::Prices prices;
-};
 
 /// One job, or all the elements of an array.
 struct JobLine {
@@ -33,6 +19,8 @@ struct JobLine {
   /// On the last line of show_job() only.
   std::optional<store::JobTexts> texts;
 };
+
+JobLine line_of(Job job);
 
 /// Visits the lines in order, and returns how many there would be with no limit.
 Result<int64_t> list_jobs(store::Store& store, const JobsQuery& query,

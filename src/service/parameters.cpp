@@ -39,12 +39,25 @@ Result<std::optional<Time>> time_of(const Call& call, std::string_view name) {
 
 }  // namespace
 
+Result<std::vector<std::string>> search_words(std::string_view text) {
+  // Each is looked for in every job.
+  constexpr size_t kMostWords = 16;
+  const auto words = split_words(text);
+  if (words.size() > kMostWords) {
+    return misuse("give at most {} words", kMostWords);
+  }
+  return std::vector<std::string>(words.begin(), words.end());
+}
+
 net::Query query_of(const JobFilter& filter) {
   net::Query query;
   for (const auto& [name, list] : kLists) {
     for (const std::string& item : filter.*list) {
       query.emplace(name, item);
     }
+  }
+  if (!filter.words.empty()) {
+    query.emplace("search", join(filter.words, " "));
   }
   for (const State state : filter.states) {
     query.emplace("state", name_of(state));
@@ -63,6 +76,7 @@ Result<JobFilter> filter_of(const Call& call) {
   for (const auto& [name, list] : kLists) {
     filter.*list = call.list(name);
   }
+  TRY_ASSIGN(filter.words, search_words(join(call.list("search"), " ")).within("search"));
   for (const std::string& name : call.list("state")) {
     const auto state = parse_state(name);
     if (!state) {

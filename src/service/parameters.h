@@ -6,9 +6,10 @@
 namespace jobfit::service {
 
 constexpr std::string_view kFilterParameters =
-    "cluster user account partition name state since until";
+    "cluster user account partition name search state since until";
 constexpr std::string_view kPriceParameters = "currency cpu_price memory_price gpu_price";
 
+Result<std::vector<std::string>> search_words(std::string_view text);
 net::Query query_of(const JobFilter& filter);
 /// It admits only what the caller may see.
 Result<JobFilter> filter_of(const Call& call);

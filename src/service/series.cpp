@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "store/gpus.h"
+#include "store/nodes.h"
 #include "store/profiles.h"
 #include "store/series.h"
 
@@ -121,6 +122,7 @@ Status expire_series(store::Store& store, Time before) {
                store::Transaction::begin(store.database(), store::Access::kWrite));
     TRY_ASSIGN(looked_at, store::drop_streams(store.database(), before, kAtOnce));
     TRY(looked_at < kAtOnce ? store::drop_cards(store.database(), before) : Status());
+    TRY(looked_at < kAtOnce ? store::drop_old_pulses(store.database(), before) : Status());
     TRY(transaction.commit());
   }
   for (int64_t dropped = kAtOnce; dropped == kAtOnce;) {

@@ -15,6 +15,10 @@ std::optional<T> figure_of(double value) {
   return predict::known(value) ? std::optional(T(std::llround(value))) : std::nullopt;
 }
 
+std::optional<double> chance_of(double value) {
+  return predict::known(value) ? std::optional(value) : std::nullopt;
+}
+
 }  // namespace
 
 Result<AdviceAnswer> ask_advice(Api& api, const Settings& settings,
@@ -75,12 +79,16 @@ SubmissionRecord::SubmissionRecord(std::span<const script::Submission> job,
           figure_of<Seconds>(time.recommended), figure_of<int64_t>(cpus.recommended),
           applied ? 1 : 0},
          written.request.traits,
-         written.elements});
+         written.elements,
+         {chance_of(memory.risk), chance_of(time.risk),
+          figure_of<Bytes>(advice.advice.of(predict::Target::kMemory).typical),
+          figure_of<Seconds>(advice.advice.of(predict::Target::kTime).typical)}});
   }
 }
 
 Status SubmissionRecord::put(Api& api, const std::optional<std::string>& job_id) const {
-  for (size_t place = 0; const auto& [path, name, advised, traits, elements] : components_) {
+  for (size_t place = 0;
+       const auto& [path, name, advised, traits, elements, promise] : components_) {
     const std::string id = job_id.value_or("");
     Json body = {
         {"name", name},
@@ -88,9 +96,15 @@ Status SubmissionRecord::put(Api& api, const std::optional<std::string>& job_id)
         {"submitted", job_id.has_value()},
         {"traits", traits},
         {"elements", elements_json(elements)}};
-    for_each_advised_field([&](const char* key, const auto& field) { body[key] = figure(field); },
-                           advised);
-    TRY(api.send({.method = "PUT", .path = path, .body = compact(body)}));
+    const auto add = [&](const char* key, const auto& field) { body[key] = figure(field); };
+    for_each_advised_field(add, advised);
+    const std::string plain = compact(body);
+    for_each_promise_field(add, promise);
+    const auto sent = api.send({.method = "PUT", .path = path, .body = compact(body)});
+    // An older server refuses members that it does not know.
+    TRY(sent.ok() || !sent.error().wrong_usage
+            ? sent
+            : api.send({.method = "PUT", .path = path, .body = plain}));
   }
   return {};
 }

@@ -5,6 +5,7 @@
 #include "script/reading.h"
 #include "service/api_client.h"
 #include "service/job_advice.h"
+#include "store/submissions.h"
 
 // A client's side of advice and submission.
 namespace jobfit::service {
@@ -48,6 +49,7 @@ class SubmissionRecord {
     Advised advised;
     std::string traits;
     std::vector<Element> elements;
+    store::Promise promise;
   };
 
   Status put(Api& api, const std::optional<std::string>& job_id) const;

@@ -12,14 +12,14 @@ namespace {
 /// Bounds the work that one import does for calibration. It takes the latest jobs.
 constexpr int64_t kMostLessons = 2000;
 
-/// The last jobs submitted, in that order.
-Result<std::vector<predict::Run>> training_runs(store::Store& store) {
+}  // namespace
+
+Result<std::vector<predict::Run>> latest_runs(store::Store& store, size_t most) {
   std::vector<std::pair<std::optional<Time>, int64_t>> order;
   TRY(store.scan({}, [&](const JobSummary& job) { order.emplace_back(job.date, job.row); }));
   std::ranges::sort(order);
   std::vector<predict::Run> runs;
-  for (const auto& [date, row] :
-       std::span(order).last(std::min(order.size(), predict::kTrainingWindow))) {
+  for (const auto& [date, row] : std::span(order).last(std::min(order.size(), most))) {
     TRY_ASSIGN(const Job job, store.job_at(row));
     if (auto run = predict::dated_run_of(job)) {
       runs.push_back(*std::move(run));
@@ -27,8 +27,6 @@ Result<std::vector<predict::Run>> training_runs(store::Store& store) {
   }
   return runs;
 }
-
-}  // namespace
 
 Result<CurrentModel> load_model(store::Store& store) {
   CurrentModel current;
@@ -66,7 +64,7 @@ Result<Trained> train(store::Store& store, bool only_if_due) {
     return trained;
   }
   TRY_ASSIGN(const int64_t jobs, store.job_count());
-  TRY_ASSIGN(const auto runs, training_runs(store));
+  TRY_ASSIGN(const auto runs, latest_runs(store, predict::kTrainingWindow));
   // The fit holds no lock, so imports and advice go on meanwhile.
   TRY(snapshot.commit());
   double last_end = 0;

@@ -23,6 +23,9 @@ struct CurrentModel {
 
 Result<CurrentModel> load_model(store::Store& store);
 
+/// Of the last `most` jobs submitted, those that have a place in time, in that order.
+Result<std::vector<predict::Run>> latest_runs(store::Store& store, size_t most);
+
 struct Trained {
   enum class Outcome { kAccepted, kRejected, kTooLittleHistory, kNotDue };
 

@@ -97,7 +97,7 @@ Result<int64_t> JobWriter::add(Job&& job) {
     return append(std::move(job));
   }
   Job merged = merge(stored->job, job);
-  TRY(has_submissions_ ? join_submission(database_, merged) : Status());
+  TRY(has_submissions_ ? join_submission(database_, merged, stored->row) : Status());
   if (merged == stored->job) {
     ++counts_.unchanged;
     return stored->row;
@@ -111,7 +111,7 @@ Result<int64_t> JobWriter::add(Job&& job) {
 }
 
 Result<int64_t> JobWriter::append(Job&& job) {
-  TRY(has_submissions_ ? join_submission(database_, job) : Status());
+  TRY(has_submissions_ ? join_submission(database_, job, next_row_) : Status());
   ++counts_.added;
   last_block_.add(job);
   waiting_.push_back({next_row_++, std::move(job)});

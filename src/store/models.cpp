@@ -1,5 +1,7 @@
 #include "store/models.h"
 
+#include "store/values.h"
+
 namespace jobfit::store {
 namespace {
 
@@ -51,6 +53,38 @@ Status update_model(Database& database, const StoredModel& before, Time learned_
   return database.run(
       "UPDATE models SET learned_until = ?, packed = ? WHERE version = ? AND learned_until = ?",
       {seconds(learned_until), Blob{bytes}, before.version, seconds(before.learned_until)});
+}
+
+Result<std::optional<Training>> current_training(Database& database) {
+  std::optional<Training> training;
+  TRY(
+      database.query("SELECT version, trained_at, jobs FROM models WHERE accepted = 1 ORDER BY "
+                     "version DESC LIMIT 1",
+                     {}, [&](Values row) {
+                       training = {integer_in(row[0]).value_or(0), time_in(row[1]),
+                                   integer_in(row[2]).value_or(0)};
+                       return Status();
+                     }));
+  return training;
+}
+
+Result<std::optional<StoredReplay>> read_replay(Database& database) {
+  std::optional<StoredReplay> replay;
+  TRY(database.query("SELECT computed_at, jobs, risk_ppb, scores FROM replay", {}, [&](Values row) {
+    replay = {time_in(row[0]), integer_in(row[1]).value_or(0), share_in(row[2]).value_or(0),
+              std::string(bytes_in(row[3]))};
+    return Status();
+  }));
+  return replay;
+}
+
+Status save_replay(Database& database, const StoredReplay& replay) {
+  TRY_ASSIGN(Transaction transaction, Transaction::begin(database, Access::kWrite));
+  TRY(database.run("DELETE FROM replay"));
+  TRY(database.run(
+      "INSERT INTO replay VALUES (?, ?, ?, ?)",
+      {seconds(replay.computed_at), replay.jobs, stored_share(replay.risk), replay.scores}));
+  return transaction.commit();
 }
 
 }  // namespace jobfit::store

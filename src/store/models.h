@@ -31,4 +31,27 @@ Result<int64_t> add_model(Database& database, Time trained_at, int64_t jobs, Tim
 Status update_model(Database& database, const StoredModel& before, Time learned_until,
                     std::string_view bytes);
 
+struct Training {
+  int64_t version = 0;
+  Time at;
+  /// That the store had then.
+  int64_t jobs = 0;
+};
+
+/// The one that gave the model in use.
+Result<std::optional<Training>> current_training(Database& database);
+
+/// The last replay of the history, of which the store keeps one.
+struct StoredReplay {
+  Time computed_at;
+  /// That the store had then.
+  int64_t jobs = 0;
+  double risk = 0;
+  /// JSON, which names no user.
+  std::string scores;
+};
+
+Result<std::optional<StoredReplay>> read_replay(Database& database);
+Status save_replay(Database& database, const StoredReplay& replay);
+
 }  // namespace jobfit::store

@@ -168,6 +168,31 @@ const std::vector<Migration>& migrations() {
                packed {BYTES} NOT NULL, PRIMARY KEY (job, id)))",
           "CREATE INDEX profiles_by_latest ON profiles (latest_ms)",
       },
+      {
+          "DELETE FROM summaries",
+          // See store/nodes.h. `slurm_nodes` has one row.
+          R"(CREATE TABLE slurm_nodes (
+               cluster TEXT NOT NULL, taken BIGINT NOT NULL, packed {BYTES} NOT NULL))",
+          R"(CREATE TABLE node_pulses (
+               node TEXT NOT NULL, cluster TEXT NOT NULL, seen BIGINT NOT NULL, interval_s BIGINT,
+               packed {BYTES} NOT NULL, PRIMARY KEY (node, cluster)))",
+          R"(CREATE TABLE gpu_marks (
+               job BIGINT NOT NULL, uuid TEXT NOT NULL, mark TEXT NOT NULL,
+               PRIMARY KEY (job, uuid, mark)))",
+          // Risks are in parts per billion. A promise's `seq` is its job's, and it outlasts the
+          // submission from which it is copied.
+          "ALTER TABLE submissions ADD COLUMN mem_risk_ppb BIGINT",
+          "ALTER TABLE submissions ADD COLUMN time_risk_ppb BIGINT",
+          "ALTER TABLE submissions ADD COLUMN mem_p50_bytes BIGINT",
+          "ALTER TABLE submissions ADD COLUMN time_p50_s BIGINT",
+          R"(CREATE TABLE promises (
+               seq {ROW_KEY}, mem_risk_ppb BIGINT, time_risk_ppb BIGINT, mem_p50_bytes BIGINT,
+               time_p50_s BIGINT))",
+          // See store/models.h. It has one row.
+          R"(CREATE TABLE replay (
+               computed_at BIGINT NOT NULL, jobs BIGINT NOT NULL, risk_ppb BIGINT NOT NULL,
+               scores TEXT NOT NULL))",
+      },
   };
   return kMigrations;
 }

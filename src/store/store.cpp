@@ -22,11 +22,41 @@ Status last_ended(Database& database, std::string_view column, uint64_t key, Tim
       visit);
 }
 
-JobVisitor admitting(const JobFilter& filter, const JobVisitor& visit) {
-  return [&](StoredJob&& stored) {
+/// A filter, which also admits the jobs whose id is the one word that it searches for.
+class Search {
+ public:
+  static Result<Search> of(Store& store, const JobFilter& filter) {
+    Search search(filter);
+    if (filter.words.size() == 1) {
+      TRY_ASSIGN(const auto jobs, store.find(filter.words.front()));
+      std::ranges::transform(jobs, std::back_inserter(search.rows_), &StoredJob::row);
+      std::ranges::sort(search.rows_);
+    }
+    return search;
+  }
+
+  [[nodiscard]] bool admits(const JobSummary& job, int64_t row) const {
+    return (std::ranges::binary_search(rows_, row) ? wordless_ : filter_).admits(job);
+  }
+
+ private:
+  explicit Search(const JobFilter& filter) : filter_(filter), wordless_(filter) {
+    wordless_.words.clear();
+  }
+
+  JobFilter filter_;
+  JobFilter wordless_;
+  std::vector<int64_t> rows_;
+};
+
+Status select_admitted(Store& store, std::string_view clauses, const JobFilter& filter,
+                       const JobVisitor& visit) {
+  TRY_ASSIGN(const Search search, Search::of(store, filter));
+  return select_jobs(store.database(), clauses, {}, [&](StoredJob&& stored) {
     const std::string stem = name_stem(stored.job.request.name);
-    return filter.admits(summarise(stored.job, stem)) ? visit(std::move(stored)) : Status();
-  };
+    return search.admits(summarise(stored.job, stem), stored.row) ? visit(std::move(stored))
+                                                                  : Status();
+  });
 }
 
 }  // namespace
@@ -52,20 +82,20 @@ Result<int64_t> Store::job_count() {
 }
 
 Status Store::scan(const JobFilter& filter, const std::function<void(const JobSummary&)>& visit) {
+  TRY_ASSIGN(const Search search, Search::of(*this, filter));
   return scan_summaries(*database_, [&](const JobSummary& job) {
-    if (filter.admits(job)) {
+    if (search.admits(job, job.row)) {
       visit(job);
     }
   });
 }
 
 Status Store::read(const JobFilter& filter, const JobVisitor& visit) {
-  return select_jobs(*database_, "ORDER BY seq", {}, admitting(filter, visit));
+  return select_admitted(*this, "ORDER BY seq", filter, visit);
 }
 
 Status Store::advised(const JobFilter& filter, const JobVisitor& visit) {
-  return select_jobs(*database_, "WHERE advice_applied IS NOT NULL ORDER BY seq", {},
-                     admitting(filter, visit));
+  return select_admitted(*this, "WHERE advice_applied IS NOT NULL ORDER BY seq", filter, visit);
 }
 
 Status Store::unfinished(std::string_view cluster, std::string_view user, const JobVisitor& visit) {

@@ -54,22 +54,35 @@ Status select_one(Database& database, std::string_view clauses,
       });
 }
 
+constexpr std::string_view kPromiseColumns =
+    "mem_risk_ppb, time_risk_ppb, mem_p50_bytes, time_p50_s";
+
+Status keep_promise(Database& database, int64_t key, int64_t row) {
+  return database.run(fmt::format("INSERT INTO promises SELECT ?, {0} FROM submissions WHERE seq = "
+                                  "? AND coalesce({0}) IS NOT NULL ON CONFLICT DO NOTHING",
+                                  kPromiseColumns),
+                      {row, key});
+}
+
 }  // namespace
 
 Status save_submission(Database& database, const Submitted& submitted) {
   const Advised& advised = submitted.advised;
+  const Promise& promise = submitted.promise;
   std::string elements;
   for (const auto& [index, traits] : submitted.elements) {
     elements += fmt::format("\n{}\t{}", index, traits_text(traits));
   }
   return database.run(
-      R"(INSERT INTO submissions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+      R"(INSERT INTO submissions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
          ON CONFLICT (seq) DO UPDATE SET job_id = excluded.job_id
          WHERE submissions."user" = excluded."user")",
       {submitted.key, stored(submitted.at), submitted.user, submitted.name, submitted.job_id,
        stored(advised.original_memory), stored(advised.original_time_limit),
        stored(advised.original_cpus), stored(advised.memory), stored(advised.time_limit),
-       stored(advised.cpus), advised.applied.value_or(0), submitted.traits, elements});
+       stored(advised.cpus), advised.applied.value_or(0), submitted.traits, elements,
+       stored_share(promise.memory_risk), stored_share(promise.time_risk), stored(promise.memory),
+       stored(promise.time)});
 }
 
 Status drop_submission(Database& database, int64_t key, const std::string& user) {
@@ -85,7 +98,7 @@ Result<bool> has_submissions(Database& database) {
   return any.has_value();
 }
 
-Status join_submission(Database& database, Job& job) {
+Status join_submission(Database& database, Job& job, int64_t row) {
   if (job.advised.applied || !job.submit) {
     return {};
   }
@@ -100,7 +113,7 @@ Status join_submission(Database& database, Job& job) {
                   stored(*job.submit - kClockSkew - kLatest), request.name},
                  job, key));
   if (job.advised.applied) {
-    return {};
+    return keep_promise(database, key, row);
   }
   TRY(select_one(
       database,
@@ -113,9 +126,24 @@ Status join_submission(Database& database, Job& job) {
        request.time_limit.value_or(Seconds()).count(),
        request.time_limit.value_or(Seconds()).count(), request.memory.value_or(Bytes()).count()},
       job, key));
-  return job.advised.applied
-             ? database.run("UPDATE submissions SET job_id = ? WHERE seq = ?", {id, key})
-             : Status();
+  if (!job.advised.applied) {
+    return {};
+  }
+  TRY(database.run("UPDATE submissions SET job_id = ? WHERE seq = ?", {id, key}));
+  return keep_promise(database, key, row);
+}
+
+Result<Promise> promise_of(Database& database, int64_t row) {
+  Promise promise;
+  const Value key = row;
+  TRY(database.query(fmt::format("SELECT {} FROM promises WHERE seq = ?", kPromiseColumns),
+                     {&key, 1}, [&](Values values) {
+                       promise = {share_in(values[0]), share_in(values[1])};
+                       load(values[2], promise.memory);
+                       load(values[3], promise.time);
+                       return Status();
+                     }));
+  return promise;
 }
 
 }  // namespace jobfit::store

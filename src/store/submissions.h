@@ -10,6 +10,15 @@
 // arrives to be joined with it.
 namespace jobfit::store {
 
+/// What the advice said would happen at the advised sizes.
+struct Promise {
+  std::optional<double> memory_risk;
+  std::optional<double> time_risk;
+  /// The use that it expected.
+  std::optional<Bytes> memory;
+  std::optional<Seconds> time;
+};
+
 struct Submitted {
   /// Chosen at random by whoever submits.
   int64_t key = 0;
@@ -21,6 +30,7 @@ struct Submitted {
   Advised advised;
   std::string traits;
   std::vector<Element> elements;
+  Promise promise;
 };
 
 /// Adds a submission, or gives one that is there its job id.
@@ -31,7 +41,10 @@ Result<bool> has_submissions(Database& database);
 
 /// Fills in `job.advised` and the traits from the job's submission, if there is one. A submission
 /// with no id is taken by the first job of its user, name and size that was submitted at about that
-/// time.
-Status join_submission(Database& database, Job& job);
+/// time. The promise is kept for the job at `row`.
+Status join_submission(Database& database, Job& job, int64_t row);
+
+/// All unknown for a job that was submitted with none.
+Result<Promise> promise_of(Database& database, int64_t row);
 
 }  // namespace jobfit::store

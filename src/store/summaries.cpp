@@ -19,6 +19,7 @@ void for_each_part(Summary& job, Text text, Figure figure) {
   text(job.array);
   figure(job.state);
   figure(job.date);
+  figure(job.start);
   figure(job.elapsed);
   figure(job.time_limit);
   figure(job.cpus_chargeable);

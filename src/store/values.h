@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <optional>
 #include <string>
 #include <type_traits>
@@ -52,6 +53,15 @@ void load(const Value& value, std::optional<T>& field) {
       field = T(*number);
     }
   }
+}
+
+/// A share of 1 is kept in parts per billion.
+inline Value stored_share(std::optional<double> share) {
+  return share ? Value(static_cast<int64_t>(std::llround(*share * 1e9))) : Value();
+}
+inline std::optional<double> share_in(const Value& value) {
+  const auto parts = integer_in(value);
+  return parts ? std::optional(amount(*parts) / 1e9) : std::nullopt;
 }
 
 }  // namespace jobfit::store

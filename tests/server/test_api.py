@@ -24,6 +24,7 @@ EXCEPTIONS = {
     ("PUT", "/api/v1/jobs/{id}/cause", "coordinator"): 403,
     ("POST", "/api/v1/tokens", "user"): 403, ("POST", "/api/v1/tokens", "coordinator"): 403,
     ("DELETE", "/api/v1/tokens/{id}", "coordinator"): 404,
+    ("GET", "/api/v1/nodes/{id}", "user"): 404, ("GET", "/api/v1/nodes/{id}", "coordinator"): 404,
     ("GET", "/api/v1/snapshot", "admin"): 404, ("GET", "/api/v1/snapshot", "feed"): 404,
 }
 
@@ -35,7 +36,7 @@ class Routes(ServerTest):
         spare = json.loads(self.local("token", "create", "alice", "--json"))["id"]
         self.tokens["forged"] = self.tokens["admin"][:-4] + "zzzz"
         for method, pattern, operation in contract.operations():
-            path = pattern.replace("{id}", spare if "tokens" in pattern else "1")
+            path = pattern.replace("{id}", spare if "tokens" in pattern else "n1" if "nodes" in pattern else "1")
             body = BODIES.get((method, pattern))
             if isinstance(body, dict):
                 contract.validate(body, contract.schema_name(operation["requestBody"]["content"]))
@@ -107,6 +108,7 @@ class Commands(ServerTest):
                    lambda: self.call("admin", "/api/v1/jobs/1").json["jobs"][0]["mem_source"] == "agent")
         for line in ["report", "report --by week --timezone Asia/Tokyo --cpu-price 3 --risk 0.1 --limit 1",
                      "report --csv -u bob", "jobs", "jobs --sort waste --limit 5 --currency EUR",
+                     "jobs --search CAROL --sort cpu_efficiency --order asc", "report --search 7",
                      "jobs --csv -A physics -S 2023-11-15", "show 1", "show 2 --csv",
                      "export -o x.csv -u alice",
                      "advise --user alice job.sh", "advise --user bob --diff job.sh", "backtest",
