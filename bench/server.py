@@ -2,13 +2,16 @@
 """Has many agents push to one server over TLS while a user asks for advice, and exits 1 on a miss."""
 
 import argparse
+import json
 import os
 import select
+import ssl
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+import urllib.request
 from pathlib import Path
 from subprocess import PIPE
 
@@ -31,6 +34,17 @@ def time_advice(command: list[str], environment: dict[str, str]) -> float:
     if '"model_version": 1' not in subprocess.check_output(command, env=environment, text=True):
         sys.exit("the advice did not come from the model")
     return (time.monotonic() - start) * 1000
+
+
+def await_replay(url: str, token: str, context: ssl.SSLContext | None = None) -> float:
+    """A new server first replays its history, which would slow what is timed. Returns the seconds."""
+    start = time.monotonic()
+    request = urllib.request.Request(f"{url}/api/v1/model", headers={"Authorization": f"Bearer {token}"})
+    while json.load(urllib.request.urlopen(request, context=context))["replayed"] is None:
+        if time.monotonic() > start + 900:
+            sys.exit("the server has not replayed its history")
+        time.sleep(0.5)
+    return time.monotonic() - start
 
 
 def cpu_seconds(pid: int) -> float:
@@ -63,6 +77,7 @@ def measure(options: argparse.Namespace, folder: str) -> int:
                 url = server.stdout.readline().split()[-1]
                 environment = {**os.environ, "JOBFIT_TOKEN": admin, "JOBFIT_CA_FILE": crt}
                 advise = [jobfit, "--server", url, *asking]
+                await_replay(url, admin, ssl.create_default_context(cafile=crt))
                 idle = [time_advice(advise, environment) for _ in range(20)]
                 start, spent = time.monotonic(), cpu_seconds(server.pid)
                 load.stdin.write(f"{url} {crt} {agent}\n".encode())

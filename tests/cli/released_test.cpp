@@ -8,11 +8,16 @@ namespace {
 using testing::HasSubstr;
 using testing::StartsWith;
 
+void use_store_of_schema(int schema, Program& program) {
+  const std::string fixture =
+      fmt::format("{}/tests/fixtures/store-schema-{}.db.gz", JOBFIT_SOURCE_DIR, schema);
+  program.environment["JOBFIT_DB"] =
+      program.write("old.db", output_of(run_command({"gzip", "-dc", fixture})));
+}
+
 TEST(Released, AStoreOfSchemaTwoOpensWithItsJobsAndItsModel) {
   Program program;
-  program.environment["JOBFIT_DB"] = program.write(
-      "old.db", output_of(run_command(
-                    {"gzip", "-dc", JOBFIT_SOURCE_DIR "/tests/fixtures/store-schema-2.db.gz"})));
+  use_store_of_schema(2, program);
   EXPECT_EQ(program.json({"report"})["total"]["jobs"], 700);
   EXPECT_THAT(program.output({"export"}),
               HasSubstr("\n700,u2,,count,,1700420000,1700420000,1700421646,COMPLETED,4,1,0,"
@@ -22,6 +27,26 @@ TEST(Released, AStoreOfSchemaTwoOpensWithItsJobsAndItsModel) {
   EXPECT_EQ(advice["model_version"], 1);
   EXPECT_NEAR(advice["memory"]["recommended_bytes"], 1205862400, 1e8);
   EXPECT_NEAR(advice["time"]["recommended_s"], 1320, 120);
+}
+
+TEST(Released, AStoreOfSchemaSevenOpensWhole) {
+  Program program;
+  use_store_of_schema(7, program);
+  const auto report = program.json({"report"});
+  EXPECT_EQ(report["total"]["jobs"], 701);
+  EXPECT_NEAR(report["total"]["cost"]["allocated"], 39.31, 0.01);
+  EXPECT_EQ(report["advice"]["saved_memory_byte_s"], 500 * 12 * kGiB);
+  const auto advice = program.json(
+      {"advise", "--user", "alice", "-J", "fold", "-c4", "--mem=16G", "-t", "600", "--wrap", "x"});
+  EXPECT_EQ(advice["model_version"], 1);
+  EXPECT_NEAR(advice["memory"]["recommended_bytes"], 3774873600, 4e8);
+  EXPECT_THAT(program.output({"show", "1"}),
+              testing::AllOf(HasSubstr("Busiest  bwa"), HasSubstr("in load_batch at data.py:88")));
+  EXPECT_THAT(program.output({"token", "list"}), HasSubstr("23df308b930d  alice"));
+  EXPECT_EQ(program.json({"audit", "--verify"})["entries"], 7);
+  // Its submission was waiting for this record.
+  program.import("id,user,name,submit,state\n702,alice,fold,1798224606,PENDING\n");
+  EXPECT_EQ(program.json({"jobs", "--search", "702"})["jobs"].at(0)["advised_time_limit_s"], 1200);
 }
 
 TEST(Released, TheColumnsOfJobsKeepTheirPlaces) {

@@ -60,11 +60,7 @@ class ServerTest(unittest.TestCase):
         self.environment = {"HOME": str(self.home), "TZ": "UTC", "PATH": f"{self.home}:/usr/bin:/bin",
                             "JOBFIT_MUNGE_SOCKET": str(self.home / "munge.socket"),
                             "JOBFIT_SERIES_DAYS": "100000"}
-        self.db = str(self.home / "site.db")
-        if POSTGRES:
-            self.need(subprocess.run([POSTGRES_LAB, "check"]).returncode == 0, "PostgreSQL")
-            self.db = subprocess.check_output([POSTGRES_LAB, "create"], text=True).strip()
-            self.addCleanup(subprocess.check_call, [POSTGRES_LAB, "drop", self.db])
+        self.db = self.new_store("site.db")
         self.local("import", "-", input=history())
         self.tokens = {
             role: self.local("token", "create", "--role", role, *words).strip()
@@ -72,6 +68,14 @@ class ServerTest(unittest.TestCase):
                                            ["nodes"], ["planner"]])}
         (self.home / "job.sh").write_text(SCRIPT)
         self.tls = None
+
+    def new_store(self, name):
+        if not POSTGRES:
+            return str(self.home / name)
+        self.need(subprocess.run([POSTGRES_LAB, "check"]).returncode == 0, "PostgreSQL")
+        url = subprocess.check_output([POSTGRES_LAB, "create"], text=True).strip()
+        self.addCleanup(subprocess.check_call, [POSTGRES_LAB, "drop", url])
+        return url
 
     def need(self, present, what):
         if not present:

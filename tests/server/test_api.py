@@ -36,7 +36,8 @@ class Routes(ServerTest):
         spare = json.loads(self.local("token", "create", "alice", "--json"))["id"]
         self.tokens["forged"] = self.tokens["admin"][:-4] + "zzzz"
         for method, pattern, operation in contract.operations():
-            path = pattern.replace("{id}", spare if "tokens" in pattern else "n1" if "nodes" in pattern else "1")
+            path = pattern.replace("nodes/{id}", "nodes/n1")
+            path = path.replace("{id}", spare if "tokens" in pattern else "1")
             body = BODIES.get((method, pattern))
             if isinstance(body, dict):
                 contract.validate(body, contract.schema_name(operation["requestBody"]["content"]))

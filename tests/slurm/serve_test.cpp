@@ -81,6 +81,19 @@ TEST_F(Serve, SyncsByItselfAndKnowsSlurmsUsersByMunge) {
     return snapshot["pending_count"] == 1 && snapshot["limits"].is_object();
   });
   expect_as_documented(snapshot, "Snapshot");
+  const json nodes = json::parse(root.output(
+      {"/usr/bin/python3", "-c",
+       "import sys, urllib.request as u; print(u.urlopen(u.Request(sys.argv[1], "
+       "headers={'Authorization': 'Bearer ' + sys.argv[2]})).read().decode())",
+       url + "/api/v1/nodes",
+       std::string(trim(root.output({"jobfit", "token", "create", "--role", "feed", "map"})))}));
+  expect_as_documented(nodes, "LiveNodes");
+  ASSERT_EQ(nodes["nodes"].size(), snapshot["nodes"].size());
+  for (const char* key : {"name", "partitions", "cpus", "mem_bytes"}) {
+    EXPECT_EQ(nodes["nodes"].at(0)[key], snapshot["nodes"].at(0)[key]);
+  }
+  EXPECT_LE(nodes["nodes"][0]["allocated_cpus"].get<int64_t>(),
+            nodes["nodes"][0]["cpus"].get<int64_t>());
   const json events = root.json({"--server", url, "events"});
   EXPECT_FALSE(events["events"].empty());
   expect_as_documented(events, "Events");
