@@ -6,10 +6,11 @@
 
 #include "base/claim.h"
 #include "base/text.h"
+#include "cli/html.h"
 #include "cli/profile_files.h"
 #include "cli/profile_text.h"
 #include "cli/run.h"
-#include "formats/profile_codec.h"
+#include "cli/shared_flags.h"
 #include "insight/thresholds.h"
 #include "service/json.h"
 #include "service/parameters.h"
@@ -85,10 +86,10 @@ Status tell_with_stacks(Invocation& call, const Profiler& profiler,
   if (!taken.choice.ok()) {
     report.warnings.push_back(taken.choice.error().message);
   }
-  std::packaged_task writing(
-      [&arguments = call.arguments, all = std::move(taken.profiles)]() mutable {
-        return write_files(arguments, std::move(all));
-      });
+  std::packaged_task writing([&arguments = call.arguments, document = taken.document,
+                              all = std::move(taken.profiles)]() mutable {
+    return write_files(arguments, document, std::move(all));
+  });
   auto written = writing.get_future();
   std::thread(std::move(writing)).detach();
   std::ranges::move(written.wait_for(kLongestWriting) == std::future_status::ready
@@ -159,7 +160,7 @@ Status print(Invocation& call, Taken taken, const std::vector<std::string>& warn
     call.console.print(service::compact(document) + '\n');
   } else {
     const size_t most = call.arguments.has("rank") ? service::kMostDetailed : kRanksShown;
-    call.console.print(call.arguments.has("quiet")
+    call.console.print(call.arguments.has("quiet") || call.arguments.value("html") == "-"
                            ? ""
                            : profiles_text(taken.document, most, call.console.style()));
     for (const std::string& warning : warnings) {
@@ -167,7 +168,7 @@ Status print(Invocation& call, Taken taken, const std::vector<std::string>& warn
     }
   }
   TRY(call.console.flush());
-  const auto troubles = write_files(call.arguments, std::move(taken.profiles));
+  const auto troubles = write_files(call.arguments, taken.document, std::move(taken.profiles));
   return troubles.empty() ? taken.choice : Error{join(troubles, "; ")};
 }
 
@@ -235,14 +236,10 @@ Result<bool> show_stored(Invocation& call, const std::string& id) {
   }
   TRY_ASSIGN(const Json document, service::parse_document(taken.document));
   for (const Json& entry : service::member(document, "profiles")) {
-    if (wants_files(call.arguments) &&
+    if ((wants_exports(call.arguments) || (call.arguments.has("html") && is_detailed(entry))) &&
         (ranks.empty() ||
          std::ranges::count(ranks, service::compact(service::member(entry, "rank"))) > 0)) {
-      query = place;
-      query.emplace("profile", service::text_at(entry, "id"));
-      TRY_ASSIGN(const auto packed,
-                 api.get(fmt::format("/api/v1/jobs/{}/profiles/data", id), query));
-      TRY_ASSIGN(taken.profiles.emplace_back(), formats::decode_profile(packed));
+      TRY_ASSIGN(taken.profiles.emplace_back(), fetch_profile(api, id, place, entry));
     }
   }
   TRY(print(call, std::move(taken), warnings));
@@ -320,8 +317,14 @@ Status run(Invocation& call) {
     }
     duration = Millis(static_cast<int64_t>(seconds * 1000));
   }
+  if (call.json() && arguments.value("html") == "-") {
+    return misuse("--json and --html - would both go to standard output: name a file");
+  }
   TRY(check_files(arguments));
   TRY_ASSIGN(call.settings, settings_for(arguments));
+  if (const auto path = arguments.value("html")) {
+    TRY(check_output(call, *path).within("--html"));
+  }
   if (const auto id = arguments.value("job")) {
     return profile_job(call, *id, static_cast<int64_t>(rate), duration);
   }
@@ -352,6 +355,7 @@ Command profile_command() {
                 {"folded", "FILE", "Write folded stacks, for a flame graph"},
                 {"speedscope", "FILE", "Write a file for speedscope"},
                 {"trace", "FILE", "Write a Chrome trace, for Perfetto"},
+                kHtmlFlag,
                 {"name", "NAME", "The job's name (default: as sbatch would name the script)"},
                 {"quiet", "", "Print no summary"}},
       .examples =

@@ -7,8 +7,10 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "cli/html.h"
 #include "formats/profile_export.h"
 #include "insight/stretches.h"
+#include "script/secrets.h"
 
 namespace jobfit::cli {
 namespace {
@@ -18,7 +20,8 @@ namespace fs = std::filesystem;
 constexpr std::pair<std::string_view, decltype(&formats::write_folded)> kOutputs[] = {
     {"folded", formats::write_folded},
     {"speedscope", formats::write_speedscope},
-    {"trace", formats::write_trace}};
+    {"trace", formats::write_trace},
+    {"html", nullptr}};
 
 Status write_file(const std::string& path, decltype(&formats::write_folded) write,
                   std::span<const formats::Exhibit> exhibits) {
@@ -77,10 +80,33 @@ Status check_writable(const std::string& path) {
   return fail("cannot write {}: {}", printable(path), cause);
 }
 
+std::string title_of(const Arguments& arguments) {
+  if (const auto job = arguments.value("job")) {
+    return "Job " + *job;
+  }
+  if (const auto pid = arguments.value("pid")) {
+    return "Process " + *pid;
+  }
+  std::vector<std::string> words;
+  std::ranges::transform(arguments.operands, std::back_inserter(words), shell_word);
+  // A page is made to be passed on.
+  return script::without_secrets(join(words, " "));
+}
+
+Status write_page(const Arguments& arguments, const std::string& document,
+                  std::span<const Profile> profiles) {
+  TRY(check_own(arguments, "html", is_same_file).within("--html"));
+  TRY_ASSIGN(const service::Json listed, service::parse_document(document));
+  return write_html(arguments, "profile", clean_text(title_of(arguments)),
+                    {{"profiles", listed}, {"flames", flames_of(listed, profiles)}});
+}
+
 }  // namespace
 
-bool wants_files(const Arguments& arguments) {
-  return std::ranges::any_of(kOutputs, [&](const auto& each) { return arguments.has(each.first); });
+bool wants_exports(const Arguments& arguments) {
+  return std::ranges::any_of(kOutputs, [&](const auto& each) {
+    return each.second != nullptr && arguments.has(each.first);
+  });
 }
 
 Status check_file_names(const Arguments& arguments) {
@@ -100,9 +126,11 @@ Status check_files(const Arguments& arguments) {
   return {};
 }
 
-std::vector<std::string> write_files(const Arguments& arguments, std::vector<Profile> profiles) {
+std::vector<std::string> write_files(const Arguments& arguments, const std::string& document,
+                                     std::vector<Profile> profiles) {
+  const Status page = arguments.has("html") ? write_page(arguments, document, profiles) : Status();
   std::vector<formats::Exhibit> exhibits;
-  for (Profile& profile : wants_files(arguments) ? std::span(profiles) : std::span<Profile>()) {
+  for (Profile& profile : wants_exports(arguments) ? std::span(profiles) : std::span<Profile>()) {
     formats::Exhibit& exhibit = exhibits.emplace_back();
     for (const insight::Stretch& stretch : insight::account_of(profile).stretches) {
       exhibit.stretches.push_back(
@@ -112,12 +140,18 @@ std::vector<std::string> write_files(const Arguments& arguments, std::vector<Pro
   }
   std::vector<std::string> troubles;
   for (const auto& [flag, write] : kOutputs) {
+    if (write == nullptr) {
+      continue;
+    }
     const auto path = arguments.value(flag);
     const Status own = check_own(arguments, flag, is_same_file);
     if (const Status status = path && own.ok() ? write_file(*path, write, exhibits) : own;
         !status.ok()) {
       troubles.push_back(status.error().within(fmt::format("--{}", flag)).message);
     }
+  }
+  if (!page.ok()) {
+    troubles.push_back(page.error().message);
   }
   return troubles;
 }

@@ -27,6 +27,7 @@ constexpr std::array kCommands = {
     train_command,     //
     backtest_command,  //
     serve_command,     //
+    login_command,     //
     events_command,    //
     token_command,     //
     audit_command,     //

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "cli/html.h"
 #include "cli/report_gpus.h"
 #include "cli/shared_flags.h"
 #include "cli/table.h"
@@ -16,6 +17,8 @@ using service::member;
 using service::number_at;
 using service::text_at;
 using Figure = std::optional<double>;
+
+constexpr size_t kTopOfPage = 10;
 
 Figure figure_at(const Json& tally, const std::string& part, const std::string& key) {
   return number_at(member(tally, part), key);
@@ -193,7 +196,9 @@ Result<net::Query> read_query(const Invocation& call) {
   TRY_ASSIGN(const JobFilter filter, read_filter(call));
   TRY_ASSIGN(const size_t place, call.arguments.choice("by", insight::kGroupNames));
   const std::string by(insight::kGroupNames[place]);
-  TRY_ASSIGN(const size_t top, call.arguments.count("top", service::ReportQuery().top));
+  TRY_ASSIGN(const size_t top,
+             call.arguments.count(
+                 "top", call.arguments.has("html") ? kTopOfPage : service::ReportQuery().top));
   const bool shows_all = call.json() || call.csv() || by == "week";
   TRY_ASSIGN(const size_t limit, call.arguments.count("limit", shows_all ? 0 : 20));
   net::Query query = service::query_of(filter);
@@ -203,15 +208,44 @@ Result<net::Query> read_query(const Invocation& call) {
   return query;
 }
 
+std::string page_title(const Arguments& arguments) {
+  std::vector<std::string> parts;
+  for (const Flag& flag : filter_flags()) {
+    if (flag.name != kTimezoneFlag.name && arguments.has(flag.name)) {
+      parts.push_back(fmt::format("{} {}", flag.name, join(arguments.list(flag.name), ",")));
+    }
+  }
+  return parts.empty() ? "All jobs" : "Jobs: " + join(parts, "; ");
+}
+
+Status write_page(const Invocation& call, service::Api& api, net::Query query, const Json& report) {
+  for (const char* own : {"by", "top", "limit", "risk"}) {
+    query.erase(own);
+  }
+  Json usage;
+  // An older server has no such route.
+  if (const auto answer = api.get("/api/v1/usage", std::move(query));
+      answer.ok() || answer.error().cause != Cause::kNotFound) {
+    TRY(answer);
+    TRY_ASSIGN(usage, service::parse_document(*answer));
+  }
+  return write_html(call.arguments, "report", page_title(call.arguments),
+                    {{"report", report}, {"usage", std::move(usage)}});
+}
+
 Status run(Invocation& call) {
+  TRY(check_html_alone(call));
   TRY_ASSIGN(net::Query query, read_query(call));
   TRY_ASSIGN(service::Api api, call.history());
-  TRY_ASSIGN(const std::string document, api.get("/api/v1/report", std::move(query)));
+  TRY_ASSIGN(const std::string document, api.get("/api/v1/report", query));
   if (call.json()) {
     call.console.print(document);
     return {};
   }
   TRY_ASSIGN(const Json report, service::parse_document(document));
+  if (call.arguments.has("html")) {
+    return write_page(call, api, std::move(query), report);
+  }
   const Style& style = call.console.style();
   if (call.csv()) {
     call.console.print(service::report_csv(report));
@@ -234,9 +268,10 @@ Command report_command() {
               std::vector<Flag>{
                   {"by", "KEY", "Group by user (default), account, partition, name or week",
                    "--group-by"},
-                  {"top", "N", "How many kinds of job to lead with (default 5)"},
+                  {"top", "N", "How many kinds of job to lead with (default 5; in a page, 10)"},
                   {"limit", "N", "How many groups to show; 0 is all (default 20 in a table)"},
                   kCsvFlag,
+                  kHtmlFlag,
                   kRiskFlag,
                   kSiteFlag} +
               filter_flags() + price_flags(),

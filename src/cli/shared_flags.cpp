@@ -130,7 +130,7 @@ Result<formats::ReadOptions> read_file_options(const Invocation& call) {
   return options;
 }
 
-Result<File> create_output(const Invocation& call, const std::string& path) {
+Status check_output(const Invocation& call, const std::string& path) {
   if (path.ends_with(".gz")) {
     return misuse(
         "{} would not be compressed: name a plain file, or write to - and pipe it to gzip",
@@ -143,6 +143,11 @@ Result<File> create_output(const Invocation& call, const std::string& path) {
       return misuse("{} is being read from: name another file to write", printable(path));
     }
   }
+  return {};
+}
+
+Result<File> create_output(const Invocation& call, const std::string& path) {
+  TRY(check_output(call, path));
   return File::create(path);
 }
 

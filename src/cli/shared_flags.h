@@ -38,7 +38,9 @@ Result<JobFilter> read_filter(const Invocation& call);
 std::vector<Flag> file_flags();
 Result<formats::ReadOptions> read_file_options(const Invocation& call);
 
-/// Creates a file for results, unless it is the store or one of the operands.
+/// Refuses, as a file for results, the store and the operands.
+Status check_output(const Invocation& call, const std::string& path);
+/// Creates a file that passes that check.
 Result<File> create_output(const Invocation& call, const std::string& path);
 
 /// Imports a file, showing its progress, warnings and bad rows.

@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "cli/findings_text.h"
+#include "cli/html.h"
 #include "cli/job_table.h"
 #include "cli/phases_text.h"
 #include "cli/profile_text.h"
@@ -109,7 +110,33 @@ Result<Json> fetch(service::Api& api, const std::string& path, const net::Query&
   return service::parse_document(document);
 }
 
+/// What a page has beside `jobs`, if that is of one job.
+Status add_details(service::Api& api, const std::string& id, const net::Query& place,
+                   const net::Query& priced, Json& documents) {
+  const std::string path = "/api/v1/jobs/" + id;
+  net::Query fine = place;
+  fine.emplace("points", "1000");
+  TRY_ASSIGN(documents["series"], fetch(api, path + "/series", fine));
+  TRY_ASSIGN(documents["findings"], fetch(api, path + "/findings", priced));
+  TRY_ASSIGN(documents["phases"], fetch(api, path + "/phases", place));
+  std::vector<insight::Finding> findings;
+  std::ranges::transform(service::member(documents["findings"], "findings"),
+                         std::back_inserter(findings), service::finding_in);
+  TRY_ASSIGN(const std::string text, service::fetch_profiles(api, id, place, findings));
+  const Json listed = text.empty() ? Json() : Json::parse(text);
+  std::vector<Profile> profiles;
+  for (const Json& entry : service::member(listed, "profiles")) {
+    if (is_detailed(entry)) {
+      TRY_ASSIGN(profiles.emplace_back(), fetch_profile(api, id, place, entry));
+    }
+  }
+  documents["profiles"] = listed;
+  documents["flames"] = flames_of(listed, profiles);
+  return {};
+}
+
 Status run(Invocation& call) {
+  TRY(check_html_alone(call));
   std::string_view id = call.arguments.operands.front();
   id.remove_suffix(id.ends_with("_*") ? 2 : 0);  // An array, as `jobs` lists it.
   const std::string path = fmt::format("/api/v1/jobs/{}", id);
@@ -136,6 +163,11 @@ Status run(Invocation& call) {
   }
   // Of a job that was requeued, the last attempt is shown in full.
   const bool is_one_job = text_at(last, "id") == text_at(entries.front(), "id");
+  if (call.arguments.has("html")) {
+    Json documents = {{"jobs", document}};
+    TRY(is_one_job ? add_details(api, text_at(last, "id"), place, query, documents) : Status());
+    return write_html(call.arguments, "job", "Job " + clean_text(id), std::move(documents));
+  }
   std::string series;
   std::string profiles;
   std::vector<insight::Finding> findings;
@@ -193,7 +225,8 @@ Command show_command() {
           std::vector<Flag>{{"cluster", "NAME", "The job's cluster, if several have its id"},
                             {"script", "", "Print its script, without what looked like secrets"},
                             kTimezoneFlag,
-                            kCsvFlag} +
+                            kCsvFlag,
+                            kHtmlFlag} +
           price_flags(),
       .examples = "  jobfit show 4182\n  jobfit show 4190_7 --json",
       .run = run};

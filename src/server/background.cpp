@@ -16,6 +16,7 @@
 #include "service/train.h"
 #include "slurm/standings.h"
 #include "store/identities.h"
+#include "store/logins.h"
 
 namespace jobfit::server {
 namespace {
@@ -25,6 +26,9 @@ using std::chrono::days;
 using store::Store;
 
 constexpr Seconds kSiteAge(900);
+/// Every server offers to do this duty, and asks for its lock this often.
+constexpr std::string_view kUpkeep = "upkeep";
+constexpr Seconds kTurnPause(2);
 
 struct Task {
   std::string_view name;
@@ -79,6 +83,7 @@ Status join_series(Store& store) {
 
 Status expire(Store& store, const Settings& settings) {
   const Time now = current_time();
+  TRY(store::expire_logins(store.database(), now));
   TRY(service::expire_events(store, now - days(settings.serve.events_days)));
   return service::expire_series(store, now - days(settings.serve.series_days));
 }
@@ -112,7 +117,7 @@ void start_duty(std::string_view duty, std::vector<Task> tasks, const Settings& 
                 Tally& tally, const Log& log) {
   tally.set_leading(duty, false);
   std::thread([duty, tasks = std::move(tasks), &settings, &tally, &log]() mutable {
-    for (;; std::this_thread::sleep_for(Seconds(2))) {
+    for (;; std::this_thread::sleep_for(kTurnPause)) {
       std::ignore = lead(duty, tasks, settings, tally, log);
       tally.set_leading(duty, false);
     }
@@ -139,7 +144,7 @@ void start_background(const Settings& settings, Tally& tally, const Log& log) {
         settings, tally, log);
   }
   start_duty(
-      "upkeep",
+      kUpkeep,
       {{"join", Seconds(2), join_series},
        {"retention", std::chrono::hours(1), [&](Store& store) { return expire(store, settings); }}},
       settings, tally, log);
@@ -152,6 +157,19 @@ void start_background(const Settings& settings, Tally& tally, const Log& log) {
              settings, tally, log);
   start_duty("model", {{"train", interval, [&](Store& store) { return retrain(store, log); }}},
              settings, tally, log);
+}
+
+Result<bool> is_served(Store& store) {
+  // One that has only just started may not have the lock yet.
+  for (const Deadline end = deadline_in(kTurnPause + Seconds(1)); Deadline::clock::now() < end;
+       std::this_thread::sleep_for(Millis(100))) {
+    TRY_ASSIGN(const bool was_free, store.database().try_lock(kUpkeep));
+    if (!was_free) {
+      return true;
+    }
+    store.database().unlock(kUpkeep);
+  }
+  return false;
 }
 
 }  // namespace jobfit::server

@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "service/api.h"
 #include "service/events.h"
-#include "service/identity.h"
 
 namespace jobfit::server {
 namespace {
@@ -18,9 +17,7 @@ constexpr std::chrono::hours kLongestStream(1);
 
 struct Feed {
   Pool& pool;
-  const service::Settings& settings;
-  /// Empty unless it is a token, which may be revoked meanwhile.
-  std::string authorization;
+  std::function<Status(Store&)> may_go_on;
   int64_t after = 0;
   Deadline heartbeat = deadline_in(kHeartbeat);
   Deadline end = deadline_in(kLongestStream);
@@ -28,9 +25,7 @@ struct Feed {
   std::optional<std::string> operator()() {
     const auto now = std::chrono::steady_clock::now();
     const auto text = pool.lend([&](Store& store) -> Result<std::string> {
-      if (!authorization.empty()) {
-        TRY(service::identify(store, settings, authorization));
-      }
+      TRY(may_go_on(store));
       return service::event_stream_text(store, after);
     });
     if (!text.ok() || (now > end && text->empty())) {
@@ -46,8 +41,8 @@ struct Feed {
 
 }  // namespace
 
-Result<net::Response> event_stream(Pool& pool, const service::Settings& settings,
-                                   const net::Request& request) {
+Result<net::Response> event_stream(Pool& pool, const net::Request& request,
+                                   std::function<Status(Store&)> may_go_on) {
   // A browser that reconnects keeps its first URL, and says in the header how far it came.
   const auto header = request.headers.find("last-event-id");
   const auto parameter = request.query.find("after");
@@ -59,8 +54,7 @@ Result<net::Response> event_stream(Pool& pool, const service::Settings& settings
       return misuse("{} is not a cursor of the feed", quote(given));
     }
   }
-  const std::string& proof = request.headers.at("authorization");
-  Feed feed{pool, settings, same_letters(proof.substr(0, 6), "Bearer") ? proof : "", *after};
+  Feed feed{pool, std::move(may_go_on), *after};
   const auto first =
       pool.lend([&](Store& store) { return service::event_stream_text(store, feed.after); });
   if (!first.ok() && first.error().cause == Cause::kNotFound) {

@@ -6,7 +6,7 @@
 namespace jobfit::server {
 
 /// Answers GET /api/v1/events/stream with a response that stays open.
-Result<net::Response> event_stream(Pool& pool, const service::Settings& settings,
-                                   const net::Request& request);
+Result<net::Response> event_stream(Pool& pool, const net::Request& request,
+                                   std::function<Status(store::Store&)> may_go_on);
 
 }  // namespace jobfit::server

@@ -2,10 +2,14 @@
 
 #include "base/text.h"
 #include "formats/prometheus.h"
+#include "net/digest.h"
+#include "net/url.h"
 #include "server/event_stream.h"
 #include "server/openapi.h"
+#include "server/page.h"
 #include "service/gpus.h"
 #include "service/identity.h"
+#include "service/logins.h"
 
 namespace jobfit::server {
 namespace {
@@ -15,14 +19,41 @@ using service::error_response;
 using service::Match;
 using service::Route;
 using store::Store;
+using Proof = Gate::Proof;
 using Work = Route::Work;
 
 enum LaneOf : size_t { kQuickLane, kHeavyLane, kIngestLane };
 constexpr std::string_view kHealth = "/healthz";
+constexpr std::chrono::minutes kPollLogged(10);
+constexpr std::chrono::minutes kFailedLoginLogged(1);
 
-std::string_view authorization(const net::Request& request) {
-  const auto found = request.headers.find("authorization");
-  return found == request.headers.end() ? std::string_view() : found->second;
+bool is_page(const net::Request& request) {
+  return request.path == "/" && (request.method == "GET" || request.method == "HEAD");
+}
+
+bool is_login(const net::Request& request) {
+  return request.path == service::kSessionPath && request.method == "POST";
+}
+
+/// What an open dashboard asks again and again.
+bool is_poll(const Caller& caller, const net::Request& request) {
+  const std::string& path = request.path;
+  return service::is_browser(caller) && request.method == "GET" &&
+         (path == "/api/v1/me" || path == "/api/v1/nodes" || path.starts_with("/api/v1/nodes/"));
+}
+
+/// Decoded, like a request's.
+std::string path_of(const std::string& url) {
+  const auto parsed = net::parse_url(url);
+  net::Request request;
+  return parsed.ok() && net::decode_target(parsed->prefix, request).ok() ? request.path : "";
+}
+
+/// For a failure to find out who is asking. It says nothing of the store to a stranger.
+net::Response unidentified(const Error& error) {
+  return error.cause == Cause::kForbidden ? error_response(401, error.message)
+         : error.wrong_usage              ? error_response(error)
+                                          : error_response(503, "the store cannot be read");
 }
 
 Status audit_request(Store& store, const Caller& caller, const net::Request& request, int status) {
@@ -41,9 +72,11 @@ bool is_routine(const Route& route) {
 
 }  // namespace
 
-Front::Front(const service::Settings& settings, Store for_writes, Tally& tally,
+Front::Front(const service::Settings& settings, Gate gate, Store for_writes, Tally& tally,
              std::function<net::ServerCounts()> counts)
     : settings_(settings),
+      gate_(std::move(gate)),
+      prefix_(path_of(settings.serve.public_url)),
       tally_(tally),
       counts_(std::move(counts)),
       pool_(settings),
@@ -57,10 +90,42 @@ std::vector<net::Lane> Front::lanes() {
           {.threads = 32, .most_waiting = 2048}};
 }
 
-std::optional<net::Response> Front::screen(const net::Request& head, size_t& lane) {
-  if (head.path != kHealth && authorization(head).empty()) {
-    tally_.count_request("", "", 401, 0);
-    return error_response(401, service::kHowToProve);
+std::optional<net::Request> Front::without_prefix(const net::Request& request) const {
+  // A prefix such as /api also begins the paths that a proxy has stripped.
+  if (prefix_.empty() || !request.path.starts_with(prefix_ + '/') ||
+      service::find_route(request).ok()) {
+    return std::nullopt;
+  }
+  net::Request inner = request;
+  inner.path.erase(0, prefix_.size());
+  return inner;
+}
+
+std::optional<net::Response> Front::turn_away(const net::Request& head) {
+  if (head.path == kHealth || is_page(head)) {
+    return std::nullopt;
+  }
+  if (head.path == prefix_ && !service::find_route(head).ok()) {
+    // The page's own requests are relative to its folder.
+    return net::Response{.status = 307,
+                         .content_type = "",
+                         .headers = {{"location", net::encode_target(prefix_ + '/', {})}}};
+  }
+  const Proof proof = gate_.proof_in(head);
+  if (is_login(head) || proof == Proof::kProxy || proof == Proof::kCookie) {
+    const Status status = check_same_origin(head);
+    return status.ok() ? std::nullopt : std::optional(error_response(status.error()));
+  }
+  return proof == Proof::kNone ? std::optional(error_response(401, service::kHowToProve))
+                               : std::nullopt;
+}
+
+std::optional<net::Response> Front::screen(const net::Request& whole, size_t& lane) {
+  const auto inner = without_prefix(whole);
+  const net::Request& head = inner ? *inner : whole;
+  if (auto answer = turn_away(head)) {
+    tally_.count_request("", "", answer->status, 0);
+    return answer;
   }
   const auto match = service::find_route(head);
   const Work work = match.ok() ? match->route->work : Work::kQuick;
@@ -88,7 +153,15 @@ Result<net::Response> Front::serve_own(const Route& route, const net::Request& r
                 (gpus.ok() ? *gpus : "")};
   }
   if (route.path.ends_with("/stream")) {
-    return event_stream(pool_, settings_, request);
+    // A MUNGE credential cannot be checked twice. Any other proof may end meanwhile.
+    const bool can_end = gate_.proof_in(request) != Proof::kMunge;
+    return event_stream(pool_, request, [this, &route, request, can_end](Store& store) -> Status {
+      if (!can_end) {
+        return {};
+      }
+      TRY_ASSIGN(const Caller caller, gate_.identify(store, request));
+      return service::check_request(route, caller, request);
+    });
   }
   return net::Response{.content_type = "application/yaml", .body = std::string(openapi_text())};
 }
@@ -100,31 +173,80 @@ Result<net::Response> Front::run(const Match& match, const Caller& caller,
   const auto answer = [&](Store& store) {
     return service::answer(match, store, settings_, caller, request);
   };
+  // Nothing is shown, and nothing changes, without its entry in the log.
   net::Response response;
   if (!route.needs_transaction()) {
     TRY_ASSIGN(response,
                route.work == Work::kServer ? serve_own(route, request) : pool_.lend(answer));
-    if (is_routine(route)) {
-      return response;
-    }
+    TRY(is_routine(route) ? Status() : log(caller, request, response.status));
+    return response;
   }
-  // Nothing is shown, and nothing changes, without its entry in the log.
   TRY(writer_.write([&](Store& store) -> Status {
-    if (route.needs_transaction()) {
-      TRY_ASSIGN(response, answer(store));
-    }
+    TRY_ASSIGN(response, answer(store));
     return is_routine(route) ? Status() : audit_request(store, caller, request, response.status);
   }));
   return response;
 }
 
+Status Front::log(const Caller& caller, const net::Request& request, int status) {
+  const auto write = [&] {
+    return writer_.write(
+        [&](Store& store) { return audit_request(store, caller, request, status); });
+  };
+  if (!is_poll(caller, request)) {
+    return write();
+  }
+  const std::string key = net::sha256(
+      fmt::format("{},{},{},{},{},{}", caller.name, service::name_of(caller.role), caller.proof,
+                  request.peer, status, net::encode_target(request.path, request.query)));
+  if (!logged_.has(key)) {
+    TRY(write());
+    logged_.add(key, kPollLogged);
+  }
+  return {};
+}
+
+net::Response Front::log_in(const Route& route, const net::Request& request) {
+  net::Response response;
+  Status status = service::check_request(route, Caller(), request);
+  if (status.ok()) {
+    status =
+        pool_.lend([&](Store& store) { return service::check_code(store, settings_, request); });
+  }
+  if (status.ok()) {
+    status = writer_.write([&](Store& store) -> Status {
+      TRY_ASSIGN(response, service::start_session(store, settings_, request));
+      return {};
+    });
+  }
+  if (status.ok()) {
+    return response;
+  }
+  // Anyone can fail as often as they like, and the log is kept for good.
+  const std::string action = "session.refused";
+  if (status.error().cause == Cause::kForbidden && !logged_.has(action)) {
+    std::ignore = writer_.write([&](Store& store) {
+      if (logged_.has(action)) {
+        return Status();
+      }
+      logged_.add(action, kFailedLoginLogged);
+      return service::audit(store, {.name = "-", .proof = "none"}, request, action,
+                            status.error().message, 401);
+    });
+  }
+  return unidentified(status.error());
+}
+
 net::Response Front::respond(const net::Request& request, const Result<Match>& match) {
-  const auto caller = pool_.lend(
-      [&](Store& store) { return service::identify(store, settings_, authorization(request)); });
+  if (is_page(request)) {
+    return page_response(request);
+  }
+  if (is_login(request)) {
+    return log_in(*match->route, request);
+  }
+  const auto caller = pool_.lend([&](Store& store) { return gate_.identify(store, request); });
   if (!caller.ok()) {
-    return caller.error().cause == Cause::kForbidden
-               ? error_response(401, caller.error().message)
-               : error_response(503, "the store cannot be read");
+    return unidentified(caller.error());
   }
   // Thousands of agents may share a token. Their lane bounds them.
   const bool pushes =
@@ -142,13 +264,14 @@ net::Response Front::respond(const net::Request& request, const Result<Match>& m
   }
   net::Response refusal = error_response(response.error());
   if (refusal.status == 403 || refusal.status == 404) {
-    std::ignore = writer_.write(
-        [&](Store& store) { return audit_request(store, *caller, request, refusal.status); });
+    std::ignore = log(*caller, request, refusal.status);
   }
   return refusal;
 }
 
-net::Response Front::handle(const net::Request& request) {
+net::Response Front::handle(const net::Request& whole) {
+  const auto inner = without_prefix(whole);
+  const net::Request& request = inner ? *inner : whole;
   if (request.path == kHealth) {
     return health();
   }

@@ -22,11 +22,12 @@ Error serve(const service::Settings& settings, const std::function<void(const st
   }
   pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
 
+  TRY_ASSIGN(Gate gate, Gate::open(settings));
   TRY_ASSIGN(store::Store store, connect_store(settings));
   TRY(store.database().make_private());
   Tally tally;
   std::atomic<const net::Server*> running = nullptr;
-  Front front(settings, std::move(store), tally, [&] {
+  Front front(settings, std::move(gate), std::move(store), tally, [&] {
     const net::Server* server = running;
     return server == nullptr ? net::ServerCounts() : server->counts();
   });

@@ -46,10 +46,7 @@ Result<store::Token> token_in(const Call& call) {
   if (!parse_role(token.role)) {
     return misuse("{} is not a role: user, coordinator, admin, agent or feed", quote(token.role));
   }
-  const auto is_bad = [](const std::string& name) {
-    return name.empty() || name.find(',') != std::string::npos || name != printable(name);
-  };
-  if (is_bad(token.name) || std::ranges::any_of(token.accounts, is_bad)) {
+  if (!is_name(token.name) || !std::ranges::all_of(token.accounts, is_name)) {
     return misuse("a name must not be empty, or hold a comma or a control character");
   }
   if ((token.role == "coordinator") == token.accounts.empty()) {
@@ -80,6 +77,10 @@ Result<net::Response> tokens_route(const Call& call) {
 }
 
 Result<net::Response> create_token_route(const Call& call) {
+  if (is_browser(call.caller)) {
+    return fail("a browser cannot make a token: run jobfit token create")
+        .because(Cause::kForbidden);
+  }
   TRY_ASSIGN(store::Token token, token_in(call));
   // A token that a stolen one could make would outlive the revoking of that.
   if (!may_manage(call.caller, token) ||

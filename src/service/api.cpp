@@ -11,6 +11,7 @@
 #include "service/gpus.h"
 #include "service/identity.h"
 #include "service/json.h"
+#include "service/logins.h"
 #include "service/parameters.h"
 #include "service/phases.h"
 #include "service/profiles.h"
@@ -61,6 +62,9 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"GET", "/api/v1/snapshot", kFeeds, "", kQuick, snapshot_route},
     {"GET", "/api/v1/gpus", kFeeds, "cluster node flagged since", kHeavy, gpus_route},
     {"GET", "/api/v1/me", kAll, "", kQuick, me_route},
+    {"POST", "/api/v1/logins", kPeople, "", kWrite, login_route},
+    {"POST", "/api/v1/session", kAll, "", kServer},
+    {"DELETE", "/api/v1/session", kPeople, "", kWrite, logout_route},
     {"GET", "/api/v1/tokens", kPeople, "", kQuick, tokens_route},
     {"POST", "/api/v1/tokens", kPeople, "", kWrite, create_token_route},
     {"DELETE", "/api/v1/tokens/{id}", kPeople, "", kWrite, revoke_token_route},

@@ -54,7 +54,8 @@ Status Api::authorise(net::Request& request) const {
 
 Result<net::Response> Api::send_in_process(const net::Request& request) {
   // Whoever can open the store can read all of it anyway.
-  const Caller caller{.name = clean_text(current_user()), .role = Role::kAdmin, .proof = "local"};
+  const Caller caller{
+      .name = clean_text(current_user()), .role = Role::kAdmin, .proof = std::string(kLocalProof)};
   TRY_ASSIGN(const Match match, find_route(request));
   TRY(check_request(*match.route, caller, request));
   if (!match.route->needs_transaction()) {

@@ -13,14 +13,38 @@
 namespace jobfit::service {
 namespace {
 
-/// A token is "jobfit_ID_SECRET". The secret is 256 random bits, so a fast hash is enough.
-constexpr std::string_view kTokenPrefix = "jobfit_";
+constexpr std::string_view kTokenProof = "token ";
+/// A token's secret is 256 random bits, so a fast hash is enough.
 constexpr size_t kIdBytes = 6;
 constexpr size_t kSecretBytes = 32;
 constexpr size_t kLongestAuditText = 2000;
 
-Error unproven(std::string_view why) {
-  return fail("{}", why).because(Cause::kForbidden);
+Result<Caller> holder_of(const std::optional<store::Token>& token) {
+  if (!token || !parse_role(token->role)) {
+    return unproven("the token is not known here");
+  }
+  if (token->revoked || (token->expires && token->expires <= current_time())) {
+    return unproven(token->revoked ? "the token has been revoked" : "the token has expired");
+  }
+  return Caller{token->name, *parse_role(token->role), token->accounts,
+                std::string(kTokenProof) + token->id, token->expires};
+}
+
+std::string name_of_uid(unsigned uid) {
+  return clean_text(user_name(uid).value_or(std::to_string(uid)));
+}
+
+/// A user of the cluster, with the role that Slurm and the settings give them.
+Result<Caller> cluster_user(store::Store& store, const Settings& settings, const std::string& name,
+                            std::string_view proof) {
+  static const std::array kOwners = {name_of_uid(0), name_of_uid(getuid())};
+  TRY_ASSIGN(const Standing standing, store::standing_of(store.database(), name));
+  const bool is_admin = standing.is_admin || std::ranges::count(kOwners, name) > 0 ||
+                        std::ranges::count(settings.serve.admins, name) > 0;
+  const Role role = is_admin                    ? Role::kAdmin
+                    : standing.accounts.empty() ? Role::kUser
+                                                : Role::kCoordinator;
+  return Caller{name, role, standing.accounts, std::string(proof)};
 }
 
 Result<Caller> by_token(store::Store& store, std::string_view text) {
@@ -28,14 +52,7 @@ Result<Caller> by_token(store::Store& store, std::string_view text) {
       clean_text(text.substr(std::min(kTokenPrefix.size(), text.size()), 2 * kIdBytes));
   TRY_ASSIGN(const auto token, store::find_token(store.database(), id));
   // What the time of this comparison could give away is a hash.
-  if (!token || token->hash != net::sha256(text) || !parse_role(token->role)) {
-    return unproven("the token is not known here");
-  }
-  if (token->revoked || (token->expires && token->expires <= current_time())) {
-    return unproven(token->revoked ? "the token has been revoked" : "the token has expired");
-  }
-  return Caller{token->name, *parse_role(token->role), token->accounts, "token " + id,
-                token->expires};
+  return holder_of(token && token->hash == net::sha256(text) ? token : std::nullopt);
 }
 
 Result<Caller> by_munge(store::Store& store, const Settings& settings,
@@ -47,25 +64,29 @@ Result<Caller> by_munge(store::Store& store, const Settings& settings,
   if (identity->payload != kUserPayload && identity->payload != kAgentPayload) {
     return unproven("the MUNGE credential was not made for jobfit");
   }
-  Caller caller{
-      .name = clean_text(user_name(identity->uid).value_or(std::to_string(identity->uid))),
-      .proof = "munge"};
-  TRY_ASSIGN(const Standing standing, store::standing_of(store.database(), caller.name));
-  const bool is_admin = identity->uid == 0 || identity->uid == getuid() || standing.is_admin ||
-                        std::ranges::count(settings.serve.admins, caller.name) > 0;
-  if (identity->payload == kAgentPayload) {
-    caller.role = Role::kAgent;
-    return is_admin ? Result<Caller>(caller)
-                    : unproven("an agent that does not run as root or an admin needs a token");
+  TRY_ASSIGN(Caller caller, cluster_user(store, settings, name_of_uid(identity->uid), "munge"));
+  if (identity->uid == 0 || identity->uid == getuid()) {
+    caller.role = Role::kAdmin;
   }
-  caller.accounts = standing.accounts;
-  caller.role = is_admin                  ? Role::kAdmin
-                : caller.accounts.empty() ? Role::kUser
-                                          : Role::kCoordinator;
-  return caller;
+  if (identity->payload == kUserPayload) {
+    return caller;
+  }
+  if (caller.role != Role::kAdmin) {
+    return unproven("an agent that does not run as root or an admin needs a token");
+  }
+  return Caller{.name = caller.name, .role = Role::kAgent, .proof = caller.proof};
 }
 
 }  // namespace
+
+std::string_view header_of(const net::Request& request, std::string_view name) {
+  const auto found = request.headers.find(name);
+  return found == request.headers.end() ? std::string_view() : found->second;
+}
+
+Error unproven(std::string_view why) {
+  return fail("{}", why).because(Cause::kForbidden);
+}
 
 Result<Caller> identify(store::Store& store, const Settings& settings, std::string_view header) {
   const std::string_view scheme = take_until(header, ' ');
@@ -76,6 +97,27 @@ Result<Caller> identify(store::Store& store, const Settings& settings, std::stri
     return by_munge(store, settings, trim(header));
   }
   return unproven(kHowToProve);
+}
+
+Result<Caller> identify_again(store::Store& store, const Settings& settings,
+                              const std::string& name, std::string_view proof) {
+  if (proof.starts_with(kTokenProof)) {
+    TRY_ASSIGN(const auto token,
+               store::find_token(store.database(), proof.substr(kTokenProof.size())));
+    return holder_of(token);
+  }
+  if (proof == kLocalProof) {
+    return Caller{.name = name, .role = Role::kAdmin, .proof = std::string(proof)};
+  }
+  return cluster_user(store, settings, name, proof);
+}
+
+bool is_browser(const Caller& caller) {
+  return caller.proof == kSessionProof || caller.proof == kProxyProof;
+}
+
+bool is_name(const std::string& name) {
+  return !name.empty() && name.find(',') == std::string::npos && name == printable(name);
 }
 
 Result<std::string> issue_token(store::Store& store, store::Token& token) {

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "insight/odd_rank.h"
+#include "insight/stacks.h"
 #include "insight/stretches.h"
 #include "service/json.h"
 #include "service/profiles.h"
@@ -64,7 +65,7 @@ Json stretch_json(const insight::Stretch& stretch) {
 }
 
 Json head_json(const Profile& head) {
-  return {{"id", fmt::format("{:016x}", head.stream.id)},
+  return {{"id", profile_id(head)},
           {"rank", head.rank ? Json(head.rank->number) : Json()},
           {"rank_variable", head.rank ? Json(kRankVariables[head.rank->variable]) : Json()},
           {"node", head.stream.node},
@@ -173,9 +174,17 @@ Result<std::string> profiles_document(
          '\n';
 }
 
-std::string flame_document(const Profile& profile) {
+std::string profile_id(const Profile& head) {
+  return fmt::format("{:016x}", head.stream.id);
+}
+
+std::string flame_document(Profile profile, Instant from, Instant until) {
+  std::erase_if(profile.slices, [&](const auto& slice) {
+    return slice.first + profile.width <= from || slice.first >= until;
+  });
+  profile = insight::without_idle_threads(std::move(profile));
   std::vector<std::array<double, kDoings>> totals(profile.calls.size());
-  for (const auto& [from, slice] : profile.slices) {
+  for (const auto& [start, slice] : profile.slices) {
     for (const auto& [where, spent] : slice.spent) {
       totals[where.stack][static_cast<size_t>(where.doing)] += amount(spent.time.count()) / 1e6;
     }
@@ -207,7 +216,7 @@ std::string flame_document(const Profile& profile) {
   }
   const bool is_empty = profile.slices.empty();
   return compact({{"version", kJsonVersion},
-                  {"profile", fmt::format("{:016x}", profile.stream.id)},
+                  {"profile", profile_id(profile)},
                   {"from", is_empty ? Json() : time_figure(profile.slices.begin()->first)},
                   {"until", is_empty ? Json() : time_figure(profile.end())},
                   {"lines", std::move(lines)},

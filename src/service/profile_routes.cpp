@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "formats/profile_codec.h"
-#include "insight/stacks.h"
 #include "insight/thresholds.h"
 #include "service/job_series.h"
 #include "service/json.h"
@@ -44,7 +43,7 @@ Result<Found> find_profiles(const Call& call) {
 Result<const Profile*> chosen(const Call& call, const Found& found) {
   const auto id = call.value("profile");
   for (const Profile& head : found.heads) {
-    if (!id || id == fmt::format("{:016x}", head.stream.id)) {
+    if (!id || id == profile_id(head)) {
       return &head;
     }
   }
@@ -100,11 +99,8 @@ Result<net::Response> flame_route(const Call& call) {
   TRY_ASSIGN(const Found found, find_profiles(call));
   TRY_ASSIGN(const Profile* head, chosen(call, found));
   TRY_ASSIGN(Profile profile, found.load(*head));
-  std::erase_if(profile.slices, [&](const auto& slice) {
-    return slice.first + profile.width <= Instant(Seconds(from)) ||
-           slice.first >= Instant(Seconds(until));
-  });
-  return json_response(flame_document(insight::without_idle_threads(std::move(profile))));
+  return json_response(
+      flame_document(std::move(profile), Instant(Seconds(from)), Instant(Seconds(until))));
 }
 
 Result<net::Response> profile_data_route(const Call& call) {

@@ -30,7 +30,10 @@ Result<std::string> profiles_document(
     std::string_view job, std::optional<Time> start, std::span<const Profile> heads,
     const std::function<Result<Profile>(const Profile& head)>& load,
     std::optional<Millis> stillness, std::span<const std::string> ranks = {});
-std::string flame_document(const Profile& profile);
+/// Of the slices that overlap the time from `from` up to `until`, without idle threads.
+std::string flame_document(Profile profile, Instant from, Instant until);
+/// As the documents give it.
+std::string profile_id(const Profile& head);
 
 /// That document from a store or a server. Empty if the job has no profile that the caller may see.
 /// The job's findings tell whether it hangs.

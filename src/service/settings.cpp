@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "insight/finding.h"
 #include "insight/thresholds.h"
+#include "net/url.h"
 
 namespace jobfit::service {
 namespace {
@@ -101,6 +102,23 @@ Status set_risk(Settings& settings, const std::string& value) {
   return {};
 }
 
+Status set_public_url(Settings& settings, const std::string& value) {
+  if (!value.empty()) {
+    TRY(net::parse_url(value));
+  }
+  settings.serve.public_url = value.substr(0, value.find_last_not_of('/') + 1);
+  return {};
+}
+
+Status set_user_header(Settings& settings, const std::string& value) {
+  const auto fits = [](char c) { return is_letter(c) || is_digit(c) || c == '-' || c == '_'; };
+  if (value.empty() || !std::ranges::all_of(value, fits)) {
+    return misuse("{} is not the name of a header, such as X-Remote-User", quote(value));
+  }
+  settings.serve.proxy_user_header = value;
+  return {};
+}
+
 Status set_timezone(Settings& settings, const std::string& value) {
   TRY_ASSIGN(settings.timezone, Timezone::named(value));
   return {};
@@ -174,6 +192,11 @@ constexpr auto kSettings = std::to_array<Setting>({
      set_count<&ServeSettings::max_connections>},
     {"serve.series_days", "", "JOBFIT_SERIES_DAYS", set_count<&ServeSettings::series_days>},
     {"serve.events_days", "", "JOBFIT_EVENTS_DAYS", set_count<&ServeSettings::events_days>},
+    {"serve.public_url", "public-url", "JOBFIT_PUBLIC_URL", set_public_url},
+    {"serve.proxy_secret_file", "", "JOBFIT_PROXY_SECRET_FILE",
+     set_path<&ServeSettings::proxy_secret_file>},
+    {"serve.proxy_user_header", "", "JOBFIT_PROXY_USER_HEADER", set_user_header},
+    {"serve.session_hours", "", "JOBFIT_SESSION_HOURS", set_count<&ServeSettings::session_hours>},
     {"risk", "risk", "JOBFIT_RISK", set_risk},
     {"timezone", "timezone", "JOBFIT_TIMEZONE", set_timezone},
     {"site", "site", "JOBFIT_SITE", set_path<&Settings::site>},

@@ -168,6 +168,12 @@ const std::vector<Migration>& migrations() {
                packed {BYTES} NOT NULL, PRIMARY KEY (job, id)))",
           "CREATE INDEX profiles_by_latest ON profiles (latest_ms)",
       },
+      {
+          // See store/logins.h.
+          R"(CREATE TABLE logins (
+               hash TEXT PRIMARY KEY, is_session BIGINT NOT NULL, name TEXT NOT NULL,
+               proof TEXT NOT NULL, expires BIGINT NOT NULL))",
+      },
   };
   return kMigrations;
 }
