@@ -6,7 +6,8 @@ info:
     Figures are in base units, named in the key. Times are Unix seconds, and null is unknown. Keys and routes may be added, but none
     changes its meaning. docs/json.md, series.md, site.md and events.md say what each key means, and docs/server.md who sees what.
     x-roles lists the roles that a route admits. A list parameter is given by repeating it.
-security: [{token: []}, {munge: []}]
+    With a session or a proxy, a request other than GET needs the header Jobfit-Request: 1, and one from another site gets 403.
+security: [{token: []}, {munge: []}, {session: []}, {proxy: []}]
 
 x-types:
   - &int {type: integer}
@@ -46,7 +47,7 @@ x-refusal: &refusal
 paths:
   /healthz:
     get:
-      summary: "Whether the store can be read. The only route that needs no identity."
+      summary: "Whether the store can be read."
       security: []
       responses:
         '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Health'}}}}
@@ -71,6 +72,27 @@ paths:
       x-roles: [user, coordinator, admin, agent, feed]
       responses:
         '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Caller'}}}}
+        default: *refusal
+  /api/v1/logins:
+    post:
+      summary: "A code that logs a browser in as the caller, once, within 5 minutes. Not for a session or a proxy's user."
+      x-roles: [user, coordinator, admin]
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Login'}}}}
+        default: *refusal
+  /api/v1/session:
+    post:
+      summary: "Trades a code for a session's cookie. It needs the header Jobfit-Request: 1. A used or expired code gets 401."
+      security: []
+      requestBody: {content: {application/json: {schema: {$ref: '#/components/schemas/LoginCode'}}}}
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Caller'}}}}
+        default: *refusal
+    delete:
+      summary: "Ends the caller's session, if that is their proof"
+      x-roles: [user, coordinator, admin]
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Done'}}}}
         default: *refusal
   /api/v1/jobs:
     get:
@@ -368,6 +390,8 @@ components:
   securitySchemes:
     token: {type: http, scheme: bearer}
     munge: {type: http, scheme: MUNGE, description: A fresh credential whose payload is "jobfit" or "jobfit agent"}
+    session: {type: apiKey, in: cookie, name: jobfit_XXXXXXXX, description: "As POST /api/v1/session sets it, under a name of each server's own"}
+    proxy: {type: apiKey, in: header, name: Jobfit-Proxy-Secret, description: "With the user's name in X-Remote-User"}
   schemas:
     Error:
       type: object
@@ -382,10 +406,19 @@ components:
       properties: {
         version: *int, status: *text}
     Caller:
-      description: '`proof` is "munge", or "token" and the token''s id.'
+      description: '`proof` is "munge", "session", "proxy", or "token" and the token''s id.'
       type: object
       properties: {
         version: *int, name: *text, role: *text, accounts: *texts, proof: *text}
+    Login:
+      description: '`url` is the link with the code, if the server has a public_url.'
+      type: object
+      properties: {
+        version: *int, url: *text_or_null, code: *text, expires: *int}
+    LoginCode:
+      type: object
+      properties: {
+        code: *text}
     Cost:
       description: 'In the report''s currency.'
       type: object

@@ -219,9 +219,10 @@ std::string page_title(const Arguments& arguments) {
 }
 
 Status write_page(const Invocation& call, service::Api& api, net::Query query, const Json& report) {
-  for (const char* own : {"by", "top", "limit", "risk"}) {
-    query.erase(own);
-  }
+  std::erase_if(query, [](const auto& parameter) {
+    return std::ranges::count(split_words(service::kFilterParameters), parameter.first) == 0 &&
+           parameter.first != "timezone";
+  });
   Json usage;
   // An older server has no such route.
   if (const auto answer = api.get("/api/v1/usage", std::move(query));

@@ -10,6 +10,7 @@
 #include "service/gpus.h"
 #include "service/identity.h"
 #include "service/logins.h"
+#include "store/audit.h"
 
 namespace jobfit::server {
 namespace {
@@ -230,8 +231,14 @@ net::Response Front::log_in(const Route& route, const net::Request& request) {
         return Status();
       }
       logged_.add(action, kFailedLoginLogged);
-      return service::audit(store, {.name = "-", .proof = "none"}, request, action,
-                            status.error().message, 401);
+      return store::append_audit(store.database(), {.at = current_time(),
+                                                    .actor = "-",
+                                                    .role = "-",
+                                                    .proof = "-",
+                                                    .peer = request.peer,
+                                                    .action = action,
+                                                    .detail = status.error().message,
+                                                    .status = 401});
     });
   }
   return unidentified(status.error());

@@ -37,7 +37,7 @@ TEST_F(Commands, HelpIsAResult) {
   EXPECT_THAT(output({"--version"}), testing::MatchesRegex("jobfit [0-9.]+\n"));
   for (const std::string command :
        {"import", "export", "report", "jobs", "show", "advise", "train", "backtest", "sync", "site",
-        "sbatch", "why", "doctor", "run", "serve", "token", "audit", "events"}) {
+        "sbatch", "why", "doctor", "run", "serve", "login", "token", "audit", "events"}) {
     EXPECT_THAT(output({command, "--help"}), AllOf(HasSubstr("Usage: jobfit " + command),
                                                    HasSubstr("--db"), HasSubstr("Examples:")));
     EXPECT_EQ(output({"help", command}), output({command, "-h"}));

@@ -105,6 +105,19 @@ class ServerTest(unittest.TestCase):
         self.url = json.loads(server.stdout.readline())["url"]
         return server
 
+    def start_munge(self):
+        """Returns its socket."""
+        self.need(shutil.which("munge"), "MUNGE")
+        socket = self.environment["JOBFIT_MUNGE_SOCKET"]
+        key = self.home / "munge.key"
+        key.write_bytes(os.urandom(64))
+        key.chmod(0o600)
+        self.start(["/usr/sbin/munged", "--foreground", "--force", f"--socket={socket}", f"--key-file={key}",
+                    f"--pid-file={self.home}/munge.pid", f"--seed-file={self.home}/munge.seed"],
+                   stderr=subprocess.DEVNULL)
+        eventually("munged is up", Path(socket).exists)
+        return socket
+
     def make_certificate(self):
         """Returns the flags for `serve`."""
         subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",

@@ -2,9 +2,7 @@
 import json
 import os
 import pwd
-import shutil
 import subprocess
-from pathlib import Path
 
 from harness import BATCH, POSTGRES, SCRIPT, ServerTest, eventually
 
@@ -76,15 +74,7 @@ class Identity(ServerTest):
         self.assertEqual(set(stream.read()), set(b":\n"))
 
     def test_munge_proves_a_user_once_and_only_to_jobfit(self):
-        self.need(shutil.which("munge"), "MUNGE")
-        socket = self.environment["JOBFIT_MUNGE_SOCKET"]
-        key = self.home / "munge.key"
-        key.write_bytes(os.urandom(64))
-        key.chmod(0o600)
-        self.start(["/usr/sbin/munged", "--foreground", "--force", f"--socket={socket}", f"--key-file={key}",
-                    f"--pid-file={self.home}/munge.pid", f"--seed-file={self.home}/munge.seed"],
-                   stderr=subprocess.DEVNULL)
-        eventually("munged is up", Path(socket).exists)
+        socket = self.start_munge()
         self.serve()
 
         def credential(payload):

@@ -41,7 +41,11 @@ class Routes(ServerTest):
                 contract.validate(body, contract.schema_name(operation["requestBody"]["content"]))
             for role in [*ROLES, None, "forged"]:
                 with self.subTest(method=method, path=path, role=role):
-                    answer = self.call(role, path, method, body)
+                    headers = {}
+                    if (method, path) == ("POST", "/api/v1/session"):
+                        body = {"code": self.call("user", "/api/v1/logins", "POST").json["code"]}
+                        headers = {"Jobfit-Request": "1"}
+                    answer = self.call(role, path, method, body, **headers)
                     expected = (200 if "x-roles" not in operation else 401 if role not in ROLES
                                 else 403 if role not in operation["x-roles"]
                                 else EXCEPTIONS.get((method, pattern, role), 200))
