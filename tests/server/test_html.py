@@ -58,7 +58,8 @@ class Files(ServerTest):
 
         self.local("import", "-", input="id,submit,start,end,state\n" + "".join(
             f"70_{each},1700000000,1700000000,1700000009,FAILED\n" for each in [1, 2]))
-        self.assertEqual(list(self.data(self.local("show", "70", "--html", "-"), "job")["documents"]), ["jobs"])
+        array = self.data(self.local("show", "70", "--html", "-"), "job")
+        self.assertEqual(list(array["documents"]), ["jobs"])
 
     def test_a_command_gets_its_page_beside_other_files(self):
         self.local("profile", "--html", "p.html", "--folded", "stacks", "--", "/usr/bin/python3", "-c",
@@ -75,8 +76,10 @@ class Files(ServerTest):
     def test_what_cannot_be_written_is_said_and_spoils_nothing(self):
         (self.home / "old.html").write_text("old")
         for line, code, reason in [
-                ("report --html old.html --json", 2, "not both"), ("show 1 --html old.html --csv", 2, "not both"),
-                ("show 999 --html old.html", 1, "999"), ("report --html no/r.html", 1, "cannot write no/r.html"),
+                ("report --html old.html --json", 2, "not both"),
+                ("show 1 --html old.html --csv", 2, "not both"),
+                ("show 999 --html old.html", 1, "999"),
+                ("report --html no/r.html", 1, "cannot write no/r.html"),
                 ("report --html .", 1, "not a plain file"), ("report --html /dev/full", 1, "No space"),
                 ("report --db old.html --html ./old.html", 2, "being read from"),
                 ("profile --job 1 --html - --json", 2, "standard output"),

@@ -69,8 +69,8 @@ class Serving(Browser):
     def test_the_path_of_the_public_url_may_be_left_on(self):
         # It is also how the routes begin.
         self.serve("--public-url", "https://hpc.example.org/api/")
-        self.assertEqual([self.call("user", path).status for path in ["/api/", "/", ME, "/api" + ME, "/apis/"]],
-                         [200, 200, 200, 200, 404])
+        paths = ["/api/", "/", ME, "/api" + ME, "/apis/"]
+        self.assertEqual([self.call("user", path).status for path in paths], [200, 200, 200, 200, 404])
         moved = self.call(None, "/api")
         self.assertEqual((moved.status, moved.headers["Location"]), (307, "/api/"))
         base, code = self.remote("user", "login").strip().split("#/login/")
@@ -85,6 +85,9 @@ class Serving(Browser):
             self.url = re.fullmatch(r"Serving on (\S+)\s+", first)[1]
             return re.search(rf"{self.url}/#/login/(\w+)", second)
 
+        def two_lines(file):
+            return lambda _: (file.readline(), file.readline())
+
         def piped(server):
             return server.stdout.readline(), server.stdout.readline()
 
@@ -97,12 +100,12 @@ class Serving(Browser):
         with ours, theirs, ours.makefile() as journal:
             facts = os.fstat(theirs.fileno())
             for stream, has_link in [(f"{facts.st_dev}:{facts.st_ino}", False), ("1:1", True)]:
-                found = printed(theirs, lambda _: (journal.readline(), journal.readline()), JOURNAL_STREAM=stream)
+                found = printed(theirs, two_lines(journal), JOURNAL_STREAM=stream)
                 self.assertEqual(bool(found), has_link)
 
         ours, theirs = pty.openpty()
         with open(ours) as terminal, open(theirs, "w"):
-            self.assertTrue(printed(theirs, lambda _: (terminal.readline(), terminal.readline()), "--all-users"))
+            self.assertTrue(printed(theirs, two_lines(terminal), "--all-users"))
 
         log = self.home / "log"
 
@@ -111,7 +114,8 @@ class Serving(Browser):
             return log.read_text().splitlines(True)
 
         is_in_reach = all(folder.stat().st_mode & 0o011 for folder in self.home.resolve().parents)
-        for folder, file, has_link in [(0o755, 0o644, not is_in_reach), (0o755, 0o600, True), (0o700, 0o644, True)]:
+        for folder, file, has_link in [(0o755, 0o644, not is_in_reach), (0o755, 0o600, True),
+                                       (0o700, 0o644, True)]:
             with log.open("w") as output:
                 self.home.chmod(folder)
                 log.chmod(file)
@@ -142,17 +146,20 @@ class Sessions(Browser):
         self.assertEqual([self.trade(code).status, self.trade(cookie).status], [401, 401])
         unused = self.code()
         self.assertEqual(self.who(Cookie=f"{name}={unused}"), 401)
-        self.assertEqual([self.call(None, f"/api/v1/jobs/{job}", **browser).status for job in [1, 2]], [200, 404])
+        self.assertEqual([self.call(None, f"/api/v1/jobs/{job}", **browser).status for job in [1, 2]],
+                         [200, 404])
         self.assertEqual(self.local("token", "list"), tokens)
         stored = self.stored()
         self.assertIn(b"session.started", stored)
         self.assertEqual([each for each in [code, cookie, unused] if each.encode() in stored], [])
 
-        self.assertRegex(self.who(Authorization="Bearer " + self.tokens["admin"], **browser), "^boss admin token")
+        self.assertRegex(self.who(Authorization="Bearer " + self.tokens["admin"], **browser),
+                         "^boss admin token")
         self.assertEqual(self.who(Authorization="Bearer wrong", **browser), 401)
         self.assertEqual(self.who(Authorization="Basic YTpi", **browser), "alice user session")
 
-        self.assertIn(f"{name}=; Max-Age=0", self.call(None, SESSION, "DELETE", **browser).headers["Set-Cookie"])
+        logout = self.call(None, SESSION, "DELETE", **browser)
+        self.assertIn(f"{name}=; Max-Age=0", logout.headers["Set-Cookie"])
         self.assertEqual(self.who(**browser), 401)
         self.assertEqual([(each["actor"], each["action"]) for each in self.entries()
                           if each["action"].startswith("session.")],
@@ -163,8 +170,8 @@ class Sessions(Browser):
         self.assertRegex(self.trade(self.code()).headers["Set-Cookie"], r"Max-Age=7[12]\d\d;")
         made = json.loads(self.local("token", "create", "--json", "--role", "admin", "--expires", "1h", "b"))
         self.tokens["brief"] = made["token"]
-        self.assertLessEqual(int(re.search(r"Max-Age=(\d+)", self.trade(self.code("brief")).headers["Set-Cookie"])[1]),
-                             3600)
+        cookie = self.trade(self.code("brief")).headers["Set-Cookie"]
+        self.assertLessEqual(int(re.search(r"Max-Age=(\d+)", cookie)[1]), 3600)
         browser, unused = self.session(self.code("brief")), self.code("brief")
         for path in ["/api/v1/logins", "/api/v1/tokens"]:
             self.assertEqual(self.call(None, path, "POST", {}, **browser).status, 403)
@@ -187,7 +194,8 @@ class Sessions(Browser):
         kept = self.code()
         first.kill()
         self.serve()
-        eventually("retention has run", lambda: b'_seconds{task="retention"}' in self.call("feed", "/metrics").body)
+        eventually("retention has run",
+                   lambda: b'_seconds{task="retention"}' in self.call("feed", "/metrics").body)
         self.sql("UPDATE logins SET expires = expires + 86400")
         self.assertEqual([self.trade(login["code"]).status, self.trade(kept).status], [401, 200])
 
@@ -230,7 +238,8 @@ class Sessions(Browser):
         cookie = {"Cookie": self.session(self.code())["Cookie"]}
         for ambient in [cookie, proxy]:
             self.assertEqual([self.call(None, ME, **ambient, **{"Sec-Fetch-Site": site}).status
-                              for site in ["same-origin", "none", "same-site", "cross-site"]], [200, 200, 403, 403])
+                              for site in ["same-origin", "none", "same-site", "cross-site"]],
+                             [200, 200, 403, 403])
             self.assertEqual([self.call(None, "/api/v1/jobs/1/cause", "PUT", {"cause": "crash"}, **ambient,
                                         **more).status for more in [{}, OWN]], [403, 200])
         code = self.code()
@@ -283,9 +292,11 @@ class Proxy(Browser):
         self.sql("INSERT INTO standings VALUES ('carol', 0, 'physics')")
         self.assertEqual([self.who(**said(user)) for user in ["alice", "carol", "boss", "", "alice, boss"]],
                          ["alice user proxy", "carol coordinator proxy", "boss admin proxy", 401, 401])
-        self.assertEqual([self.who(**said("boss", secret)) for secret in ["", SECRET[:-1], SECRET + "0"]], [401] * 3)
+        self.assertEqual([self.who(**said("boss", secret)) for secret in ["", SECRET[:-1], SECRET + "0"]],
+                         [401] * 3)
         self.assertEqual(self.who(**said("alice", Authorization="Bearer the.proxys.own")), "alice user proxy")
-        self.assertRegex(self.who(**said("boss", Authorization="Bearer " + self.tokens["user"])), "^alice user token")
+        self.assertRegex(self.who(**said("boss", Authorization="Bearer " + self.tokens["user"])),
+                         "^alice user token")
         for path in ["/api/v1/logins", "/api/v1/tokens"]:
             self.assertEqual(self.call(None, path, "POST", {}, **said("boss"), **OWN).status, 403)
 
@@ -301,8 +312,10 @@ class Proxy(Browser):
                    "open": re.sub("(auth_basic|include).*", "", location)}
         (self.home / "nginx.conf").write_text(
             "daemon off; master_process off; pid nginx.pid; events {} http { access_log off; "
-            + "".join(f"{kind}_temp_path temp; " for kind in ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"])
-            + "".join(f"server {{ listen unix:{self.home}/{name}; {text} }}" for name, text in servers.items()) + "}")
+            + "".join(f"{kind}_temp_path temp; "
+                      for kind in ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"])
+            + "".join(f"server {{ listen unix:{self.home}/{name}; {text} }}"
+                      for name, text in servers.items()) + "}")
         self.start([NGINX, "-p", self.home, "-c", "nginx.conf", "-e", "stderr"])
         eventually("nginx is up", (self.home / "nginx.pid").exists)
 
@@ -319,9 +332,10 @@ class Proxy(Browser):
         for name in ["strips", "keeps"]:
             through(name)
             self.assertIn(b'<div id="app">', self.call(None, "/jobfit/", **alice).body)
-            self.assertEqual([self.who("/jobfit" + ME, **each) for each in [alice, forged]], ["alice user proxy", 401])
-            self.assertEqual([self.call(None, f"/jobfit/api/v1/jobs/{job}/cause", "PUT", {"cause": "crash"}, **alice,
-                                        **OWN).status for job in [1, 2]], [200, 404])
+            self.assertEqual([self.who("/jobfit" + ME, **each) for each in [alice, forged]],
+                             ["alice user proxy", 401])
+            self.assertEqual([self.call(None, f"/jobfit/api/v1/jobs/{job}/cause", "PUT", {"cause": "crash"},
+                                        **alice, **OWN).status for job in [1, 2]], [200, 404])
         through("open")
         self.assertEqual(self.who("/jobfit" + ME, **alice), 401)
         code = self.call("user", "/jobfit/api/v1/logins", "POST").json["code"]
