@@ -1,0 +1,117 @@
+// The lists of users and of accounts.
+import type { JSX } from "preact";
+import type { Figure, Group, Report } from "../api/types";
+import { useApi } from "../api/use";
+import * as format from "../format";
+import { href, type Route } from "../route";
+import { Search } from "../ui/controls";
+import { Owner } from "../ui/job_table";
+import { Card, Link, Page } from "../ui/layout";
+import { PeriodTabs, sinceOf } from "../ui/period";
+import { Empty, Loaded, NoHistory } from "../ui/states";
+import { type Column, Meter, type Order, Table } from "../ui/table";
+
+const MOST_SHOWN = 200;
+const FIGURES = new Map<string, (group: Group) => Figure>([
+  ["jobs", (group) => group.jobs],
+  ["failed", (group) => group.failed_jobs],
+  ["cpu", (group) => group.cpu.allocated_s],
+  ["cpu_efficiency", (group) => group.cpu.efficiency],
+  ["memory", (group) => group.memory.allocated_byte_s],
+  ["mem_efficiency", (group) => group.memory.efficiency],
+  ["gpu", (group) => group.gpu.allocated_s],
+  ["gpu_efficiency", (group) => group.gpu.efficiency],
+  ["waste", (group) => group.cost.avoidable],
+]);
+
+function sorted(groups: Group[], { sort, ascending }: Order): Group[] {
+  const rank = (group: Group) => {
+    const figure = FIGURES.get(sort)?.(group) ?? null;
+    return figure === null ? Number.MAX_VALUE : ascending ? figure : -figure;
+  };
+  return [...groups].sort((one, other) => rank(one) - rank(other));
+}
+
+function nameOf(by: string, { key }: Group): JSX.Element {
+  if (by === "user" || by === "account") return <Owner page={`${by}s`} name={key} />;
+  return key === null ? (
+    <>{format.UNKNOWN}</>
+  ) : (
+    <Link to={href("jobs", undefined, { [by]: key })}>
+      <bdi>{key}</bdi>
+    </Link>
+  );
+}
+
+export function GroupTable({ report, order }: { report: Report; order?: Order }): JSX.Element {
+  const figure = (title: string, sort: string, show?: format.Format): Column<Group> => ({
+    title,
+    sort,
+    ...(show && { kind: "number" }),
+    cell: (group) => {
+      const value = FIGURES.get(sort)?.(group) ?? null;
+      return show ? show(value) : <Meter value={value} />;
+    },
+  });
+  return (
+    <Table
+      label={`by ${report.group_by}`}
+      order={order}
+      rows={order ? sorted(report.groups, order).slice(0, MOST_SHOWN) : report.groups}
+      columns={[
+        { title: format.capital(report.group_by), kind: "name", cell: (group) => nameOf(report.group_by, group) },
+        figure("Jobs", "jobs", format.number),
+        figure("Failed", "failed", format.number),
+        figure("Core-hours", "cpu", format.hours),
+        figure("CPUs used", "cpu_efficiency"),
+        figure("GB-hours", "memory", format.gbHours),
+        figure("Memory used", "mem_efficiency"),
+        ...(report.total.gpu.allocated_s
+          ? [figure("GPU-hours", "gpu", format.hours), figure("GPUs used", "gpu_efficiency")]
+          : []),
+        figure(`Unused or lost, ${report.prices.currency}`, "waste", (cost) => format.money(cost)),
+      ]}
+    />
+  );
+}
+
+export function Groups({ route }: { route: Route }): JSX.Element {
+  const { search, sort = "waste", order } = route.query;
+  const answer = useApi<Report>("report", {
+    by: route.page === "users" ? "user" : "account",
+    top: 0,
+    since: sinceOf(route),
+  });
+  const body = (report: Report) => {
+    const groups = report.groups.filter(({ key }) => (key ?? "").toLowerCase().includes(search?.toLowerCase() ?? ""));
+    if (report.groups.length === 0) return <NoHistory />;
+    if (groups.length === 0)
+      return <Empty title="No name matches">Shorten the search, or choose a longer period.</Empty>;
+    return (
+      <>
+        <GroupTable report={{ ...report, groups }} order={{ sort, ascending: order === "asc" }} />
+        {groups.length > MOST_SHOWN && (
+          <p class="muted">
+            The first {MOST_SHOWN} of {format.number(groups.length)}. Search for the others.
+          </p>
+        )}
+      </>
+    );
+  };
+  return (
+    <Page
+      title={format.capital(route.page)}
+      about="What each was allocated, and how much of it they used."
+      tools={<PeriodTabs route={route} />}
+    >
+      <Card>
+        <div class="filters">
+          <Search label="Search" name="search" value={search} hint="Part of a name" />
+        </div>
+        <Loaded answer={answer} what={`the ${route.page}`}>
+          {body}
+        </Loaded>
+      </Card>
+    </Page>
+  );
+}

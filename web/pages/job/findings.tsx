@@ -1,0 +1,101 @@
+import type { JSX } from "preact";
+import { jobPath } from "../../api/client";
+import type { Finding, Findings, Job } from "../../api/types";
+import { useApi } from "../../api/use";
+import * as format from "../../format";
+import { Flags } from "../../ui/controls";
+import { FAILURES } from "../../ui/job_table";
+import { Card } from "../../ui/layout";
+import { Loaded } from "../../ui/states";
+
+/** By the cause that `jobfit why` recorded, or else by the job's state. */
+const ENDINGS = new Map([
+  ["host_oom", "It ran out of memory."],
+  ["OUT_OF_MEMORY", "It ran out of memory."],
+  ["gpu_oom", "It ran out of GPU memory."],
+  ["time_limit", "It reached its time limit."],
+  ["TIMEOUT", "It reached its time limit."],
+  ["node_failure", "One of its nodes failed."],
+  ["NODE_FAIL", "One of its nodes failed."],
+]);
+
+function costOf({ lost }: Finding): string {
+  const parts = [
+    [lost.gpu_s, "GPU"],
+    [lost.cpu_s, "core"],
+    [lost.memory_byte_s / format.GIB, "GB"],
+  ] as const;
+  return parts
+    .filter(([seconds]) => seconds >= 1)
+    .map(([seconds, name]) => `${format.hours(seconds)} ${name}-hours`)
+    .join(" · ");
+}
+
+function Ending({ job }: { job: Job }): JSX.Element | null {
+  const cause = job.failure_cause;
+  const why = <code>jobfit why {job.id}</code>;
+  if (job.state === "PENDING")
+    return (
+      <p class="notice">
+        <span>It has not started. On the cluster, {why} says why it waits.</span>
+      </p>
+    );
+  if (!cause && !FAILURES.includes(job.state ?? "")) return null;
+  return (
+    <p class="notice bad">
+      <span>
+        <strong>
+          {ENDINGS.get(cause ?? job.state ?? "") ?? `It failed${cause ? `: ${cause.replaceAll("_", " ")}` : ""}.`}
+        </strong>{" "}
+        On the cluster, {why} reads its log as you, and gives the lines that show the cause and a corrected command.
+      </span>
+    </p>
+  );
+}
+
+export function FindingList({
+  job,
+  cluster,
+  everyS,
+}: {
+  job: Job;
+  cluster: string | undefined;
+  everyS: number;
+}): JSX.Element {
+  const answer = useApi<Findings>(jobPath(job.id, "findings"), { cluster }, everyS);
+  return (
+    <Card title="Findings">
+      <Ending job={job} />
+      <Loaded answer={answer} what="the findings">
+        {({ findings }) =>
+          findings.length === 0 ? (
+            <p class="muted">What was measured of its use shows nothing to change.</p>
+          ) : (
+            <ol class="findings">
+              {findings.map((finding) => (
+                <li key={finding.id}>
+                  <div class="row apart">
+                    <h3>
+                      {finding.title} <code class="muted small">{finding.id}</code>
+                    </h3>
+                    <span class="cost">{costOf(finding)}</span>
+                  </div>
+                  <p>{finding.evidence}</p>
+                  {finding.expected_kill !== null && (
+                    <p>
+                      <strong>Expected kill:</strong> {format.minute(finding.expected_kill)}
+                    </p>
+                  )}
+                  <p>
+                    <strong>Fix:</strong> {finding.fix}
+                  </p>
+                  <Flags flags={finding.sbatch_flags} />
+                </li>
+              ))}
+            </ol>
+          )
+        }
+      </Loaded>
+    </Card>
+  );
+}

@@ -1,0 +1,50 @@
+import { useEffect, useState } from "preact/hooks";
+
+export type Theme = "light" | "dark";
+const KEY = "jobfit-theme";
+const system = matchMedia("(prefers-color-scheme: dark)");
+const changes = new EventTarget();
+
+// A browser may deny a page its storage. The choice then lasts as long as the page.
+function stored(): string | null {
+  try {
+    return localStorage.getItem(KEY);
+  } catch {
+    return null;
+  }
+}
+
+let chosen = stored();
+const current = (): Theme => (chosen === "dark" || (chosen !== "light" && system.matches) ? "dark" : "light");
+
+function apply(): void {
+  document.documentElement.dataset.theme = current();
+  changes.dispatchEvent(new Event("change"));
+}
+
+export function chooseTheme(theme: Theme): void {
+  chosen = theme;
+  apply();
+  try {
+    localStorage.setItem(KEY, theme);
+  } catch {
+    // See stored().
+  }
+}
+
+/** For what is drawn on a canvas, which no style sheet reaches. */
+export function useTheme(): Theme {
+  const [theme, setTheme] = useState(current);
+  useEffect(() => {
+    const follow = () => setTheme(current());
+    changes.addEventListener("change", follow);
+    return () => changes.removeEventListener("change", follow);
+  }, []);
+  return theme;
+}
+
+export const colour = (token: string): string =>
+  getComputedStyle(document.documentElement).getPropertyValue(`--${token}`).trim();
+
+system.addEventListener("change", apply);
+apply();
