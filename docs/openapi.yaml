@@ -196,7 +196,7 @@ paths:
     get:
       summary: "One profile's flame graph, for a span of time"
       x-roles: [user, coordinator, admin]
-      parameters: [*id, *cluster, *profile, *until, {name: from, in: query, schema: *int}]
+      parameters: [*id, *cluster, *profile, {name: from, in: query, schema: *real}, {name: until, in: query, schema: *real}]
       responses:
         '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Flame'}}}}
         default: *refusal
@@ -415,6 +415,7 @@ paths:
       parameters: [
         *after, *limit,
         {name: actor, in: query, schema: *text},
+        {name: before, in: query, schema: *int, description: "End before this number"},
         {name: last, in: query, schema: *int, description: "Start this many from the end"}]
       responses:
         '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Audit'}}}}
@@ -489,7 +490,7 @@ components:
     Jobs:
       type: object
       properties: {
-        version: *int, total: *int, next_cursor: *text_or_null,
+        version: *int, total: *int, next_cursor: *text_or_null, currency: *text,
         jobs: {type: array, items: {$ref: '#/components/schemas/Job'}}}
     ProfileKept:
       type: object

@@ -158,6 +158,10 @@ set_target_properties(made_up_cluster PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAK
 target_include_directories(made_up_cluster PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_options(made_up_cluster PRIVATE -O0)
 target_link_libraries(made_up_cluster PRIVATE jobfit_service)
+foreach(part access pages)
+  add_test(NAME browser.${part} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/browser/run ${PROJECT_BINARY_DIR} ${part}.test.js)
+  set_tests_properties(browser.${part} PROPERTIES LABELS browser TIMEOUT 900 SKIP_RETURN_CODE 77)
+endforeach()
 
 # The server's tests are a client of their own. Debian's Python is the one with their modules.
 set(unittest /usr/bin/python3 -B -m unittest -v)

@@ -113,16 +113,20 @@ Result<net::Response> audit_route(const Call& call) {
   store::Database& database = call.store.database();
   const std::string actor = call.value("actor").value_or("");
   TRY_ASSIGN(int64_t after, call.number("after", 0));
+  TRY_ASSIGN(const int64_t before, call.number("before", INT64_MAX));
   TRY_ASSIGN(const int64_t last, call.number("last", 0));
   TRY_ASSIGN(int64_t limit, call.number("limit", 100, kLargestPage));
   limit = limit == 0 ? kLargestPage : limit;
   if (last > 0) {
-    TRY_ASSIGN(const int64_t tail, store::audit_tail(database, actor, last));
+    TRY_ASSIGN(const int64_t tail, store::audit_tail(database, actor, last, before));
     after = std::max(after, tail);
   }
   Json entries = Json::array();
   Json next;
   TRY(store::read_audit(database, after, actor, limit + 1, [&](store::AuditEntry&& entry) {
+    if (entry.number >= before) {
+      return Status();
+    }
     if (std::ssize(entries) == limit) {
       next = entries.back()["number"];
       return Status();

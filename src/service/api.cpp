@@ -74,7 +74,7 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"GET", "/api/v1/tokens", kPeople, "", kQuick, tokens_route},
     {"POST", "/api/v1/tokens", kPeople, "", kWrite, create_token_route},
     {"DELETE", "/api/v1/tokens/{id}", kPeople, "", kWrite, revoke_token_route},
-    {"GET", "/api/v1/audit", "admin", "after last actor limit", kHeavy, audit_route},
+    {"GET", "/api/v1/audit", "admin", "after before last actor limit", kHeavy, audit_route},
     {"GET", "/api/v1/audit/verification", "admin", "expect", kHeavy, verify_audit_route},
     {"GET", "/api/v1/openapi.yaml", kAll, "", kServer},
     {"GET", "/metrics", kFeeds, "", kServer},

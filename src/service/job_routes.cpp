@@ -46,6 +46,7 @@ Result<net::Response> jobs_route(const Call& call) {
   return json_response(compact({{"version", kJsonVersion},
                                 {"jobs", std::move(jobs)},
                                 {"total", total},
+                                {"currency", query.prices.currency},
                                 {"next_cursor", next < static_cast<size_t>(total)
                                                     ? Json(fmt::format("{}.{}", next, query.rows))
                                                     : Json()}}));

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "base/text.h"
 #include "formats/profile_codec.h"
@@ -40,6 +41,16 @@ Result<Found> find_profiles(const Call& call) {
 }
 
 /// The one that the parameter `profile` names, or else the first.
+/// A stretch may be shorter than a second.
+Result<Instant> instant_of(const Call& call, std::string_view name, double otherwise) {
+  const auto given = call.value(name);
+  const double seconds = given ? parse_real(*given).value_or(-1) : otherwise;
+  if (seconds < 0 || seconds > amount(kMaxSeconds)) {
+    return misuse("{}: {} is not a time in Unix seconds", name, quote(given.value_or("")));
+  }
+  return Instant(Millis(std::llround(seconds * 1000)));
+}
+
 Result<const Profile*> chosen(const Call& call, const Found& found) {
   const auto id = call.value("profile");
   for (const Profile& head : found.heads) {
@@ -90,8 +101,8 @@ Result<net::Response> profiles_route(const Call& call) {
 }
 
 Result<net::Response> flame_route(const Call& call) {
-  TRY_ASSIGN(const int64_t from, call.number("from", 0, kMaxSeconds));
-  TRY_ASSIGN(const int64_t until, call.number("until", kMaxSeconds, kMaxSeconds));
+  TRY_ASSIGN(const Instant from, instant_of(call, "from", 0));
+  TRY_ASSIGN(const Instant until, instant_of(call, "until", amount(kMaxSeconds)));
   if (until < from) {
     return misuse("until must be no earlier than from");
   }
@@ -99,8 +110,7 @@ Result<net::Response> flame_route(const Call& call) {
   TRY_ASSIGN(const Found found, find_profiles(call));
   TRY_ASSIGN(const Profile* head, chosen(call, found));
   TRY_ASSIGN(Profile profile, found.load(*head));
-  return json_response(
-      flame_document(std::move(profile), Instant(Seconds(from)), Instant(Seconds(until))));
+  return json_response(flame_document(std::move(profile), from, until));
 }
 
 Result<net::Response> profile_data_route(const Call& call) {

@@ -43,10 +43,11 @@ Status read_audit(Database& database, int64_t after, std::string_view actor, int
       });
 }
 
-Result<int64_t> audit_tail(Database& database, std::string_view actor, int64_t count) {
-  TRY_ASSIGN(const auto before, database.integer("SELECT seq FROM audit WHERE ? = '' OR actor = ? "
-                                                 "ORDER BY seq DESC LIMIT 1 OFFSET ?",
-                                                 {actor, actor, count}));
+Result<int64_t> audit_tail(Database& database, std::string_view actor, int64_t count, int64_t end) {
+  TRY_ASSIGN(const auto before,
+             database.integer("SELECT seq FROM audit WHERE seq < ? AND (? = '' OR actor = ?) "
+                              "ORDER BY seq DESC LIMIT 1 OFFSET ?",
+                              {end, actor, actor, count}));
   return before.value_or(0);
 }
 

@@ -34,7 +34,7 @@ Status append_audit(Database& database, AuditEntry entry);
 Status read_audit(Database& database, int64_t after, std::string_view actor, int64_t most,
                   const std::function<Status(AuditEntry&&)>& visit);
 
-/// The number after which the last `count` entries of `actor` lie.
-Result<int64_t> audit_tail(Database& database, std::string_view actor, int64_t count);
+/// The number after which the last `count` entries of `actor` before number `end` lie.
+Result<int64_t> audit_tail(Database& database, std::string_view actor, int64_t count, int64_t end);
 
 }  // namespace jobfit::store

@@ -130,7 +130,7 @@ test("behind a proxy that names the user, it works under a prefix with no login"
   const secret = "the-secret-of-this-test-0123456789abcdef";
   const file = join(site.home, "proxy.secret");
   writeFileSync(file, secret, { mode: 0o600 });
-  const inner = await Site.start(12, { JOBFIT_PROXY_SECRET_FILE: file });
+  const inner = await Site.start(20, { JOBFIT_PROXY_SECRET_FILE: file });
   t.after(() => inner.stop());
   const proxy = await listen(t, (asked, response) => {
     const headers = { ...asked.headers, "x-remote-user": "alice", "jobfit-proxy-secret": secret };
