@@ -30,8 +30,7 @@ class Files(ServerTest):
 
         text = self.local("report", "--html", "-", "--top", "1", "-u", "bob", "--cpu-price", "3")
         documents = self.data(text, "report")["documents"]
-        usage = self.call("admin", "/api/v1/usage?user=bob")
-        self.assertEqual(documents["usage"], None if usage.status == 404 else usage.json)
+        self.assertEqual(documents["usage"], self.call("admin", "/api/v1/usage?user=bob").json)
         self.assertEqual(len(documents["report"]["top"]), 1)
 
     def test_a_job_holds_what_the_caller_may_see(self):

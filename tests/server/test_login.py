@@ -262,8 +262,8 @@ class Sessions(Browser):
                 self.call(None, path, **boss)
             self.assertEqual(self.trade("wrong").status, 401)
         actions = [each["action"] for each in self.entries()[before:]]
-        self.assertEqual([actions.count("GET /api/v1/" + path) for path in ["me", "jobs/1"]], [2 + 5, 5])
-        self.assertLessEqual(sum("nodes" in action for action in actions), 2)
+        paths = ["me", "nodes", "nodes/n1", "jobs/1"]
+        self.assertEqual([actions.count("GET /api/v1/" + path) for path in paths], [2 + 5, 1, 1, 5])
         self.assertIn(actions.count("session.refused"), range(1, 2 + int(time.monotonic() - began) // 60))
         for body in [b"code", b'{"code": 1}', {"code": "x" * 2000}]:
             self.assertEqual(self.call(None, SESSION, "POST", body, **OWN).status, 400)
