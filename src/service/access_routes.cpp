@@ -46,10 +46,7 @@ Result<store::Token> token_in(const Call& call) {
   if (!parse_role(token.role)) {
     return misuse("{} is not a role: user, coordinator, admin, agent or feed", quote(token.role));
   }
-  const auto is_bad = [](const std::string& name) {
-    return name.empty() || name.find(',') != std::string::npos || name != printable(name);
-  };
-  if (is_bad(token.name) || std::ranges::any_of(token.accounts, is_bad)) {
+  if (!is_name(token.name) || !std::ranges::all_of(token.accounts, is_name)) {
     return misuse("a name must not be empty, or hold a comma or a control character");
   }
   if ((token.role == "coordinator") == token.accounts.empty()) {
@@ -80,6 +77,10 @@ Result<net::Response> tokens_route(const Call& call) {
 }
 
 Result<net::Response> create_token_route(const Call& call) {
+  if (is_browser(call.caller)) {
+    return fail("a browser cannot make a token: run jobfit token create")
+        .because(Cause::kForbidden);
+  }
   TRY_ASSIGN(store::Token token, token_in(call));
   // A token that a stolen one could make would outlive the revoking of that.
   if (!may_manage(call.caller, token) ||
@@ -112,16 +113,20 @@ Result<net::Response> audit_route(const Call& call) {
   store::Database& database = call.store.database();
   const std::string actor = call.value("actor").value_or("");
   TRY_ASSIGN(int64_t after, call.number("after", 0));
+  TRY_ASSIGN(const int64_t before, call.number("before", INT64_MAX));
   TRY_ASSIGN(const int64_t last, call.number("last", 0));
   TRY_ASSIGN(int64_t limit, call.number("limit", 100, kLargestPage));
   limit = limit == 0 ? kLargestPage : limit;
   if (last > 0) {
-    TRY_ASSIGN(const int64_t tail, store::audit_tail(database, actor, last));
+    TRY_ASSIGN(const int64_t tail, store::audit_tail(database, actor, last, before));
     after = std::max(after, tail);
   }
   Json entries = Json::array();
   Json next;
   TRY(store::read_audit(database, after, actor, limit + 1, [&](store::AuditEntry&& entry) {
+    if (entry.number >= before) {
+      return Status();
+    }
     if (std::ssize(entries) == limit) {
       next = entries.back()["number"];
       return Status();

@@ -169,6 +169,10 @@ const std::vector<Migration>& migrations() {
           "CREATE INDEX profiles_by_latest ON profiles (latest_ms)",
       },
       {
+          // See store/logins.h.
+          R"(CREATE TABLE logins (
+               hash TEXT PRIMARY KEY, is_session BIGINT NOT NULL, name TEXT NOT NULL,
+               proof TEXT NOT NULL, expires BIGINT NOT NULL))",
           "DELETE FROM summaries",
           // See store/nodes.h. `slurm_nodes` has one row.
           R"(CREATE TABLE slurm_nodes (
