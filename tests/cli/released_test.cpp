@@ -45,7 +45,7 @@ TEST(Released, AStoreOfSchemaSevenOpensWhole) {
   EXPECT_THAT(program.output({"token", "list"}), HasSubstr("23df308b930d  alice"));
   EXPECT_EQ(program.json({"audit", "--verify"})["entries"], 7);
   // Its submission was waiting for this record.
-  program.import("id,user,name,submit,state\n702,alice,fold,1798224606,PENDING\n");
+  program.import("id,user,name,submit,start,end,state\n702,alice,fold,1798224606,,,PENDING\n");
   EXPECT_EQ(program.json({"jobs", "--search", "702"})["jobs"].at(0)["advised_time_limit_s"], 1200);
 }
 
