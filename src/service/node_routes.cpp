@@ -113,14 +113,15 @@ double sum_over(const LiveNode& node, bool knows, Figure figure) {
 
 /// By the latest sample that has it.
 double pressure_on(const LiveNode& node, size_t kind) {
-  const LiveJob* latest = nullptr;
+  double pressure = NAN;
+  Instant latest;
   for (const LiveJob& job : node.jobs) {
-    if (!std::isnan(rate_of(job, kind + 1)) &&
-        (latest == nullptr || job.pulse->at > latest->pulse->at)) {
-      latest = &job;
+    if (const double rate = rate_of(job, kind + 1); !std::isnan(rate) && job.pulse->at > latest) {
+      pressure = std::min(rate, 1.0);
+      latest = job.pulse->at;
     }
   }
-  return latest == nullptr ? NAN : std::min(rate_of(*latest, kind + 1), 1.0);
+  return pressure;
 }
 
 double gpu_figure(const LiveGpu& gpu, std::optional<int64_t> GpuPulse::*field) {

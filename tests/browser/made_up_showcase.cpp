@@ -42,7 +42,8 @@ struct Phase {
 };
 
 std::vector<Phase> phases() {
-  const auto in = [](const std::string& file, std::vector<std::pair<const char*, int64_t>> calls) {
+  const auto in = [](const std::string& file,
+                     const std::vector<std::pair<const char*, int64_t>>& calls) {
     CallStack stack = {{"<module>", "/home/alice/segmenter/" + file, 140}};
     for (const auto& [function, line] : calls) {
       stack.push_back({function, line > 0 ? stack.front().file : "", line});

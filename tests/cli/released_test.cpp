@@ -35,7 +35,7 @@ TEST(Released, AStoreOfSchemaSevenOpensWhole) {
   const auto report = program.json({"report"});
   EXPECT_EQ(report["total"]["jobs"], 701);
   EXPECT_NEAR(report["total"]["cost"]["allocated"], 39.31, 0.01);
-  EXPECT_EQ(report["advice"]["saved_memory_byte_s"], 500 * 12 * kGiB);
+  EXPECT_EQ(report["advice"]["saved_memory_byte_s"], 12 * kGiB * 500);
   const auto advice = program.json(
       {"advise", "--user", "alice", "-J", "fold", "-c4", "--mem=16G", "-t", "600", "--wrap", "x"});
   EXPECT_EQ(advice["model_version"], 1);
