@@ -136,7 +136,7 @@ test("a job's timelines are linked, zoom by mouse and keyboard, and go by node",
 
   const gpuLines = () => page.getByRole("figure", { name: "GPUs busy" }).locator(".u-label").allInnerTexts();
   assert.equal((await gpuLines()).length - 1, series.nodes.flatMap((node) => node.gpus).length);
-  await page.getByLabel("Node").selectOption(series.nodes[1].node);
+  await page.getByRole("combobox", { name: "Node" }).selectOption(series.nodes[1].node);
   await settled(page);
   assert.deepEqual(
     (await gpuLines()).slice(1),

@@ -298,6 +298,7 @@ export interface Advice extends Risks {
   sbatch_flags: string[];
   evidence: string[];
   warnings: string[];
+  setup_warnings: string[];
   components?: Advice[];
   diff?: Text;
   checks?: Check[];

@@ -5,7 +5,7 @@ import { useApi } from "../api/use";
 import * as format from "../format";
 import { href, type Route } from "../route";
 import { Search } from "../ui/controls";
-import { Owner } from "../ui/job_table";
+import { Owner, wasteOf } from "../ui/job_table";
 import { Card, Link, Page } from "../ui/layout";
 import { PeriodTabs, sinceOf } from "../ui/period";
 import { Empty, Loaded, NoHistory } from "../ui/states";
@@ -21,7 +21,7 @@ const FIGURES = new Map<string, (group: Group) => Figure>([
   ["mem_efficiency", (group) => group.memory.efficiency],
   ["gpu", (group) => group.gpu.allocated_s],
   ["gpu_efficiency", (group) => group.gpu.efficiency],
-  ["waste", (group) => group.cost.avoidable],
+  ["waste", wasteOf],
 ]);
 
 function sorted(groups: Group[], { sort, ascending }: Order): Group[] {

@@ -106,8 +106,10 @@ function Accuracy({ scores }: { scores: Scores }): JSX.Element {
 function Saved({ scores, currency }: { scores: Scores; currency: string }): JSX.Element {
   const lines = useMemo(() => {
     const running = (label: string, colour: string, key: "saved_cost" | "kill_cost") => {
+      const { periods } = scores;
       let sum = 0;
-      return lineOf(scores, label, colour, (period) => (sum += period.savings?.[key] ?? 0), "area");
+      const time = [periods[0]?.from ?? 0, ...periods.map((period) => period.until)];
+      return { label, colour, time, values: [0, ...periods.map((period) => (sum += period.savings?.[key] ?? 0))] };
     };
     return [running("Saved", "series-2", "saved_cost"), running("Lost to kills", "series-3", "kill_cost")];
   }, [scores]);

@@ -8,6 +8,7 @@ import * as format from "../format";
 import { href, type Route } from "../route";
 import { Chart, type Line } from "../ui/chart";
 import { Flags } from "../ui/controls";
+import { wasteOf } from "../ui/job_table";
 import { Card, Facts, Link, Page, Stat } from "../ui/layout";
 import { PeriodTabs, sinceOf } from "../ui/period";
 import { Empty, Loaded, NoHistory } from "../ui/states";
@@ -25,8 +26,8 @@ function Totals({ report }: { report: Report }): JSX.Element {
   const unmeasured = (share: number | null) => (share && share >= 0.005 ? `; ${format.share(share)} not measured` : "");
   return (
     <div class="stats">
-      <Stat label="Unused or lost" value={format.money(total.cost.avoidable, currency)} tone="waste">
-        {format.share(format.ratio(total.cost.avoidable, total.cost.allocated))} of{" "}
+      <Stat label="Unused or lost" value={format.money(wasteOf(total), currency)} tone="waste">
+        {format.share(format.ratio(wasteOf(total), total.cost.allocated))} of{" "}
         {format.money(total.cost.allocated, currency)}; failed jobs held {format.money(total.cost.failed, currency)}
       </Stat>
       <Stat label="CPUs used" value={format.share(total.cpu.efficiency)}>
@@ -59,11 +60,10 @@ function UsageCharts({ usage }: { usage: Usage }): JSX.Element {
       colour,
       style,
     });
+    const sum = (values: Held["used"]) => values.reduce<number>((total, each) => total + (each ?? 0), 0);
     const lines = ({ allocated, measured, used }: Held) => [
       line("Allocated", allocated, "held", "area"),
-      ...(allocated.some((all, at) => (measured[at] ?? 0) < 0.9 * (all ?? 0))
-        ? [line("Measured", measured, "series-1", "dotted")]
-        : []),
+      ...(sum(measured) < 0.9 * sum(allocated) ? [line("Measured", measured, "series-1", "dotted")] : []),
       line("Used", used, "series-0", "area"),
     ];
     const { allocated_bytes: allocated, measured_bytes: measured, used_bytes: used } = usage.memory;

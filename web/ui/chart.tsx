@@ -12,7 +12,7 @@ export interface Line {
   values: Figure[];
   /** A token of the style sheet. */
   colour: string;
-  style?: "area" | "dashed" | "dotted" | "bars" | undefined;
+  style?: "area" | "dashed" | "dotted" | undefined;
 }
 export interface Span {
   from: number;
@@ -50,21 +50,16 @@ export function lineStyle(place: number): Pick<Line, "colour" | "style"> {
 
 function seriesOf(line: Line, props: Props): uPlot.Series {
   const ink = colour(line.colour);
-  const paths =
-    line.style === "bars"
-      ? uPlot.paths.bars?.({ size: [0.7, 40] })
-      : props.stepped
-        ? uPlot.paths.stepped?.({ align: 1 })
-        : undefined;
+  const paths = props.stepped ? uPlot.paths.stepped?.({ align: 1 }) : undefined;
   return {
     label: line.label,
     stroke: ink,
-    width: line.style === "bars" ? 0 : 1.5,
+    width: 1.5,
     points: { show: !paths && line.values.length < 40 && !line.style, size: 5, fill: ink },
     value: (_, value: Figure, __, place) => (place === null ? "" : props.format(value)),
     ...(paths && { paths }),
     ...(line.style === "area" && { fill: `${ink}38` }),
-    ...(line.style === "bars" && { fill: ink }),
+
     ...((line.style === "dashed" || line.style === "dotted") && { dash: DASHES[line.style] }),
   };
 }
@@ -102,7 +97,7 @@ function optionsOf(props: Props, width: number): uPlot.Options {
   };
   return {
     width,
-    height: 170,
+    height: 190,
     padding: [8, 26, 0, 0],
     scales: {
       x: { time: origin === undefined, ...(span && { range: [span.from - shift, span.until - shift] }) },

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import type { Job, Text } from "../api/types";
+import type { Figure, Job, Tally, Text } from "../api/types";
 import * as format from "../format";
 import { href } from "../route";
 import { Link } from "./layout";
@@ -27,6 +27,11 @@ export function State({ state }: { state: Text }): JSX.Element {
 
 export function Owner({ page, name }: { page: "users" | "accounts"; name: Text }): JSX.Element {
   return name === null ? <>{format.UNKNOWN}</> : <Link to={href(page, name)}>{name}</Link>;
+}
+
+/** With no use measured and no failure, it is unknown, not none. */
+export function wasteOf({ cost }: Job | Tally): Figure {
+  return cost.wasted === null && !cost.failed ? null : cost.avoidable;
 }
 
 function stateOf(job: Job): JSX.Element {
@@ -74,7 +79,7 @@ export function JobTable(props: { jobs: Job[]; order?: Order; currency?: string 
       title: `Waste, ${props.currency}`,
       sort: "waste",
       kind: "number",
-      cell: (job) => format.money(job.cost.avoidable),
+      cell: (job) => format.money(wasteOf(job)),
     },
   ];
   return <Table label="jobs" rows={props.jobs} order={props.order} columns={columns.filter((column) => !!column)} />;

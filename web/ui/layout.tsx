@@ -83,3 +83,20 @@ export function Facts({ rows }: { rows: [string, Children][] }): JSX.Element {
 export function Link({ to, children }: { to: string; children: Children }): JSX.Element {
   return embedded ? <span>{children}</span> : <a href={to}>{children}</a>;
 }
+
+/** Words from the API, in which an option must not be broken at its dashes. */
+export function Prose({ text }: { text: string }): JSX.Element {
+  return (
+    <>
+      {text.split(/((?<!\S)--[\w=:-]+)/).map((piece, place) =>
+        place % 2 === 1 ? (
+          <code key={place} class="whole">
+            {piece}
+          </code>
+        ) : (
+          piece
+        ),
+      )}
+    </>
+  );
+}

@@ -6,7 +6,7 @@ import * as format from "../../format";
 import type { Route } from "../../route";
 import { Copy, Flags, Search, Select } from "../../ui/controls";
 import { JobTable } from "../../ui/job_table";
-import { Card, Page } from "../../ui/layout";
+import { Card, Page, Prose } from "../../ui/layout";
 import { Empty, Failure, Loading } from "../../ui/states";
 import { Range, RangeLegend } from "./range";
 
@@ -81,11 +81,13 @@ function Sizes({ title, advice, like }: { title: string; advice: Advice; like: J
       {advice.gpu && (
         <Range title="Memory of one GPU" sizing={advice.gpu.memory} unit="_bytes" show={format.size} seen={[]} />
       )}
-      {advice.warnings.map((warning) => (
-        <p key={warning} class="notice">
-          {format.sentence(warning)}
-        </p>
-      ))}
+      {advice.warnings
+        .filter((warning) => !advice.setup_warnings.includes(warning))
+        .map((warning) => (
+          <p key={warning} class="notice">
+            {format.sentence(warning)}
+          </p>
+        ))}
       <ul class="muted small">
         {advice.evidence.map((line) => (
           <li key={line}>{format.sentence(line)}</li>
@@ -103,9 +105,9 @@ function Result({ advice }: { advice: Advice }): JSX.Element {
           <span>
             <strong>
               {check.line !== null && `Line ${check.line}: `}
-              {format.sentence(check.message)}
+              {check.message}.
             </strong>{" "}
-            {check.fix && format.sentence(check.fix)}
+            {check.fix && <Prose text={format.sentence(check.fix)} />}
           </span>
         </p>
       ))}

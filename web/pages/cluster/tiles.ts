@@ -25,10 +25,10 @@ const SHAPES = new Map(MARKS.map(({ name, shape }) => [name, new Path2D(shape)])
 export function gridFor(nodes: ClusterNode[], total: number, room: number): Grid {
   const cell = total <= 150 ? 52 : total <= 1000 ? 26 : 13;
   const gpuRows = cell > 20 ? 2 : 1;
-  const gpu = (cell + 1) / gpuRows;
+  const gpu = gpuRows > 1 ? (cell + 1) / gpuRows : cell - 3;
   const most = nodes.reduce((count, node) => Math.max(count, node.gpus.length), 0);
   const gap = Math.ceil(cell / 9);
-  const width = cell + Math.ceil(most / gpuRows) * gpu + (most > 0 ? 2 * gap + 1 : gap);
+  const width = cell + Math.ceil(most / gpuRows) * gpu + (most > 0 ? gap + 6 : gap);
   return { cell, gpu, gpuRows, width, height: cell + gap, columns: Math.max(Math.floor(room / width), 1) };
 }
 
@@ -50,7 +50,7 @@ export function paint(pen: CanvasRenderingContext2D, grid: Grid, nodes: ClusterN
     if (shade === null && !free) pen.strokeRect(x + 0.5, y + 0.5, size - 1, size - 1);
     const shape = marks.length > 0 && SHAPES.get(MARKS.find(({ name }) => marks.includes(name))?.name ?? "down");
     if (!shape) return;
-    const side = Math.min(size - 2, 16);
+    const side = Math.min(size - 1, 16);
     pen.save();
     pen.translate(x + (size - side) / 2, y + (size - side) / 2 - (size >= LABELLED ? 6 : 0));
     pen.scale(side / 10, side / 10);
@@ -78,7 +78,7 @@ export function paint(pen: CanvasRenderingContext2D, grid: Grid, nodes: ClusterN
     node.gpus.forEach((gpu, at) => {
       const [left, top] = [
         x + grid.cell + 1 + Math.floor(at / grid.gpuRows) * grid.gpu,
-        y + (at % grid.gpuRows) * grid.gpu,
+        y + (grid.cell + 1 - grid.gpuRows * grid.gpu) / 2 + (at % grid.gpuRows) * grid.gpu,
       ];
       // A GPU that nobody holds is not one that its holder leaves idle.
       cell(left, top, grid.gpu - 1, shadeOf(by.gpu, gpu), gpu.marks, !gpu.allocated && by.gpu.name !== "temperature");

@@ -5,7 +5,7 @@ import { useApi } from "../../api/use";
 import * as format from "../../format";
 import { Flags } from "../../ui/controls";
 import { FAILURES } from "../../ui/job_table";
-import { Card } from "../../ui/layout";
+import { Card, Prose } from "../../ui/layout";
 import { Loaded } from "../../ui/states";
 
 /** By the cause that `jobfit why` recorded, or else by the job's state. */
@@ -87,7 +87,7 @@ export function FindingList({
                     </p>
                   )}
                   <p>
-                    <strong>Fix:</strong> {finding.fix}
+                    <strong>Fix:</strong> <Prose text={finding.fix} />
                   </p>
                   <Flags flags={finding.sbatch_flags} />
                 </li>

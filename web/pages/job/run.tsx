@@ -79,7 +79,12 @@ export function Run({ id, route, everyS }: { id: string; route: Route; everyS: n
           span={selected ?? whole}
           borders={parts.slice(1).map((part) => part.from)}
         />
-        {parts.length > 1 && <PhaseTable phases={phases} />}
+        {parts.length > 1 && (
+          <details>
+            <summary>What each phase needed</summary>
+            <PhaseTable phases={phases} />
+          </details>
+        )}
       </>
     );
   return (
