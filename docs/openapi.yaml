@@ -345,7 +345,7 @@ paths:
         default: *refusal
   /api/v1/series:
     post:
-      summary: "Stores a batch of samples. 200 means durable; a batch may be sent twice. docs/series.md has the header Jobfit-Heartbeat."
+      summary: "Stores a batch of samples. 200 means durable; a batch may be sent twice. docs/agent.md has the header Jobfit-Heartbeat."
       x-roles: [agent]
       requestBody: {required: true, content: {application/vnd.jobfit.series: {}}}
       responses:
