@@ -58,6 +58,7 @@ include(cmake/web.cmake)
 
 add_subdirectory(src)
 install(FILES packaging/slurm/cli_filter.lua DESTINATION ${CMAKE_INSTALL_DATADIR}/jobfit)
+install(DIRECTORY packaging/grafana DESTINATION ${CMAKE_INSTALL_DATADIR}/jobfit)
 
 if(JOBFIT_TESTS)
   enable_testing()
