@@ -1,7 +1,8 @@
 #include "base/text.h"
 #include "cli/shared_flags.h"
-#include "service/documents.h"
+#include "service/import_recording.h"
 #include "service/series.h"
+#include "service/train.h"
 
 namespace jobfit::cli {
 namespace {
@@ -23,6 +24,22 @@ std::string summary_line(const service::Imported& imported) {
   return line + '\n';
 }
 
+std::string summary_line(const service::ImportedRecording& imported) {
+  const service::RecordingCounts& counts = *imported.counts;
+  std::string line =
+      fmt::format("{}: {} of {} ({}): {} new", printable(imported.file),
+                  count_of(counts.samples,
+                           imported.format == formats::Recording::kProfile ? "stack" : "sample"),
+                  count_of(std::ssize(counts.jobs), "job"), name_of(imported.format),
+                  format_number(amount(counts.added)));
+  if (!counts.unknown_jobs.empty()) {
+    line += fmt::format("; no record yet of {}, such as {}",
+                        count_of(std::ssize(counts.unknown_jobs), "job"),
+                        quote(counts.unknown_jobs.front()));
+  }
+  return line + '\n';
+}
+
 Status run(Invocation& call) {
   TRY_ASSIGN(formats::ReadOptions options, read_file_options(call));
   options.user = clean_text(call.arguments.value("user").value_or(""));
@@ -30,7 +47,13 @@ Status run(Invocation& call) {
   TRY_ASSIGN(store::Store store, call.open_store(store::Store::IfAbsent::kCreate));
   std::vector<service::Imported> files;
   std::vector<std::string> refusals;
+  std::vector<std::pair<std::string, formats::Recording>> later;
   for (const std::string& path : call.arguments.operands) {
+    // A profile needs its job, which may be in a file that is named after it.
+    if (const auto format = service::recording_at(path)) {
+      later.emplace_back(path, *format);
+      continue;
+    }
     const service::Imported& imported =
         files.emplace_back(import_and_tell(call, store, path, options));
     if (!imported.read.ok()) {
@@ -39,8 +62,24 @@ Status run(Invocation& call) {
       call.console.print(summary_line(imported));
     }
   }
+  std::vector<service::ImportedRecording> recordings;
+  for (const auto& [path, format] : later) {
+    const service::ImportedRecording& imported =
+        recordings.emplace_back(service::import_recording(store, path, format, options.strict));
+    if (!imported.counts.ok()) {
+      refusals.push_back(imported.counts.error().message);
+      continue;
+    }
+    for (const std::string& warning : imported.counts->warnings) {
+      call.console.warn(fmt::format("{}: {}", printable(path), warning));
+    }
+    if (!call.json()) {
+      call.console.print(summary_line(imported));
+    }
+  }
   if (call.json()) {
-    call.console.print(service::to_json(files));
+    TRY_ASSIGN(const std::string document, service::import_json(files, recordings));
+    call.console.print(document);
   }
   // The jobs are safely in, whatever becomes of this.
   if (const Status status = service::join_waiting_series(store); !status.ok()) {
@@ -58,7 +97,7 @@ Status run(Invocation& call) {
 
 Command import_command() {
   return {.name = "import",
-          .summary = "Add history from sacct text or JSON, slurmrestd JSON, jobs CSV or SWF",
+          .summary = "Add history (sacct, slurmrestd, jobs CSV or SWF), series and profiles",
           .operands = Command::Operands::kAtLeastOne,
           .operand_name = "FILE",
           .flags =
@@ -68,6 +107,7 @@ Command import_command() {
                                 {"cluster", "NAME", "The cluster of jobs whose record names none"}},
           .examples =
               "  jobfit import sacct.txt older.json.gz\n"
+              "  jobfit import sacct.txt /var/spool/jobfit-agent/*.spool\n"
               "  sacct -a -D -P -S now-30days -o ALL | jobfit import -",
           .run = run};
 }

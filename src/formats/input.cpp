@@ -10,6 +10,7 @@
 
 #include "base/text.h"
 #include "formats/limits.h"
+#include "formats/recording.h"
 
 namespace jobfit::formats {
 namespace {
@@ -221,6 +222,11 @@ Status Input::detect_encoding(std::string& first) {
       return fail("the file is {}: unpack it into jobfit why --log -",
                   meaning.substr(0, meaning.find(':')));
     }
+  }
+  if (content_ == Content::kHistory && recording_in(first)) {
+    return fail(
+        "the file holds series or a profile, not history: only jobfit import takes it, as a plain "
+        "file that is neither piped nor gzipped");
   }
   constexpr size_t kTarMagicAt = 257;
   if (first.size() > kTarMagicAt && first.compare(kTarMagicAt, 5, "ustar") == 0) {

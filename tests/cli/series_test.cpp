@@ -5,6 +5,8 @@
 
 #include "base/file.h"
 #include "formats/jobs_csv.h"
+#include "formats/series_codec.h"
+#include "formats/spool.h"
 #include "store/series.h"
 #include "store/store.h"
 #include "support/expect.h"
@@ -108,6 +110,101 @@ TEST_F(Timelines, ALowMeanOrAFullAllocationProvesNothing) {
   EXPECT_EQ(advised_cpus(), 8);
   add_runs(30, burst(0.1, 8, 100, 110));
   EXPECT_EQ(advised_cpus(), 8);
+}
+
+const std::string kExamples = JOBFIT_SOURCE_DIR "/examples/timelines/";
+
+/// Series and profiles from files.
+class HistoryRecordings : public testing::Test, public Program {
+ protected:
+  [[nodiscard]] nlohmann::json shown(const std::string& id) const {
+    return json({"show", id})["jobs"].at(0);
+  }
+  void expect_refusal(const Words& words, const std::string& reason) const {
+    const Outcome outcome = run(words);
+    EXPECT_EQ(outcome.code, 1) << reason;
+    EXPECT_THAT(outcome.err, HasSubstr(reason));
+  }
+
+  const Job job = accounted_job("7", 1, 600, kSeriesStart);
+  const std::string record = formats::jobs_csv_header() + formats::jobs_csv_row(job);
+  const Chunk chunk = watched(job, steady(2), steady(1));
+  const std::string series = formats::encode_batch({chunk});
+};
+
+TEST_F(HistoryRecordings, TheExamplesLoadInAnyOrderAndZoneAndOnlyOnce) {
+  environment["TZ"] = "Asia/Tokyo";
+  const Words words = {"import",
+                       "--strict",
+                       kExamples + "1002.profile",
+                       kExamples + "n1.spool",
+                       kExamples + "sacct.txt",
+                       kExamples + "n2.spool"};
+  const auto first = json(words);
+  EXPECT_EQ(first["files"].at(0)["added"], 4);
+  ASSERT_EQ(first["recordings"].size(), 3U);
+  EXPECT_EQ(first["recordings"][0]["format"], "profile");
+  EXPECT_EQ(first["recordings"][2]["job_ids"], nlohmann::json({"1003", "1004"}));
+  const auto before = shown("1002");
+  const auto again = json(words);
+  for (size_t i = 0; i < 3; ++i) {
+    EXPECT_GT(first["recordings"][i]["added"], 0);
+    EXPECT_EQ(first["recordings"][i]["added"], first["recordings"][i]["samples"]);
+    EXPECT_EQ(again["recordings"][i]["added"], 0);
+  }
+  EXPECT_EQ(shown("1002"), before);
+
+  EXPECT_THAT(output({"show", "1001"}), AllOf(HasSubstr("\nminimap2 "), HasSubstr("\nsamtools ")));
+  EXPECT_THAT(output({"show", "1002"}),
+              AllOf(HasSubstr("waited on I/O"), HasSubstr("in read_sample at"),
+                    HasSubstr("it computed"), HasSubstr("in await_archive at")));
+  EXPECT_EQ(shown("1003")["mem_source"], "agent");
+  EXPECT_THAT(output({"show", "1004"}), HasSubstr("[node_imbalance]"));
+}
+
+TEST_F(HistoryRecordings, SeriesWaitForTheirJobAndOnlyNewSamplesCount) {
+  Chunk start = chunk;
+  start.samples.resize(10);
+  start.last = false;
+  write("start", formats::encode_batch({start}));
+  EXPECT_EQ(output({"import", "start"}),
+            "start: 10 samples of 1 job (series): 10 new; no record yet of 1 job, such as '7'\n");
+  const auto all = json({"import", write("all", series)})["recordings"].at(0);
+  EXPECT_EQ(all["added"], chunk.samples.size() - 10);
+  EXPECT_EQ(all["unknown_job_ids"], nlohmann::json({"7"}));
+  import(record);
+  EXPECT_EQ(shown("7")["mem_peak_bytes"], 2 * kGiB);
+}
+
+TEST_F(HistoryRecordings, DamageInASpoolIsToldAndCostsOnlyItsRecords) {
+  const std::string whole = formats::spool_record(series);
+  write("torn", whole + whole.substr(0, 40));
+  expect_refusal({"import", "--strict", "torn"}, "torn: the spool is damaged or cut short");
+  const Outcome outcome = run({"import", "torn"});
+  EXPECT_EQ(outcome.code, 0);
+  EXPECT_THAT(outcome.err, HasSubstr("cut short in 1 place"));
+  EXPECT_THAT(outcome.out, HasSubstr(fmt::format(": {} new", chunk.samples.size())));
+}
+
+TEST_F(HistoryRecordings, ABadFileIsRefusedWithItsReasonAndStopsNoOther) {
+  const std::string profile = contents_of(kExamples + "1002.profile");
+  const std::pair<std::string, std::string> files[] = {
+      {series.substr(0, 40), "damaged"},
+      {"JFS\x02" + series.substr(4), "upgrade jobfit"},
+      {profile.substr(0, 40), "the profile is damaged"},
+      {profile, "the store has no job '1002'"},
+      {formats::spool_record(series).substr(0, 40), "no whole record"},
+      {formats::spool_record('C' + series), "not an agent's"},
+  };
+  write("jobs.csv", record);
+  for (const auto& [bytes, reason] : files) {
+    expect_refusal({"import", write("bad", bytes), "jobs.csv"}, reason);
+  }
+  EXPECT_EQ(shown("7")["mem_source"], "accounting");
+  expect_refusal({"backtest", write("series", series)}, "only jobfit import takes it");
+  EXPECT_THAT(run({"import", "-"}, series).err, HasSubstr("neither piped nor gzipped"));
+  EXPECT_THAT(output({"import", write("titled", "JFS cluster\n" + record)}),
+              HasSubstr("1 unchanged"));
 }
 
 }  // namespace
