@@ -174,8 +174,14 @@ foreach(part access api digest html login operation profiles)
   set_tests_properties(postgres.server.${part} PROPERTIES LABELS postgres TIMEOUT 900
                        FIXTURES_REQUIRED postgres ENVIRONMENT ${postgres_folder})
 endforeach()
+add_test(NAME server.grafana
+         COMMAND env JOBFIT_PROGRAM=$<TARGET_FILE:jobfit> JOBFIT_AGENT=$<TARGET_FILE:jobfit-agent>
+                 JOBFIT_FAKE_NVML=$<TARGET_FILE_DIR:fake_nvml> ${unittest} test_grafana
+         WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/server)
+set_tests_properties(server.grafana PROPERTIES LABELS server TIMEOUT 900)
 
 add_test(NAME project.install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/project/install ${CMAKE_COMMAND}
                                       ${PROJECT_BINARY_DIR})
 add_test(NAME project.layers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/project/layers)
-set_tests_properties(project.install project.layers PROPERTIES LABELS project TIMEOUT 600)
+add_test(NAME project.demo COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/project/demo $<TARGET_FILE:jobfit>)
+set_tests_properties(project.install project.layers project.demo PROPERTIES LABELS project TIMEOUT 600)
