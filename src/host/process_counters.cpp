@@ -92,6 +92,18 @@ class ProcessCollector : public Collector {
     return parse_process_io(text);
   }
 
+  [[nodiscard]] Result<IoCounts> read_inherited_io(int pid) const {
+    TRY_ASSIGN(IoCounts io, read_io(file_of(pid, "io")));
+    for (const int thread : threads_of(*proc_, pid)) {
+      if (const auto own = read_io(fmt::format("{}/task/{}/io", pid, thread)); own.ok()) {
+        io = {io.read_bytes - own->read_bytes, io.write_bytes - own->write_bytes,
+              io.read_ops - own->read_ops, io.write_ops - own->write_ops,
+              io.cached_bytes - own->cached_bytes};
+      }
+    }
+    return io;
+  }
+
   /// Only what it has from its children.
   [[nodiscard]] Process read_reaper() const {
     const int pid = *members_.reaper;
@@ -99,14 +111,7 @@ class ProcessCollector : public Collector {
     if (const auto stat = read_stat(*proc_, pid); stat.ok()) {
       reaper.counts[kCpuCount] = stat->children_cpu;
     }
-    if (auto io = read_io(file_of(pid, "io")); io.ok()) {
-      for (const int thread : threads_of(*proc_, pid)) {
-        if (const auto own = read_io(fmt::format("{}/task/{}/io", pid, thread)); own.ok()) {
-          *io = {io->read_bytes - own->read_bytes, io->write_bytes - own->write_bytes,
-                 io->read_ops - own->read_ops, io->write_ops - own->write_ops,
-                 io->cached_bytes - own->cached_bytes};
-        }
-      }
+    if (const auto io = read_inherited_io(pid); io.ok()) {
       set_io(reaper.counts, *io);
       reaper.io_known = true;
     }
@@ -124,7 +129,9 @@ class ProcessCollector : public Collector {
       return process;
     }
     process.counts[kCpuCount] = process.stat.cpu + process.stat.children_cpu;
-    if (const auto io = read_io(file_of(pid, "io")); io.ok()) {
+    // Those who watch the job from within make many small reads of /proc.
+    const bool watches = is_slurmstepd(process.stat) || pid == own_pid_;
+    if (const auto io = watches ? read_inherited_io(pid) : read_io(file_of(pid, "io")); io.ok()) {
       set_io(process.counts, *io);
       process.io_known = true;
     }
@@ -237,6 +244,7 @@ class ProcessCollector : public Collector {
 
   SharedFolder proc_;
   Members members_;
+  int own_pid_ = getpid();
   Processes known_;
   Counts totals_{};
   /// Already counted, of processes that have gone, and not yet seen in an heir.

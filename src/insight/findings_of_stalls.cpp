@@ -6,8 +6,7 @@
 namespace jobfit::insight {
 namespace {
 
-/// Bytes and operations a second. Below both, a job's own I/O cannot fill any disk. slurmstepd's
-/// reads of /proc count as the job's, and come to 30 a second where it samples each second.
+/// Bytes and operations a second. Below both, a job's own I/O cannot fill any disk.
 constexpr double kLittleIo = 1 * kMiB;
 constexpr double kFewOperations = 60;
 /// The rest of a full limit is the kernel's own memory.

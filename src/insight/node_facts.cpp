@@ -9,7 +9,7 @@ namespace {
 using Point = NodeView::Point;
 using Points = std::span<const Point>;
 
-/// Bytes a second. slurmstepd's own reads of /proc count as the job's.
+/// Bytes a second. Older agents count slurmstepd's own reads of /proc as the job's.
 constexpr double kQuietReads = 256 * kKiB;
 constexpr double kQuietWrites = 4 * kKiB;
 

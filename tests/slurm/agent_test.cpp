@@ -163,6 +163,18 @@ TEST_F(AgentLab, AJobIsUnharmedWhenItsAgentIsKilled) {
   EXPECT_NEAR(node["write_bytes"].get<double>() / kMiB, 40, 1);
 }
 
+TEST_F(AgentLab, SlurmsOwnReadsAreNotTheJobs) {
+  const std::string job = alice.submit({"--wrap", "sleep 8"});
+  await_end(job);
+  std::vector<double> reads;
+  for (const json found = await_series(alice, job, 1, true);
+       const json& each : found[0]["reads_per_s"]) {
+    reads.push_back(each.is_null() ? 0 : each.get<double>());
+  }
+  ASSERT_GT(reads.size(), 3);
+  EXPECT_GE(std::ranges::count(reads, 0), std::ssize(reads) / 2) << json(reads);
+}
+
 TEST_F(AgentLab, AKillThatTheScriptHidesIsCounted) {
   alice.write("hold", kHold);
   const std::string job = alice.submit(
