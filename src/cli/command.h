@@ -85,6 +85,7 @@ Command audit_command();
 Command backtest_command();
 Command digest_command();
 Command doctor_command();
+Command emit_command();
 Command events_command();
 Command export_command();
 Command gpus_command();
@@ -102,6 +103,7 @@ Command split_command();
 Command sync_command();
 Command token_command();
 Command train_command();
+Command tune_command();
 Command why_command();
 
 }  // namespace jobfit::cli
