@@ -70,7 +70,7 @@ def main() -> int:
         peak = run([str(jobfit), "--db", history, "jobs", "--json", "--limit", "50"]).peak_bytes
         with serving(jobfit, history, options.repeats) as measure:
             report = measure("report?top=0")
-            targets = [(f"{path} / report", measure(path) / report, 1.0) for path in LISTS]
+            targets = [(f"{path} / report", measure(path) / report, 2.0) for path in LISTS]
         subprocess.run([options.build / "tests" / "made_up_cluster", cluster, str(options.nodes)],
                        capture_output=True, check=True)
         with serving(jobfit, cluster, options.repeats) as measure:

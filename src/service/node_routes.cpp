@@ -125,7 +125,7 @@ double pressure_on(const LiveNode& node, size_t kind) {
 }
 
 double gpu_figure(const LiveGpu& gpu, std::optional<int64_t> GpuPulse::*field) {
-  return gpu.job && gpu.job->fresh ? or_nan(gpu.use->*field) : NAN;
+  return gpu.use != nullptr && gpu.job && gpu.job->fresh ? or_nan(gpu.use->*field) : NAN;
 }
 
 double gpu_size(const LiveGpu& gpu) {

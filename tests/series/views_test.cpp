@@ -63,9 +63,9 @@ class Views : public Series {
     std::vector<Job> jobs;
     for (int number = 1; number <= count; ++number) {
       const int array = number % 10 < 3 ? number / 10 + 100'000 : 0;
-      Job& job = jobs.emplace_back(
-          accounted_job(array > 0 ? fmt::format("{}_{}", array, number) : std::to_string(number),
-                        1 + below(4), 1 + below(90'000), kMidnight + Seconds(below(30 * 86'400))));
+      Job& job = jobs.emplace_back(accounted_job(
+          array > 0 ? fmt::format("{}_{}", array, number) : std::to_string(number), 1 + below(4),
+          1 + below(90'000), kMidnight + Seconds(below(Seconds(days(30)).count()))));
       job.request.name = array > 0 ? "sweep" : fmt::format("run{}", below(500));
       job.request.gpus = below(3);
       job.state = below(9) == 0 ? State::kOutOfMemory : job.state;

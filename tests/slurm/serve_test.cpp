@@ -81,11 +81,11 @@ TEST_F(Serve, SyncsByItselfAndKnowsSlurmsUsersByMunge) {
     return snapshot["pending_count"] == 1 && snapshot["limits"].is_object();
   });
   expect_as_documented(snapshot, "Snapshot");
+  const char* fetch =
+      "import sys, urllib.request as u; print(u.urlopen(u.Request(sys.argv[1], "
+      "headers={'Authorization': 'Bearer ' + sys.argv[2]})).read().decode())";
   const json nodes = json::parse(root.output(
-      {"/usr/bin/python3", "-c",
-       "import sys, urllib.request as u; print(u.urlopen(u.Request(sys.argv[1], "
-       "headers={'Authorization': 'Bearer ' + sys.argv[2]})).read().decode())",
-       url + "/api/v1/nodes",
+      {"/usr/bin/python3", "-c", fetch, url + "/api/v1/nodes",
        std::string(trim(root.output({"jobfit", "token", "create", "--role", "feed", "map"})))}));
   expect_as_documented(nodes, "LiveNodes");
   ASSERT_EQ(nodes["nodes"].size(), snapshot["nodes"].size());
