@@ -39,6 +39,7 @@ x-parameters:
   - &risk {name: risk, in: query, schema: *real, description: "From 0.0001 to 0.5"}
   - &limit {name: limit, in: query, schema: *int, description: "Entries of a page, at most 10,000; 0 is that many"}
   - &after {name: after, in: query, schema: *int, description: "Only what came after this cursor or number"}
+  - &submit {name: submit, in: query, schema: *int, description: "The attempt that was submitted then (default the last)"}
   - &profile {name: profile, in: query, schema: *text, description: "A profile's id (default the first)"}
 x-refusal: &refusal
   description: |
@@ -124,7 +125,7 @@ paths:
       summary: "The timeline of a job's last attempt, by node"
       x-roles: [user, coordinator, admin]
       parameters: [
-        *id, *cluster, *until,
+        *id, *submit, *cluster, *until,
         {name: node, in: query, schema: *texts},
         {name: points, in: query, schema: *int, description: "The most for each node"},
         {name: from, in: query, schema: *int}]
@@ -135,7 +136,7 @@ paths:
     get:
       summary: "What is wrong with a job's last attempt, the costliest first"
       x-roles: [user, coordinator, admin]
-      parameters: [*id, *cluster, *currency, *cpu_price, *memory_price, *gpu_price, *risk]
+      parameters: [*id, *submit, *cluster, *currency, *cpu_price, *memory_price, *gpu_price, *risk]
       responses:
         '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Findings'}}}}
         default: *refusal
@@ -143,7 +144,7 @@ paths:
     get:
       summary: "The phases of a job's last attempt, and the pipes of its stored script"
       x-roles: [user, coordinator, admin]
-      parameters: [*id, *cluster]
+      parameters: [*id, *submit, *cluster]
       responses:
         '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Phases'}}}}
         default: *refusal
@@ -186,7 +187,7 @@ paths:
       summary: "The profiles of a job's last attempt, with the stretches of the first 16. docs/profile.md has the keys."
       x-roles: [user, coordinator, admin]
       parameters: [
-        *id, *cluster,
+        *id, *submit, *cluster,
         {name: rank, in: query, schema: {type: array, items: *int}, description: "Give the stretches of these. One that has no profile is refused."},
         {name: hangs, in: query, schema: *flag, description: "The job is known to hang: compare its ranks though they move"}]
       responses:
@@ -196,7 +197,7 @@ paths:
     get:
       summary: "One profile's flame graph, for a span of time"
       x-roles: [user, coordinator, admin]
-      parameters: [*id, *cluster, *profile, {name: from, in: query, schema: *real}, {name: until, in: query, schema: *real}]
+      parameters: [*id, *submit, *cluster, *profile, {name: from, in: query, schema: *real}, {name: until, in: query, schema: *real}]
       responses:
         '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Flame'}}}}
         default: *refusal
@@ -204,7 +205,7 @@ paths:
     get:
       summary: "One profile, as it is stored"
       x-roles: [user, coordinator, admin]
-      parameters: [*id, *cluster, *profile]
+      parameters: [*id, *submit, *cluster, *profile]
       responses:
         '200': {description: Done, content: {application/vnd.jobfit.profile: {}}}
         default: *refusal

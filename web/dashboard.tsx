@@ -15,6 +15,8 @@ import { ModelPage } from "./pages/model";
 import { Overview } from "./pages/overview";
 import { go, href, type Route, useRoute } from "./route";
 import { Shell } from "./shell";
+import { keepScroll, restoreScroll } from "./scroll";
+import { recall, remember } from "./storage";
 import { Card, Page } from "./ui/layout";
 import { Empty, Failure, Loading } from "./ui/states";
 
@@ -45,6 +47,10 @@ function NoPage(): JSX.Element {
 }
 
 function SignIn({ refusal }: { refusal: string | undefined }): JSX.Element {
+  // The link that signs them in leads on to the view that they came for.
+  useEffect(() => {
+    if (location.hash.startsWith("#/") && !refusal) remember("wanted", location.hash);
+  }, []);
   return (
     <div class="narrow stack">
       <Page title="Sign in">
@@ -95,7 +101,10 @@ export function Dashboard(): JSX.Element {
   const sign = async (given?: string) => {
     setIdentity({});
     setIdentity(await identify(given));
-    if (given !== undefined) go(href(""), true);
+    if (given !== undefined) {
+      go(recall("wanted") || href(""), true);
+      remember("wanted", "");
+    }
   };
   useEffect(() => {
     if (code !== undefined || (!caller && !error)) void sign(code);
@@ -106,12 +115,11 @@ export function Dashboard(): JSX.Element {
     return () => session.removeEventListener("signed-out", check);
   }, [caller]);
   useEffect(() => {
-    if (shown.current !== undefined) {
-      scrollTo(0, 0);
-      document.querySelector("main")?.focus({ preventScroll: true });
-    }
+    if (shown.current !== undefined) document.querySelector("main")?.focus({ preventScroll: true });
     shown.current = code === undefined ? view : undefined;
+    return restoreScroll();
   }, [view]);
+  useEffect(keepScroll, []);
 
   if (!caller || code !== undefined) {
     return (

@@ -50,8 +50,8 @@ export const share = known((value) =>
 
 export const money = (value: Figure | undefined, currency = ""): string =>
   known((cost) => {
-    const places = Math.abs(cost) < 100 && cost !== 0 ? 2 : 0;
-    return `${cost > 0 && cost < 0.005 ? "<0.01" : digits(cost, places, places)} ${currency}`.trim();
+    const places = cost === 0 || Math.abs(cost) >= 100 ? 0 : Math.abs(cost) < 0.1 ? 4 : 2;
+    return `${cost > 0 && cost < 0.0001 ? "<0.0001" : digits(cost, places, places)} ${currency}`.trim();
   })(value);
 
 export const hours = known((seconds) => number(seconds / 3600));
@@ -69,6 +69,14 @@ export const instant = known((seconds) => `${date(seconds)} ${clock(seconds)}`);
 
 export const count = (value: number, noun: string): string => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 export const ratio = (part: Figure, whole: Figure): Figure => (part === null || !whole ? null : part / whole);
+/** Of the figures that are known, or null if none is. */
+export function sum<Of>(all: Of[], of: (each: Of) => Figure): Figure {
+  return all.reduce<Figure>((total, each) => {
+    const value = of(each);
+    return value === null ? total : (total ?? 0) + value;
+  }, null);
+}
+
 export const text = (value: Text | undefined): string => value ?? UNKNOWN;
 export const capital = (words: string): string => words.charAt(0).toUpperCase() + words.slice(1);
 /** "OUT_OF_MEMORY" as "Out of memory". */

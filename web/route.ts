@@ -48,6 +48,11 @@ export function useRoute(): Route {
   return route;
 }
 
+/** What tells the view's attempt from others with its id. */
+export function attemptIn({ query: { cluster, submit } }: Route): Query {
+  return { cluster, submit };
+}
+
 export function numberIn(text: string | undefined): number | null {
   return text && Number.isFinite(Number(text)) ? Number(text) : null;
 }

@@ -1,20 +1,12 @@
 import { useEffect, useState } from "preact/hooks";
+import { recall, remember } from "./storage";
 
 export type Theme = "light" | "dark";
-const KEY = "jobfit-theme";
+
 const system = matchMedia("(prefers-color-scheme: dark)");
 const changes = new EventTarget();
 
-// A browser may deny a page its storage. The choice then lasts as long as the page.
-function stored(): string | null {
-  try {
-    return localStorage.getItem(KEY);
-  } catch {
-    return null;
-  }
-}
-
-let chosen = stored();
+let chosen = recall("theme");
 const current = (): Theme => (chosen === "dark" || (chosen !== "light" && system.matches) ? "dark" : "light");
 
 function apply(): void {
@@ -25,11 +17,7 @@ function apply(): void {
 export function chooseTheme(theme: Theme): void {
   chosen = theme;
   apply();
-  try {
-    localStorage.setItem(KEY, theme);
-  } catch {
-    // See stored().
-  }
+  remember("theme", theme);
 }
 
 /** For what is drawn on a canvas, which no style sheet reaches. */

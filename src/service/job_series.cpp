@@ -22,11 +22,13 @@ Millis time_watched(const std::vector<Chunk>& streams) {
 Result<store::StoredJob> find_attempt(const Call& call) {
   const JobFilter filter{.audience = call.caller.audience(), .clusters = call.list("cluster")};
   TRY_ASSIGN(const auto attempts, call.store.find(call.id));
+  TRY_ASSIGN(const int64_t submit, call.number("submit", -1));
   const auto rank = [&](const Job& job) { return std::pair(job.id == call.id, job.start); };
   const store::StoredJob* best = nullptr;
   for (const store::StoredJob& each : attempts) {
     const Job& job = each.job;
     if ((job.id == call.id || job.raw_id == call.id) && filter.admits(summarise(job, "")) &&
+        (submit < 0 || job.submit == Time(Seconds(submit))) &&
         (best == nullptr || rank(job) >= rank(best->job))) {
       best = &each;
     }

@@ -7,7 +7,7 @@
 namespace jobfit::service {
 
 /// The last attempt that has begun of the job that the call names, if the caller may see it. It
-/// heeds the parameter `cluster`.
+/// heeds the parameters `cluster` and `submit`.
 Result<store::StoredJob> find_attempt(const Call& call);
 
 /// The streams of one node of streams_of(), in the order of their beginnings, and none without

@@ -38,6 +38,12 @@ test("the link that serve prints works once, and signing out ends the session", 
   assert.equal((await page.request.get(`${site.url}/api/v1/me`)).status(), 401);
 });
 
+test("signing in leads on to the view that was wanted", async (t) => {
+  const page = await open(t, browser, `${site.url}/#/jobs/${RICH_JOB}`);
+  await page.goto(site.link("alice", "user"));
+  await page.getByRole("heading", { name: `Job ${RICH_JOB}` }).waitFor();
+});
+
 test("a session whose token is revoked comes back to the sign-in page", async (t) => {
   const page = await open(t, browser, site.link("leaver", "user"));
   site.jobfit(["token", "revoke", site.json("token", "list").tokens.find((token) => token.name === "leaver").id]);
@@ -52,7 +58,7 @@ test("a user sees nothing of another's jobs", async (t) => {
   await visit(page, "#/jobs");
   assert.deepEqual(new Set((await rowsOf(page, "jobs")).map((row) => row.User)), new Set(["bob"]));
   await visit(page, `#/jobs/${RICH_JOB}`);
-  assert.match(await page.getByRole("alert").innerText(), /has no job/);
+  assert.match(await page.locator("main").innerText(), /no such job/);
   for (const view of [`jobs?search=${RICH_JOB}`, "jobs?user=alice", "users/alice"]) {
     await visit(page, `#/${view}`);
     assert.equal(await page.locator("table").count(), 0, view);

@@ -51,6 +51,13 @@ test("users and accounts each have a view", async (t) => {
       .sort((one, other) => one - other),
   );
   await choose(page, "link", "bob");
+  await choose(page, "link", "30 days");
+  await region(page, "By name").getByRole("link").first().click();
+  await settled(page);
+  assert.match(page.url(), /user=bob&days=30&name=/);
+  await page.goBack();
+  await settled(page);
+  assert.ok(await page.evaluate(() => scrollY > 0));
   await choose(page, "link", "List the jobs");
   assert.deepEqual(new Set((await rowsOf(page, "jobs")).map((row) => row.User)), new Set(["bob"]));
 });
@@ -144,6 +151,33 @@ test("a job's timelines are linked, zoom by mouse and keyboard, and go by node",
   );
 });
 
+test("each attempt has its findings, an array its parts, and what was not measured is not called sound", async (t) => {
+  const row = (id, submit, state, usage) =>
+    `${id},zoe,${submit},${submit},${submit + 3600},${state},8,${2 ** 36},4000,${usage}`;
+  const rows = [
+    row(700001, 1e9, "PREEMPTED", `${2 ** 36},3600`),
+    row(700001, 1e9 + 9000, "COMPLETED", ","),
+    row("700002_0", 1e9, "COMPLETED", "1024,1"),
+    row("700002_1", 1e9, "TIMEOUT", "2048,1"),
+  ];
+  site.jobfit(["import", "-"], {
+    input: [
+      "id,user,submit,start,end,state,cpus,mem_request_bytes,time_limit_s,mem_peak_bytes,cpu_time_s",
+      ...rows,
+    ].join("\n"),
+  });
+  const page = await asAdmin(t, "#/jobs/700001");
+  assert.match(await region(page, "Findings").innerText(), /Nothing was measured/);
+  await choose(region(page, "2 attempts"), "link", "700001");
+  assert.match(await region(page, "Findings").innerText(), /serial_program/);
+  await visit(page, "#/jobs/700002");
+  assert.equal(await figureOf(page, "Highest memory"), "2K");
+  assert.deepEqual(
+    (await rowsOf(page, "jobs")).map((each) => each.Job),
+    ["700002_1", "700002_0"],
+  );
+});
+
 test("the heatmap has every mark, and leads to a node and its jobs by mouse and keyboard", async (t) => {
   const page = await asAdmin(t, "#/nodes");
   assert.equal(await figureOf(page, "Nodes"), "48");
@@ -181,6 +215,7 @@ test("the heatmap has every mark, and leads to a node and its jobs by mouse and 
   const job = (await rowsOf(page, "GPUs")).find((row) => row.Marks.includes("Under-used")).Job;
   await choose(region(page, "Jobs"), "link", job);
   assert.match(await region(page, "Findings").innerText(), /gpu_/);
+  assert.ok(numberIn(await figureOf(page, "Peak memory, so far")) > 0);
 });
 
 test("a pasted script gets the advice of the command, its like jobs and a diff", async (t) => {
@@ -267,6 +302,7 @@ test("the files of --html show the same with no server, and ask for nothing", as
   near(numberIn(await figureOf(report, "Unused or lost")), site.json("report", "--user", "bob").total.cost.avoidable);
   assert.ok((await report.locator(".chart canvas").count()) >= 2);
   assert.equal(await report.getByRole("link").count(), 0);
+  assert.match(await report.locator("h1").innerText(), /user bob/);
   await checkJob(await written("show", RICH_JOB));
   await checkStretches(
     await written("profile", "--job", RICH_JOB),

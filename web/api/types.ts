@@ -21,10 +21,12 @@ export interface Use {
 }
 export interface TimeUse extends Use {
   allocated_s: Figure;
+  measured_s: Figure;
   wasted_s: Figure;
 }
 export interface MemoryUse extends Use {
   allocated_byte_s: Figure;
+  measured_byte_s: Figure;
   wasted_byte_s: Figure;
 }
 export interface Tally {
@@ -155,11 +157,13 @@ export interface Phases {
 export interface GpuSeries {
   uuid: string;
   memory_size_bytes: Figure;
+  mean_utilisation: Figure;
   utilisation: Figure[];
   memory_bytes: Figure[];
 }
 export interface NodeSeries {
   node: string;
+  cpu_time_s: Figure;
   time: number[];
   cpus: Figure[];
   memory_bytes: Figure[];

@@ -1,6 +1,6 @@
 // The lists of users and of accounts.
 import type { JSX } from "preact";
-import type { Figure, Group, Report } from "../api/types";
+import type { Figure, Group, Query, Report } from "../api/types";
 import { useApi } from "../api/use";
 import * as format from "../format";
 import { href, type Route } from "../route";
@@ -32,18 +32,26 @@ function sorted(groups: Group[], { sort, ascending }: Order): Group[] {
   return [...groups].sort((one, other) => rank(one) - rank(other));
 }
 
-function nameOf(by: string, { key }: Group): JSX.Element {
+function nameOf(by: string, { key }: Group, within: Query): JSX.Element {
   if (by === "user" || by === "account") return <Owner page={`${by}s`} name={key} />;
   return key === null ? (
     <>{format.UNKNOWN}</>
   ) : (
-    <Link to={href("jobs", undefined, { [by]: key })}>
+    <Link to={href("jobs", undefined, { ...within, [by]: key })}>
       <bdi>{key}</bdi>
     </Link>
   );
 }
 
-export function GroupTable({ report, order }: { report: Report; order?: Order }): JSX.Element {
+export function GroupTable({
+  report,
+  order,
+  within = {},
+}: {
+  report: Report;
+  order?: Order;
+  within?: Query;
+}): JSX.Element {
   const figure = (title: string, sort: string, show?: format.Format): Column<Group> => ({
     title,
     sort,
@@ -59,7 +67,11 @@ export function GroupTable({ report, order }: { report: Report; order?: Order })
       order={order}
       rows={order ? sorted(report.groups, order).slice(0, MOST_SHOWN) : report.groups}
       columns={[
-        { title: format.capital(report.group_by), kind: "name", cell: (group) => nameOf(report.group_by, group) },
+        {
+          title: format.capital(report.group_by),
+          kind: "name",
+          cell: (group) => nameOf(report.group_by, group, within),
+        },
         figure("Jobs", "jobs", format.number),
         figure("Failed", "failed", format.number),
         figure("Core-hours", "cpu", format.hours),

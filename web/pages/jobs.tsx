@@ -56,7 +56,8 @@ export function JobList({ route }: { route: Route }): JSX.Element {
       tools={<PeriodTabs route={route} />}
       about={
         <span role="status">
-          {answer.data && `${format.number(answer.data.total)} ${filtered ? "found" : "in all"}. An array counts once.`}
+          {answer.data &&
+            `${format.number(answer.data.total)} ${filtered ? "found" : "in all"}. An array counts once.${state === "PENDING" ? " Jobs that are held, or wait for others, are not listed." : ""}`}
         </span>
       }
     >

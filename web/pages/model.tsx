@@ -43,6 +43,7 @@ function Accuracy({ scores }: { scores: Scores }): JSX.Element {
   const charts = useMemo(
     () =>
       resources
+        .filter(([key]) => scores.total[key]?.jobs)
         .map(([key, name]) => {
           const line = (label: string, colour: string, figure: keyof Score, style?: Line["style"]) =>
             lineOf(scores, label, colour, (period) => period[key]?.[figure], style);
@@ -75,15 +76,18 @@ function Accuracy({ scores }: { scores: Scores }): JSX.Element {
       <div class="stats">
         {resources.map(([key, name]) => {
           const score = scores.total[key];
-          return (
+          return !score?.jobs ? (
+            <Stat label={`Killed for ${key}`} value={format.UNKNOWN}>
+              No job's {key} was measured
+            </Stat>
+          ) : (
             <>
-              <Stat label={`Killed for ${key}`} value={format.share(score?.kill_rate)}>
-                {format.share(score?.promised_kill_rate)} promised; {format.number(score?.kills)} of{" "}
-                {format.count(score?.jobs ?? 0, "job")}
+              <Stat label={`Killed for ${key}`} value={format.share(score.kill_rate)}>
+                {format.share(score.promised_kill_rate)} promised; {format.number(score.kills)} of{" "}
+                {format.count(score.jobs, "job")}
               </Stat>
-              <Stat label={`${name} granted and unused`} value={format.share(score?.waste_share)}>
-                {format.share(score?.request_waste_share)} as requested; median error{" "}
-                {format.share(score?.median_error)}
+              <Stat label={`${name} granted and unused`} value={format.share(score.waste_share)}>
+                {format.share(score.request_waste_share)} as requested; median error {format.share(score.median_error)}
               </Stat>
             </>
           );

@@ -2,7 +2,7 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import { embedded } from "../api/embedded";
-import type { Change, Held, Report, Savings, Usage } from "../api/types";
+import type { Change, Held, Query, Report, Savings, Usage, Use } from "../api/types";
 import { useApi } from "../api/use";
 import * as format from "../format";
 import { href, type Route } from "../route";
@@ -23,25 +23,52 @@ function Totals({ report }: { report: Report }): JSX.Element {
     advice,
     prices: { currency },
   } = report;
-  const unmeasured = (share: number | null) => (share && share >= 0.005 ? `; ${format.share(share)} not measured` : "");
+  const gaps = [total.cpu, total.memory, total.gpu].some((use) => (use.unmeasured_share ?? 0) >= 0.05);
+  const waste = wasteOf(total);
+  const used = (label: string, use: Use, measured: string, all: string, unit: string) => (
+    <Stat label={label} value={format.share(use.efficiency)}>
+      {use.efficiency === null
+        ? "Not measured"
+        : measured === all
+          ? `of ${all} ${unit}`
+          : `of the ${measured} ${unit} that were measured, out of ${all}`}
+    </Stat>
+  );
   return (
     <div class="stats">
-      <Stat label="Unused or lost" value={format.money(wasteOf(total), currency)} tone="waste">
-        {format.share(format.ratio(wasteOf(total), total.cost.allocated))} of{" "}
-        {format.money(total.cost.allocated, currency)}; failed jobs held {format.money(total.cost.failed, currency)}
+      <Stat label="Unused or lost" value={format.money(waste, currency)} tone="waste">
+        {waste === null ? (
+          "Not measured"
+        ) : (
+          <>
+            {gaps && "At least "}
+            {format.share(format.ratio(waste, total.cost.allocated))} of {format.money(total.cost.allocated, currency)}
+            {gaps && ", as not all use was measured"}; failed jobs held {format.money(total.cost.failed, currency)}
+          </>
+        )}
       </Stat>
-      <Stat label="CPUs used" value={format.share(total.cpu.efficiency)}>
-        of {format.hours(total.cpu.allocated_s)} core-hours{unmeasured(total.cpu.unmeasured_share)}
-      </Stat>
-      <Stat label="Memory used" value={format.share(total.memory.efficiency)}>
-        at its peak, of {format.gbHours(total.memory.allocated_byte_s)} GB-hours
-        {unmeasured(total.memory.unmeasured_share)}
-      </Stat>
-      {!!total.gpu.allocated_s && (
-        <Stat label="GPUs used" value={format.share(total.gpu.efficiency)}>
-          of {format.hours(total.gpu.allocated_s)} GPU-hours{unmeasured(total.gpu.unmeasured_share)}
-        </Stat>
+      {used(
+        "CPUs used",
+        total.cpu,
+        format.hours(total.cpu.measured_s),
+        format.hours(total.cpu.allocated_s),
+        "core-hours",
       )}
+      {used(
+        "Memory used at its peak",
+        total.memory,
+        format.gbHours(total.memory.measured_byte_s),
+        format.gbHours(total.memory.allocated_byte_s),
+        "GB-hours",
+      )}
+      {!!total.gpu.allocated_s &&
+        used(
+          "GPUs used",
+          total.gpu,
+          format.hours(total.gpu.measured_s),
+          format.hours(total.gpu.allocated_s),
+          "GPU-hours",
+        )}
       <Stat label="Saved by advice" value={format.money(advice.saved_cost, currency)} tone="good">
         in {format.count(advice.ended_jobs, "job")} that took it
       </Stat>
@@ -60,7 +87,7 @@ function UsageCharts({ usage }: { usage: Usage }): JSX.Element {
       colour,
       style,
     });
-    const sum = (values: Held["used"]) => values.reduce<number>((total, each) => total + (each ?? 0), 0);
+    const sum = (values: Held["used"]) => format.sum(values, (each) => each) ?? 0;
     const lines = ({ allocated, measured, used }: Held) => [
       line("Allocated", allocated, "held", "area"),
       ...(sum(measured) < 0.9 * sum(allocated) ? [line("Measured", measured, "series-1", "dotted")] : []),
@@ -84,12 +111,12 @@ function UsageCharts({ usage }: { usage: Usage }): JSX.Element {
   );
 }
 
-function Changes({ report }: { report: Report }): JSX.Element {
+function Changes({ report, within }: { report: Report; within: Query }): JSX.Element {
   const { currency } = report.prices;
   const changes = [...report.top].sort((one, other) => (other.saving ?? 0) - (one.saving ?? 0)).slice(0, CHANGES_SHOWN);
   const kind = (change: Change) => (
     <>
-      <Link to={href("jobs", undefined, { user: change.user, name: change.name })}>
+      <Link to={href("jobs", undefined, { ...within, user: change.user, name: change.name })}>
         <bdi>{change.name ?? "Unnamed"}</bdi>
       </Link>
       <div class="muted small">
@@ -107,6 +134,13 @@ function Changes({ report }: { report: Report }): JSX.Element {
       ))}
     </>
   );
+  if (changes.length === 0 && report.total.cost.wasted === null) {
+    return (
+      <Empty title="No job's use was measured">
+        On the cluster, <code>jobfit doctor</code> says what accounting lacks. A dump of sacct needs its steps.
+      </Empty>
+    );
+  }
   return changes.length === 0 ? (
     <Empty title="Nothing to change">No measured job has left its allocation unused.</Empty>
   ) : (
@@ -155,6 +189,7 @@ function Realised({ savings, currency }: { savings: Savings; currency: string })
 
 export function Overview({ route }: { route: Route }): JSX.Element {
   const owner = route.id === undefined ? {} : route.page === "users" ? { user: route.id } : { account: route.id };
+  const within = { ...owner, days: route.query.days };
   const filter = { ...owner, since: sinceOf(route) };
   // The report ranks kinds by their waste, of which flags may save little: so it is asked for more.
   const report = useApi<Report>("report", {
@@ -167,7 +202,11 @@ export function Overview({ route }: { route: Route }): JSX.Element {
   const { data } = report;
   return (
     <Page
-      title={route.id === undefined ? "Overview" : `${route.page === "users" ? "User" : "Account"} ${route.id}`}
+      title={
+        route.id === undefined
+          ? (embedded?.title ?? "Overview")
+          : `${route.page === "users" ? "User" : "Account"} ${route.id}`
+      }
       about={
         data?.total.jobs
           ? `${format.count(data.total.jobs, "job")}, submitted from ${format.date(data.first_submit)} to ${format.date(data.last_submit)}`
@@ -177,7 +216,7 @@ export function Overview({ route }: { route: Route }): JSX.Element {
         !embedded && (
           <>
             {route.id !== undefined && (
-              <a class="button" href={href("jobs", undefined, { ...owner, days: route.query.days })}>
+              <a class="button" href={href("jobs", undefined, within)}>
                 List the jobs
               </a>
             )}
@@ -213,7 +252,7 @@ export function Overview({ route }: { route: Route }): JSX.Element {
                 title="The changes that would save most"
                 about="Options for sbatch, from the advice for the latest job of each kind."
               >
-                <Changes report={shown} />
+                <Changes report={shown} within={within} />
               </Card>
               <Card title="Savings realised">
                 <Realised savings={shown.advice} currency={shown.prices.currency} />
@@ -225,7 +264,7 @@ export function Overview({ route }: { route: Route }): JSX.Element {
                   `The first ${shown.groups.length} of ${format.number(shown.group_count)}.`
                 }
               >
-                <GroupTable report={shown} />
+                <GroupTable report={shown} within={within} />
               </Card>
               <p class="muted small">
                 Prices, in {shown.prices.currency}: {shown.prices.cpu_hour} a core-hour, {shown.prices.memory_gb_hour} a

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useLayoutEffect } from "preact/hooks";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import uPlot from "uplot";
 import type { Figure } from "../api/types";
 import * as format from "../format";
@@ -41,6 +41,7 @@ const BINARY_STEPS = Array.from({ length: 56 }, (_, power) => 2 ** power);
 const CLOCK_STEPS = [
   1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400, 21600, 43200, 86400, 172800, 604800,
 ];
+const CURSOR_STOPS = 60;
 const DASHES = { dashed: [6, 4], dotted: [2, 3] };
 
 /** The colours in turn, and then again with broken lines. */
@@ -131,7 +132,18 @@ function optionsOf(props: Props, width: number): uPlot.Options {
       { label: "Time", value: (_, at, __, place) => (place === null ? "" : when(at)) },
       ...props.lines.map((line) => seriesOf(line, props)),
     ],
-    legend: { markers: { fill: (_, place) => colour(props.lines[place - 1]?.colour ?? ""), width: 0 } },
+    legend: {
+      markers: {
+        fill: (_, place) => {
+          const { colour: token = "", style } = props.lines[place - 1] ?? {};
+          const dash = style === "dashed" ? 6 : 2;
+          return style === "dashed" || style === "dotted"
+            ? `repeating-linear-gradient(90deg, ${colour(token)} 0 ${dash}px, transparent 0 ${dash + 2}px)`
+            : colour(token);
+        },
+        width: 0,
+      },
+    },
     cursor: {
       y: false,
       drag: { x: !!onSelect, y: false, setScale: false },
@@ -152,16 +164,33 @@ export function Chart(props: Props): JSX.Element {
   const [box, width] = useWidth();
   const theme = useTheme();
   const { lines, span } = props;
+  const drawn = useRef<uPlot>();
+  const onKeyDown = ({ key }: KeyboardEvent) => {
+    const [plot, step] = [drawn.current, key === "ArrowRight" ? 1 : key === "ArrowLeft" ? -1 : 0];
+    if (!plot || step === 0) return;
+    const room = plot.over.clientWidth;
+    plot.setCursor({
+      left: Math.min(Math.max((plot.cursor.left ?? 0) + (step * room) / CURSOR_STOPS, 0), room),
+      top: 1,
+    });
+  };
   useLayoutEffect(() => {
     if (!box.current || width === 0) return undefined;
     const data = uPlot.join(lines.map((line) => [line.time.map((at) => at - (props.origin ?? 0)), line.values]));
     const plot = new uPlot(optionsOf(props, width), data, box.current);
+    drawn.current = plot;
     return () => plot.destroy();
   }, [width, theme, lines, span?.from, span?.until, props.borders?.join()]);
   return (
     <figure class="chart">
       <figcaption>{props.title}</figcaption>
-      <div ref={box} role="img" aria-label={summaryOf(props)} />
+      <div
+        ref={box}
+        role="group"
+        tabIndex={0}
+        aria-label={`${summaryOf(props)} The arrow keys read values.`}
+        onKeyDown={onKeyDown}
+      />
     </figure>
   );
 }

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import type { Figure, Job, Tally, Text } from "../api/types";
 import * as format from "../format";
-import { href } from "../route";
+import { currentRoute, href } from "../route";
 import { Link } from "./layout";
 import { type Column, Meter, type Order, Table } from "./table";
 
@@ -26,7 +26,11 @@ export function State({ state }: { state: Text }): JSX.Element {
 }
 
 export function Owner({ page, name }: { page: "users" | "accounts"; name: Text }): JSX.Element {
-  return name === null ? <>{format.UNKNOWN}</> : <Link to={href(page, name)}>{name}</Link>;
+  return name === null ? (
+    <>{format.UNKNOWN}</>
+  ) : (
+    <Link to={href(page, name, { days: currentRoute().query.days })}>{name}</Link>
+  );
 }
 
 /** With no use measured and no failure, it is unknown, not none. */
@@ -50,7 +54,9 @@ export function JobTable(props: { jobs: Job[]; order?: Order; currency?: string 
       title: "Job",
       cell: (job) => (
         <>
-          <Link to={href("jobs", job.id, { cluster: job.cluster })}>{job.id}</Link>
+          <Link to={href("jobs", job.id, { cluster: job.cluster, submit: job.elements > 1 ? null : job.submit })}>
+            {job.id}
+          </Link>
           {job.elements > 1 && <span class="muted"> ×{format.number(job.elements)}</span>}
         </>
       ),

@@ -15,13 +15,6 @@ import { GPU_METRICS, MARKS, marksOf, type Metric, metricNamed, NODE_METRICS, RA
 export const LIVE_S = 10;
 const MOST_LISTED = 25;
 
-function sum<Of>(all: Of[], of: (each: Of) => Figure): Figure {
-  return all.reduce<Figure>((total, each) => {
-    const value = of(each);
-    return value === null ? total : (total ?? 0) + value;
-  }, null);
-}
-
 function Totals({ nodes }: { nodes: ClusterNode[] }): JSX.Element {
   const gpus = nodes.flatMap((node) => node.gpus);
   const held = gpus.filter((gpu) => gpu.allocated);
@@ -33,9 +26,9 @@ function Totals({ nodes }: { nodes: ClusterNode[] }): JSX.Element {
   );
   const total = (key: "cpus" | "mem_bytes") =>
     [
-      sum(nodes, (node) => node[`used_${key}`]),
-      sum(nodes, (node) => node[`allocated_${key}`]),
-      sum(nodes, (node) => node[key]),
+      format.sum(nodes, (node) => node[`used_${key}`]),
+      format.sum(nodes, (node) => node[`allocated_${key}`]),
+      format.sum(nodes, (node) => node[key]),
     ] as const;
   return (
     <div class="stats">
@@ -48,7 +41,7 @@ function Totals({ nodes }: { nodes: ClusterNode[] }): JSX.Element {
         stat(
           "GPUs busy",
           format.number,
-          held.length > 0 ? sum(held, (gpu) => gpu.utilisation) : 0,
+          held.length > 0 ? format.sum(held, (gpu) => gpu.utilisation) : 0,
           held.length,
           gpus.length,
         )}

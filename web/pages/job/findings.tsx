@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { jobPath } from "../../api/client";
-import type { Finding, Findings, Job } from "../../api/types";
+import type { Finding, Findings, Job, Query } from "../../api/types";
 import { useApi } from "../../api/use";
 import * as format from "../../format";
 import { Flags } from "../../ui/controls";
@@ -19,16 +19,17 @@ const ENDINGS = new Map([
   ["NODE_FAIL", "One of its nodes failed."],
 ]);
 
-function costOf({ lost }: Finding): string {
+function costOf({ lost, expected_kill: kill }: Finding): string {
   const parts = [
     [lost.gpu_s, "GPU"],
     [lost.cpu_s, "core"],
     [lost.memory_byte_s / format.GIB, "GB"],
   ] as const;
-  return parts
+  const text = parts
     .filter(([seconds]) => seconds >= 1)
     .map(([seconds, name]) => `${format.hours(seconds)} ${name}-hours`)
     .join(" · ");
+  return text && `${kill === null ? "Lost" : "At risk"}: ${text}`;
 }
 
 function Ending({ job }: { job: Job }): JSX.Element | null {
@@ -53,23 +54,30 @@ function Ending({ job }: { job: Job }): JSX.Element | null {
   );
 }
 
-export function FindingList({
-  job,
-  cluster,
-  everyS,
-}: {
-  job: Job;
-  cluster: string | undefined;
-  everyS: number;
-}): JSX.Element {
-  const answer = useApi<Findings>(jobPath(job.id, "findings"), { cluster }, everyS);
+/** No findings are good news only of a job that was measured and ended well. */
+function NoFindings({ job }: { job: Job }): JSX.Element | null {
+  if (job.state === "PENDING" || FAILURES.includes(job.state ?? "")) return null;
+  const unmeasured = job.mem_peak_bytes === null && job.cpu_time_s === null;
+  return (
+    <p class="muted">
+      {job.state === "RUNNING"
+        ? "Nothing has been found so far. That takes a timeline, until it ends."
+        : unmeasured
+          ? "Nothing was measured of its use, so nothing can be said of it."
+          : "What was measured of its use shows nothing to change."}
+    </p>
+  );
+}
+
+export function FindingList({ job, attempt, everyS }: { job: Job; attempt: Query; everyS: number }): JSX.Element {
+  const answer = useApi<Findings>(jobPath(job.id, "findings"), attempt, everyS);
   return (
     <Card title="Findings">
       <Ending job={job} />
       <Loaded answer={answer} what="the findings">
         {({ findings }) =>
           findings.length === 0 ? (
-            <p class="muted">What was measured of its use shows nothing to change.</p>
+            <NoFindings job={job} />
           ) : (
             <ol class="findings">
               {findings.map((finding) => (

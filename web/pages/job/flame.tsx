@@ -51,6 +51,11 @@ function treeOf(flame: Flame, doings: Doing[]): Frame {
     const caller = (node.caller === null ? undefined : frames[node.caller]) ?? root;
     const line = flame.lines[node.line] ?? { function: "unknown", file: null, line: null };
     const key = JSON.stringify(line);
+    // A recursion is drawn once. Its time is in the outer call's already.
+    if (caller.caller?.callees.get(key) === caller) {
+      frames.push(caller);
+      continue;
+    }
     const own = caller.callees.get(key) ?? frame(placeOf(line), caller);
     caller.callees.set(key, own);
     frames.push(own);
@@ -122,28 +127,31 @@ export function FlameGraph({ flame, title }: { flame: Flame; title: string }): J
           ))}
         </span>
       </figcaption>
-      <div
-        style={{ height: (Math.max(0, ...boxes.map((box) => box.depth)) + 1) * ROW_PX }}
-        onMouseLeave={() => setPointed(null)}
-      >
-        {boxes.map(({ frame, depth, left, width }) => (
-          <button
-            key={frame}
-            class={`tone-${statesOf(frame)[0]?.[0] ?? "even"}`}
-            tabIndex={width < NARROWEST_STOP ? -1 : 0}
-            style={{ top: depth * ROW_PX, left: `${left * 100}%`, width: `${width * 100}%` }}
-            onClick={() => setChosen({ root, frame })}
-            onMouseEnter={() => setPointed(frame)}
-            onFocus={() => setPointed(frame)}
-          >
-            {frame.place}
-          </button>
-        ))}
-      </div>
+      <div class="scroll">
+        <div
+          class="frames"
+          style={{ height: (Math.max(0, ...boxes.map((box) => box.depth)) + 1) * ROW_PX }}
+          onMouseLeave={() => setPointed(null)}
+        >
+          {boxes.map(({ frame, depth, left, width }) => (
+            <button
+              key={frame}
+              class={`tone-${statesOf(frame)[0]?.[0] ?? "even"}`}
+              tabIndex={width < NARROWEST_STOP ? -1 : 0}
+              style={{ top: depth * ROW_PX, left: `${left * 100}%`, width: `${width * 100}%` }}
+              onClick={() => setChosen({ root, frame })}
+              onMouseEnter={() => setPointed(frame)}
+              onFocus={() => setPointed(frame)}
+            >
+              {frame.place}
+            </button>
+          ))}
+        </div>
+      </div>{" "}
       <p class="muted small" aria-live="polite">
         {pointed
           ? describe(pointed, root)
-          : "Callers are above, and width is time. Choose a frame to widen it, and the top one to return."}
+          : "Callers are above, width is time, and a recursion is drawn once. Choose a frame to widen it, and the top one to return."}
       </p>
     </figure>
   );

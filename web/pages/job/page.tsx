@@ -3,34 +3,17 @@ import { jobPath } from "../../api/client";
 import type { Figure, Job, Jobs } from "../../api/types";
 import { useApi } from "../../api/use";
 import * as format from "../../format";
-import type { Route } from "../../route";
+import { attemptIn, type Route } from "../../route";
 import { Copy } from "../../ui/controls";
 import { isActive, JobTable, Owner, State } from "../../ui/job_table";
-import { Card, Facts, Page, Stat } from "../../ui/layout";
-import { Loaded } from "../../ui/states";
+import { Card, Facts, Page, Prose } from "../../ui/layout";
+import { Empty, Loaded } from "../../ui/states";
 import { FindingList } from "./findings";
 import { Run } from "./run";
+import { Parts } from "./parts";
+import { Use } from "./use";
 
-const MOST_PARTS = 500;
 const REFRESH_S = 30;
-
-function Use({ job }: { job: Job }): JSX.Element {
-  const stat = (label: string, used: Figure, held: Figure, show: format.Format) => (
-    <Stat label={label} value={show(used)}>
-      {used === null ? "Not measured; it" : `${format.share(format.ratio(used, held))} of what it`} asked for:{" "}
-      {show(held)}
-    </Stat>
-  );
-  return (
-    <div class="stats">
-      {stat("Memory at its peak", job.mem_peak_bytes, job.mem_request_bytes, format.size)}
-      {stat("CPUs busy, on average", format.ratio(job.cpu_time_s, job.elapsed_s), job.cpus, format.number)}
-      {!!job.gpus &&
-        stat("GPUs busy, on average", format.ratio(job.gpu_time_s, job.elapsed_s), job.gpus, format.number)}
-      {stat("Run time", job.elapsed_s, job.time_limit_s, format.duration)}
-    </div>
-  );
-}
 
 function Details({ job }: { job: Job }): JSX.Element {
   const when = (at: Figure) => at && format.instant(at);
@@ -50,10 +33,10 @@ function Details({ job }: { job: Job }): JSX.Element {
           ["Ended", when(job.end)],
           ["Exit code", isActive(job) ? null : job.exit_code],
           ["Folder", job.work_dir],
-          ["Command", job.submit_line],
+          ["Command", job.submit_line && <Prose text={job.submit_line} />],
         ]}
       />
-      {job.notes.map((note) => (
+      {(isActive(job) ? [] : job.notes).map((note) => (
         <p key={note} class="muted">
           {format.sentence(note)}
         </p>
@@ -71,16 +54,30 @@ function Details({ job }: { job: Job }): JSX.Element {
 
 export function JobPage({ route }: { route: Route }): JSX.Element {
   const id = route.id ?? "";
-  const { cluster } = route.query;
+  const { cluster, submit } = route.query;
   const first = useApi<Jobs>(jobPath(id), { cluster });
-  const live = first.data?.jobs.some(isActive) ? REFRESH_S : 0;
+  const live = first.error?.status === 404 || first.data?.jobs.some(isActive) ? REFRESH_S : 0;
   const fresh = useApi<Jobs>(live ? jobPath(id) : null, { cluster }, live);
   const answer = fresh.data ? fresh : first;
   const jobs = answer.data?.jobs ?? [];
   const last = jobs.at(-1);
   // The entries are the attempts of one job, or else the parts of an array or a heterogeneous job.
-  const single = jobs.every((job) => job.id === last?.id) ? last : undefined;
+  const named = jobs.find((job) => String(job.submit) === submit);
+  const single = jobs.every((job) => job.id === last?.id) ? (named ?? last) : undefined;
   const everyS = single && isActive(single) ? REFRESH_S : 0;
+  const attempt = attemptIn(route);
+  if (answer.error?.status === 404) {
+    return (
+      <Page title={`Job ${id}`}>
+        <Card>
+          <Empty title="There is no such job that you may see">
+            A new job appears within a minute or so, and this page keeps looking. One that is held, or waits for
+            another, appears once it may start.
+          </Empty>
+        </Card>
+      </Page>
+    );
+  }
   return (
     <Page
       title={`Job ${single?.id ?? id}`}
@@ -96,19 +93,16 @@ export function JobPage({ route }: { route: Route }): JSX.Element {
       <Loaded answer={answer} what="the job">
         {() => (
           <>
-            {single && <FindingList job={single} cluster={cluster} everyS={everyS} />}
-            {single && <Use job={single} />}
-            {single && <Run id={single.id} route={route} everyS={everyS} />}
-            {jobs.length > 1 && (
+            {single && <FindingList job={single} attempt={attempt} everyS={everyS} />}
+            {single && single.state !== "PENDING" && <Use job={single} attempt={attempt} everyS={everyS} />}
+            {single && single.state !== "PENDING" && <Run id={single.id} route={route} everyS={everyS} />}
+            {!single && <Parts jobs={jobs} />}
+            {single && jobs.length > 1 && (
               <Card
-                title={format.count(jobs.length, single ? "attempt" : "part")}
-                about={
-                  single
-                    ? "The last is shown above."
-                    : jobs.length > MOST_PARTS && `The first ${MOST_PARTS}. Search for another by its id.`
-                }
+                title={format.count(jobs.length, "attempt")}
+                about={`Attempt ${jobs.indexOf(single) + 1} is shown above.`}
               >
-                <JobTable jobs={jobs.slice(0, MOST_PARTS)} />
+                <JobTable jobs={jobs} />
               </Card>
             )}
             {single && <Details job={single} />}

@@ -1,9 +1,10 @@
 import type { JSX } from "preact";
 import { jobPath } from "../../api/client";
+import { embedded } from "../../api/embedded";
 import type { Flame, Profile, Profiles, Stretch } from "../../api/types";
 import { type Answer, useApi } from "../../api/use";
 import * as format from "../../format";
-import type { Route } from "../../route";
+import { attemptIn, type Route } from "../../route";
 import type { Span } from "../../ui/chart";
 import { Select } from "../../ui/controls";
 import { Card } from "../../ui/layout";
@@ -64,15 +65,15 @@ function OneProfile(props: {
   whole: Span | null;
 }): JSX.Element {
   const { route, profile } = props;
-  const { cluster } = route.query;
+  const attempt = attemptIn(route);
   const selected = selectionIn(route);
   // Only the first few ranks come with their stretches.
   const late = useApi<Profiles>(profile.stretches ? null : jobPath(props.id, "profiles"), {
-    cluster,
+    ...attempt,
     rank: profile.rank,
   });
   const stretches = profile.stretches ?? late.data?.profiles.find(({ id }) => id === profile.id)?.stretches ?? [];
-  const flame = useApi<Flame>(jobPath(props.id, "profiles/flame"), { cluster, profile: profile.id, ...selected });
+  const flame = useApi<Flame>(jobPath(props.id, "profiles/flame"), { ...attempt, profile: profile.id, ...selected });
   const origin = props.all.job_start ?? profile.start;
   const parts = stretches.map(({ from, until, bound, summary }) => {
     const [label = format.label(bound), tone = "even"] = BOUNDS.get(bound) ?? [];
@@ -111,12 +112,15 @@ export function ProfileCard(props: {
   const { answer, route } = props;
   const profiles = answer.data?.profiles ?? [];
   const profile = profiles.find(({ id }) => id === route.query.profile) ?? profiles[0];
-  const none = (
-    <Empty title="This job has no profile">
-      For a Python program, put <code>jobfit profile --</code> before its command. The lines that held it back then show
-      here.
-    </Empty>
-  );
+  const none =
+    embedded?.page === "profile" ? (
+      <Empty title="No Python was seen">The command ran none that could be read, or ended too soon.</Empty>
+    ) : (
+      <Empty title="This job has no profile">
+        For a Python program, put <code>jobfit profile --</code> before its command. The lines that held it back then
+        show here, once it has ended.
+      </Empty>
+    );
   return (
     <Card
       title="Python"

@@ -5,7 +5,7 @@ import { embedded } from "../../api/embedded";
 import type { Phase, Phases, Profiles, Series } from "../../api/types";
 import { useApi } from "../../api/use";
 import * as format from "../../format";
-import type { Route } from "../../route";
+import { attemptIn, hrefWith, type Route } from "../../route";
 import type { Span } from "../../ui/chart";
 import { Select } from "../../ui/controls";
 import { Card } from "../../ui/layout";
@@ -40,9 +40,10 @@ function PhaseTable({ phases }: { phases: Phase[] }): JSX.Element {
 }
 
 export function Run({ id, route, everyS }: { id: string; route: Route; everyS: number }): JSX.Element {
-  const { cluster, node } = route.query;
+  const { node } = route.query;
+  const attempt = attemptIn(route);
   const selected = selectionIn(route);
-  const query = { cluster, node, points: POINTS };
+  const query = { ...attempt, node, points: POINTS };
   const series = useApi<Series>(jobPath(id, "series"), query, everyS);
   // A stretch is asked for anew, in finer detail, with a margin so that its lines reach the edges.
   const margin = selected ? Math.max((selected.until - selected.from) / 20, 30) : 0;
@@ -50,8 +51,8 @@ export function Run({ id, route, everyS }: { id: string; route: Route; everyS: n
     ...query,
     ...(selected && { from: Math.floor(selected.from - margin), until: Math.ceil(selected.until + margin) }),
   });
-  const phases = useApi<Phases>(jobPath(id, "phases"), { cluster }, everyS).data?.phases ?? [];
-  const profiles = useApi<Profiles>(jobPath(id, "profiles"), { cluster }, everyS);
+  const phases = useApi<Phases>(jobPath(id, "phases"), attempt, everyS).data?.phases ?? [];
+  const profiles = useApi<Profiles>(jobPath(id, "profiles"), attempt, everyS);
   const whole = series.data ? extentOf(series.data) : null;
   const origin = series.data?.start ?? whole?.from ?? 0;
   const names = series.data?.node_names ?? [];
@@ -64,7 +65,11 @@ export function Run({ id, route, everyS }: { id: string; route: Route; everyS: n
   }));
 
   const body = (all: Series) =>
-    !whole ? (
+    !whole && node ? (
+      <Empty title="It has no timeline on that node">
+        Show <a href={hrefWith({ node: null })}>all its nodes</a>.
+      </Empty>
+    ) : !whole ? (
       <Empty title="This job has no timeline">
         Submit with <code>jobfit sbatch --measure job.sh</code>, or ask your admins to run jobfit-agent on the nodes.
       </Empty>
