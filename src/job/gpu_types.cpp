@@ -61,7 +61,10 @@ std::optional<Bytes> size_of_gpu_type(std::string_view type) {
       }
       const auto* model = std::ranges::find(kModels, name, [](auto& each) { return each.first; });
       if (model != kModels.end()) {
-        return Bytes(model->second * kGiB);
+        // "a100_80"
+        const auto size =
+            first + length < words.size() ? parse_integer(words[first + length]) : std::nullopt;
+        return Bytes((size >= 8 && size <= 512 ? size.value_or(0) : model->second) * kGiB);
       }
     }
   }

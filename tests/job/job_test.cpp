@@ -84,6 +84,8 @@ TEST(GpuTypes, TellTheirSize) {
                                                    {"2g.10gb", 10},
                                                    {"nvidia_a100_3g.20gb", 20},
                                                    {"v100-32g", 32},
+                                                   {"a100_80", 80},
+                                                   {"a100-1", 40},
                                                    {"tesla_t4", 16},
                                                    {"rtx_2080_ti", 11},
                                                    {"1g.10gb+me", 10},
