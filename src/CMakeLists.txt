@@ -36,6 +36,9 @@ jobfit_folder(policy jobfit_job)
 jobfit_folder(insight jobfit_job)
 jobfit_folder(service jobfit_formats jobfit_insight jobfit_policy jobfit_predict jobfit_script jobfit_slurm
               jobfit_gpu jobfit_host jobfit_net jobfit_pyprof jobfit_store tomlplusplus::tomlplusplus)
+jobfit_folder(campaign jobfit_host jobfit_policy jobfit_script jobfit_slurm)
+target_include_directories(jobfit_campaign SYSTEM PRIVATE ${YAML_CPP_HEADERS})
+target_link_libraries(jobfit_campaign PRIVATE Boost::headers ${YAML_CPP_LIBRARY})
 jobfit_folder(server jobfit_service)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ../docs/openapi.yaml)
 file(READ ../docs/openapi.yaml openapi)
@@ -44,7 +47,7 @@ jobfit_web_assets(${CMAKE_CURRENT_BINARY_DIR}/web_assets.cpp)
 target_sources(jobfit_server PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/openapi.cpp
                                      ${CMAKE_CURRENT_BINARY_DIR}/web_assets.cpp)
 target_compile_options(jobfit_server PRIVATE -Wno-overlength-strings)
-jobfit_folder(cli jobfit_server CLI11::CLI11)
+jobfit_folder(cli jobfit_campaign jobfit_server CLI11::CLI11)
 jobfit_folder(agent jobfit_formats jobfit_gpu jobfit_host jobfit_net)
 set_source_files_properties(cli/parse.cpp PROPERTIES COMPILE_DEFINITIONS
                                                      JOBFIT_VERSION="${PROJECT_VERSION}")

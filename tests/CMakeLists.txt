@@ -26,8 +26,12 @@ function(jobfit_tests folder label)
   else()
     set(properties ENVIRONMENT "RC_PARAMS=seed=1 max_success=300")
   endif()
-  gtest_discover_tests(${folder}_test DISCOVERY_MODE PRE_TEST TEST_FILTER -Postgres*:Quiet*
+  gtest_discover_tests(${folder}_test DISCOVERY_MODE PRE_TEST TEST_FILTER -Postgres*:Quiet*:Campaign*
                        PROPERTIES LABELS ${label} TIMEOUT 600 ${properties})
+  if(folder MATCHES "^(slurm|cli)$")
+    gtest_discover_tests(${folder}_test DISCOVERY_MODE PRE_TEST TEST_FILTER Campaign*
+                         PROPERTIES LABELS campaign TIMEOUT 900 ${properties})
+  endif()
   if(label STREQUAL slurm)
     # These judge the CPU time that real jobs get, so nothing else may run beside them.
     gtest_discover_tests(${folder}_test DISCOVERY_MODE PRE_TEST TEST_FILTER Quiet*
@@ -50,6 +54,7 @@ jobfit_tests(slurm_output unit jobfit_slurm)
 jobfit_tests(policy unit jobfit_policy)
 jobfit_tests(insight unit jobfit_insight)
 jobfit_tests(predict unit jobfit_predict)
+jobfit_tests(campaign unit jobfit_campaign)
 jobfit_tests(events unit jobfit_service)
 jobfit_tests(service unit jobfit_service)
 jobfit_tests(series unit jobfit_cli)

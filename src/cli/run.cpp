@@ -165,6 +165,11 @@ Status run(Invocation& call) {
 }  // namespace
 
 void tell_run(const Invocation& call, const RunReport& report) {
+  if (const auto path = call.arguments.value("summary")) {
+    if (const Status status = replace_file(*path, service::to_json(report)); !status.ok()) {
+      call.console.warn(status.error().message);
+    }
+  }
   if (call.json()) {
     std::fputs(service::to_json(report).c_str(), stderr);
     return;
@@ -215,6 +220,7 @@ Command run_command() {
       .operand_name = "COMMAND",
       .flags = {{"name", "NAME", "The job's name (default: as sbatch would name the script)"},
                 {"quiet", "", "Print no summary"},
+                {"summary", "FILE", "Write the summary to this file too, as JSON"},
                 {"attach", "PID", "Run nothing: measure this Slurm job until that process ends"}},
       .examples =
           "  jobfit run -- ./job.sh input.txt\n  srun jobfit run --quiet -- ./solver\n\n"

@@ -12,6 +12,9 @@ struct Crowd {
   Bound submitted;
 };
 
+/// An empty `model` is any.
+int64_t gpus_on(const NodeShape& node, std::string_view model);
+
 Crowd crowd_for(const Site& site, const Placement& placement, const Demand& demand);
 
 }  // namespace jobfit::policy

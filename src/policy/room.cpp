@@ -74,14 +74,6 @@ void block(Room& room, std::string obstacle) {
   }
 }
 
-int64_t gpus_on(const NodeShape& node, std::string_view model) {
-  int64_t count = 0;
-  for (const auto& [type, held] : node.gpus) {
-    count += model.empty() || same_letters(type, model) ? held : 0;
-  }
-  return count;
-}
-
 int64_t parts(int64_t whole, int64_t each) {
   return (whole + each - 1) / each;
 }
@@ -197,6 +189,14 @@ void apply_counts(const Site& site, const std::vector<Authority>& authorities, c
 }
 
 }  // namespace
+
+int64_t gpus_on(const NodeShape& node, std::string_view model) {
+  int64_t count = 0;
+  for (const auto& [type, held] : node.gpus) {
+    count += model.empty() || same_letters(type, model) ? held : 0;
+  }
+  return count;
+}
 
 Crowd crowd_for(const Site& site, const Placement& placement, const Demand& demand) {
   const std::vector<Authority> authorities = authorities_of(site, placement);

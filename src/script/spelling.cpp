@@ -33,18 +33,20 @@ size_t slips(std::string_view typed, std::string_view meant) {
 
 }  // namespace
 
+bool is_slip_for(std::string_view typed, std::string_view meant) {
+  // Two slips turn many a short word into another.
+  const size_t allowed = meant.size() < 8 ? 1 : 2;
+  return typed.size() <= meant.size() + allowed && meant.size() <= typed.size() + allowed &&
+         slips(typed, meant) <= allowed;
+}
+
 const OptionSpec* misspelt_option(std::string_view name, std::span<const OptionSpec> table) {
   const OptionSpec* nearest = nullptr;
   size_t fewest = SIZE_MAX;
   for (const OptionSpec& spec : table) {
-    // Two slips turn many a short word into another.
-    const size_t allowed = spec.name.size() < 8 ? 1 : 2;
-    if (name.size() > spec.name.size() + allowed || spec.name.size() > name.size() + allowed) {
-      continue;
-    }
-    if (const size_t count = slips(name, spec.name); count <= allowed && count < fewest) {
+    if (is_slip_for(name, spec.name) && slips(name, spec.name) < fewest) {
       nearest = &spec;
-      fewest = count;
+      fewest = slips(name, spec.name);
     }
   }
   return nearest;

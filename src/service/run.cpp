@@ -247,6 +247,7 @@ void Run::conclude(const Ending& ending) {
     job_->close();
     job_->finish();
     report_.spool = job_->path();
+    report_.of_job = job_->most();
   }
   if (command_) {
     command_->close(ending.cpu, ending.largest_resident);
@@ -304,22 +305,27 @@ void Run::record(const Result<Settings>& settings) {
 
 std::string to_json(const RunReport& report) {
   const Job& job = report.job;
-  return compact({{"version", kJsonVersion},
-                  {"id", job.id},
-                  {"name", job.request.name},
-                  {"in_slurm", report.in_slurm},
-                  {"state", name_of(job.state)},
-                  {"exit_code", figure(job.exit_code)},
-                  {"exit_signal", figure(job.exit_signal)},
-                  {"elapsed_s", figure(amount(report.elapsed))},
-                  {"cpu_time_s", figure(job.usage.cpu_time)},
-                  {"mem_peak_bytes", figure(job.usage.peak_memory)},
-                  {"read_bytes", figure(report.read)},
-                  {"written_bytes", figure(report.written)},
-                  {"gpus", json_of(report.gpus)},
-                  {"store", text(report.store)},
-                  {"spool", text(clean_text(report.spool))},
-                  {"warnings", report.warnings}}) +
+  const auto job_cpu = report.of_job[Metric::kCpu];
+  return compact(
+             {{"version", kJsonVersion},
+              {"id", job.id},
+              {"name", job.request.name},
+              {"in_slurm", report.in_slurm},
+              {"state", name_of(job.state)},
+              {"exit_code", figure(job.exit_code)},
+              {"exit_signal", figure(job.exit_signal)},
+              {"elapsed_s", figure(amount(report.elapsed))},
+              {"cpu_time_s", figure(job.usage.cpu_time)},
+              {"mem_peak_bytes", figure(job.usage.peak_memory)},
+              {"read_bytes", figure(report.read)},
+              {"written_bytes", figure(report.written)},
+              {"job_mem_peak_bytes", figure(report.of_job[Metric::kMemory])},
+              {"job_cpu_time_s", figure(job_cpu ? std::optional(Millis(*job_cpu)) : std::nullopt)},
+              {"job_oom_kills", figure(report.of_job[Metric::kOomKills])},
+              {"gpus", json_of(report.gpus)},
+              {"store", text(report.store)},
+              {"spool", text(clean_text(report.spool))},
+              {"warnings", report.warnings}}) +
          '\n';
 }
 

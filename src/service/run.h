@@ -31,6 +31,8 @@ struct RunReport {
   /// Those on which it had a process. Nullopt if no GPU could be read.
   std::optional<std::vector<RunGpu>> gpus;
   bool in_slurm = false;
+  /// In Slurm, the most that the job's cgroup on this node showed meanwhile.
+  Sample of_job;
   /// The store that has the run, fit to print; and the file that has it until one does.
   std::string store;
   std::string spool;
