@@ -1,7 +1,12 @@
+#include <algorithm>
+#include <set>
+
 #include "base/text.h"
 #include "cli/shared_flags.h"
+#include "job/task.h"
 #include "service/import_recording.h"
 #include "service/series.h"
+#include "service/tasks.h"
 #include "service/train.h"
 
 namespace jobfit::cli {
@@ -40,10 +45,19 @@ std::string summary_line(const service::ImportedRecording& imported) {
   return line + '\n';
 }
 
+/// Empty for a file that is not a workflow engine's.
+std::string_view engine_of(const service::Imported& imported) {
+  const auto format = imported.read.ok() ? std::optional(imported.read->format) : std::nullopt;
+  return format == formats::Format::kNextflowTrace        ? kNextflow
+         : format == formats::Format::kSnakemakeBenchmark ? kSnakemake
+                                                          : "";
+}
+
 Status run(Invocation& call) {
   TRY_ASSIGN(formats::ReadOptions options, read_file_options(call));
   options.user = clean_text(call.arguments.value("user").value_or(""));
   options.cluster = clean_text(call.arguments.value("cluster").value_or(""));
+  options.rule = call.arguments.value("rule").value_or("");
   TRY_ASSIGN(store::Store store, call.open_store(store::Store::IfAbsent::kCreate));
   std::vector<service::Imported> files;
   std::vector<std::string> refusals;
@@ -85,9 +99,21 @@ Status run(Invocation& call) {
   if (const Status status = service::join_waiting_series(store); !status.ok()) {
     call.console.warn(status.error().within("some series have not joined their jobs").message);
   }
+  std::set<std::string_view> engines;
+  std::ranges::transform(files, std::inserter(engines, engines.end()), engine_of);
+  const bool only_tasks = engines.erase("") == 0 && !engines.empty();
+  for (const std::string_view engine : engines) {
+    if (const auto counted = service::counts_tasks(store, {});
+        counted.ok() && !*counted && !call.json()) {
+      call.console.note(
+          fmt::format("The scheduler's jobs may be the same work, so a report has these tasks only "
+                      "with --cluster {}",
+                      engine));
+    }
+  }
   if (const auto due = service::learn_from_new_jobs(store); !due.ok()) {
     call.console.warn(due.error().within("the model has not learned from these jobs").message);
-  } else if (*due && !call.json()) {
+  } else if (*due && !only_tasks && !call.json()) {
     call.console.note("There is enough new history for a better model: run jobfit train");
   }
   return refusals.empty() ? Status() : Error{join(refusals, "\njobfit: ")};
@@ -96,20 +122,24 @@ Status run(Invocation& call) {
 }  // namespace
 
 Command import_command() {
-  return {.name = "import",
-          .summary = "Add history (sacct, slurmrestd, jobs CSV or SWF), series and profiles",
-          .operands = Command::Operands::kAtLeastOne,
-          .operand_name = "FILE",
-          .flags =
-              file_flags() +
-              std::vector<Flag>{kTimezoneFlag,
-                                {"user", "NAME", "The owner of jobs whose record names none"},
-                                {"cluster", "NAME", "The cluster of jobs whose record names none"}},
-          .examples =
-              "  jobfit import sacct.txt older.json.gz\n"
-              "  jobfit import sacct.txt /var/spool/jobfit-agent/*.spool\n"
-              "  sacct -a -D -P -S now-30days -o ALL | jobfit import -",
-          .run = run};
+  return {
+      .name = "import",
+      .summary = "Add history (sacct, slurmrestd, CSV, SWF, workflows), series and profiles",
+      .operands = Command::Operands::kAtLeastOne,
+      .operand_name = "FILE",
+      .flags = file_flags() +
+               std::vector<Flag>{kTimezoneFlag,
+                                 {"user", "NAME", "The owner of jobs whose record names none"},
+                                 {"cluster", "NAME", "The cluster of jobs whose record names none"},
+                                 {"rule", "NAME",
+                                  "The rule of Snakemake benchmarks, or where it stands in their "
+                                  "paths: '{rule}.{sample}.tsv'"}},
+      .examples =
+          "  jobfit import sacct.txt older.json.gz\n"
+          "  jobfit import sacct.txt /var/spool/jobfit-agent/*.spool\n"
+          "  jobfit import pipeline_info/execution_trace_*.txt benchmarks/*/*.tsv\n"
+          "  sacct -a -D -P -S now-30days -o ALL | jobfit import -",
+      .run = run};
 }
 
 }  // namespace jobfit::cli

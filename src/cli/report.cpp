@@ -76,7 +76,7 @@ std::string fixes_text(const Json& report, const Style& style) {
     const std::string stem = text_at(fix, "name");
     text +=
         fmt::format("{:>2}. {}{}: {} unused or lost ({})\n", ++rank,
-                    text_cell(text_at(fix, "user")), stem.empty() ? "" : ", " + shorten(stem, 40),
+                    text_cell(text_at(fix, "user")), stem.empty() ? "" : ", " + text_cell(stem, 40),
                     priced(report, figure_at(fix, "cost", "avoidable")), join(facts, ", "));
     if (const auto flags = service::texts_at(fix, "sbatch_flags"); !flags.empty()) {
       const Figure saving = number_at(fix, "saving");

@@ -51,6 +51,14 @@ std::string wrap_text(std::string_view words, std::string_view indent) {
 }
 
 std::string text_cell(std::string_view text, size_t width) {
+  // The processes of a pipeline differ at the end of their names: PIPELINE:WORKFLOW:PROCESS.
+  const auto in_path = [](char c) {
+    return is_letter(c) || is_digit(c) || c == '_' || c == ':' || c == '#';
+  };
+  if (text.size() > width && width > 3 && text.find(':') != std::string_view::npos &&
+      std::ranges::all_of(text, in_path)) {
+    return fmt::format("...{}", text.substr(text.size() - (width - 3)));
+  }
   return text.empty() ? "-" : shorten(text, width);
 }
 

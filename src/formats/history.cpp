@@ -6,6 +6,7 @@
 #include "formats/limits.h"
 #include "formats/reading.h"
 #include "formats/slurm_json.h"
+#include "formats/snakemake.h"
 #include "formats/swf.h"
 #include "formats/table.h"
 
@@ -24,7 +25,8 @@ Error unrecognised(const Reading& reading, std::string_view first_line) {
                 count_of(std::ssize(columns), "field"), quote(first_line));
   }
   return fail(
-      "found no sacct header, Slurm JSON, jobs CSV or SWF; the first line is {}. For sacct "
+      "found no sacct header, Slurm JSON, jobs CSV, SWF, Nextflow trace or Snakemake benchmark; "
+      "the first line is {}. For sacct "
       "output with no header, name the columns with --columns. To make a new dump:\n  {}",
       quote(first_line), sacct_command());
 }
@@ -37,7 +39,8 @@ Status read_any(Reading& reading) {
   for (; lines.number() <= kMaxPreambleLines + 1; lines.skip()) {
     TRY_ASSIGN(const std::string_view ahead, lines.peek_bytes(4 * kKiB));
     if (starts_json(ahead.substr(0, 4 * kKiB))) {
-      return read_slurm_json(reading);
+      return is_snakemake_json(ahead.substr(0, 4 * kKiB)) ? read_snakemake_json(reading)
+                                                          : read_slurm_json(reading);
     }
     TRY_ASSIGN(auto layout, peek_header(reading));
     TRY_ASSIGN(const auto line, lines.peek());
@@ -97,7 +100,8 @@ Error no_jobs(const ReadSummary& summary) {
   if (summary.array_ranges > 0) {
     return fail("holds no jobs: its only rows are ranges of array elements that never started");
   }
-  if (summary.format == Format::kJobsCsv) {
+  if (summary.format == Format::kJobsCsv || summary.format == Format::kNextflowTrace ||
+      summary.format == Format::kSnakemakeBenchmark) {
     return fail("holds no jobs: it has a header and no rows");
   }
   return fail(
@@ -108,8 +112,9 @@ Error no_jobs(const ReadSummary& summary) {
 }  // namespace
 
 std::string_view name_of(Format format) {
-  constexpr std::array<std::string_view, 5> kNames = {"sacct-text", "sacct-table", "slurm-json",
-                                                      "jobs-csv", "swf"};
+  constexpr std::array<std::string_view, 7> kNames = {
+      "sacct-text", "sacct-table",    "slurm-json",         "jobs-csv",
+      "swf",        "nextflow-trace", "snakemake-benchmark"};
   return kNames.at(static_cast<size_t>(format));
 }
 

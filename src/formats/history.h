@@ -25,9 +25,22 @@ struct ReadOptions {
   std::string cluster;
   /// One bad row refuses the file.
   bool strict = false;
+  /// For a Snakemake benchmark, which tells neither its rule nor its date: what the user says of
+  /// the rule (see formats/snakemake_rule.h), the file's whole path, and when it was written.
+  std::string rule;
+  std::string path;
+  std::optional<Time> modified;
 };
 
-enum class Format { kSacctText, kSacctTable, kSlurmJson, kJobsCsv, kSwf };
+enum class Format {
+  kSacctText,
+  kSacctTable,
+  kSlurmJson,
+  kJobsCsv,
+  kSwf,
+  kNextflowTrace,
+  kSnakemakeBenchmark
+};
 std::string_view name_of(Format format);
 
 struct BadRow {

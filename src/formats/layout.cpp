@@ -5,8 +5,10 @@
 #include "base/text.h"
 #include "formats/jobs_csv.h"
 #include "formats/limits.h"
+#include "formats/nextflow.h"
 #include "formats/sacct_columns.h"
 #include "formats/sacct_text.h"
+#include "formats/snakemake.h"
 #include "formats/split.h"
 
 namespace jobfit::formats {
@@ -53,6 +55,15 @@ size_t choose_format(Layout& layout) {
       layout.keys, [](const auto& key) { return find_sacct_column(key) != nullptr; });
   const auto csv = std::ranges::count_if(layout.keys, is_jobs_csv_column);
   const bool sacct_id = has("jobid") || has("jobidraw");
+  if (is_snakemake_header(layout.keys)) {
+    layout.format = Format::kSnakemakeBenchmark;
+    return 1 + std::ranges::count_if(layout.keys, [](const auto& key) { return !key.empty(); });
+  }
+  if (const auto trace = std::ranges::count_if(layout.keys, is_nextflow_column);
+      !sacct_id && !has("id") && trace > std::max(sacct, csv)) {
+    layout.format = Format::kNextflowTrace;
+    return trace;
+  }
   if (!sacct_id && layout.widths.empty() && (has("id") || csv > sacct)) {
     layout.format = Format::kJobsCsv;
     layout.quoting = true;
@@ -63,10 +74,22 @@ size_t choose_format(Layout& layout) {
   return sacct + (sacct_id ? 1 : 0);
 }
 
+std::unique_ptr<Dialect> dialect_of(const Layout& layout) {
+  switch (layout.format) {
+    case Format::kJobsCsv:
+      return jobs_csv_dialect(layout.keys);
+    case Format::kNextflowTrace:
+      return nextflow_dialect(layout.keys);
+    case Format::kSnakemakeBenchmark:
+      return snakemake_dialect(layout.keys);
+    default:
+      return sacct_dialect(layout.keys);
+  }
+}
+
 std::optional<Layout> with_dialect(std::optional<Layout> layout) {
   if (layout) {
-    layout->dialect = layout->format == Format::kJobsCsv ? jobs_csv_dialect(layout->keys)
-                                                         : sacct_dialect(layout->keys);
+    layout->dialect = dialect_of(*layout);
   }
   return layout;
 }

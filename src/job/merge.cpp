@@ -1,4 +1,5 @@
 #include "job/merge.h"
+#include "job/task.h"
 
 #include <algorithm>
 #include <utility>
@@ -62,6 +63,10 @@ bool same_attempt(const Job& a, const Job& b) {
                             is_cut_from(b.cluster, a.cluster);
   if (!same_job || !same_cluster || !agree(a.submit, b.submit)) {
     return false;
+  }
+  // The date of a benchmark is that of its file, which a copy changes.
+  if (a.cluster == kSnakemake) {
+    return true;
   }
   // A job that is requeued within a second of its submission keeps its submit time.
   const bool requeued = (a.state == State::kRequeued) != (b.state == State::kRequeued);

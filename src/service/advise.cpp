@@ -4,6 +4,7 @@
 
 #include "base/calendar.h"
 #include "base/text.h"
+#include "job/task.h"
 #include "predict/explain.h"
 #include "script/gpu_options.h"
 #include "script/names.h"
@@ -11,6 +12,7 @@
 #include "service/neighbours.h"
 #include "service/options.h"
 #include "service/site.h"
+#include "service/tasks.h"
 #include "store/texts.h"
 #include "store/traffic.h"
 
@@ -198,6 +200,9 @@ Result<JobAdvice> Adviser::advise(script::Submission submission) {
 }
 
 Result<JobAdvice> Adviser::advise_again(const Job& job, int64_t row) {
+  if (is_engine(job.cluster)) {
+    return advise_task(store_, job, settings_.risk);
+  }
   TRY_ASSIGN(script::Submission submission, stored_submission(store_, job, row));
   return advise(std::move(submission));
 }

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "formats/csv.h"
+#include "job/task.h"
+#include "service/tasks.h"
 
 namespace jobfit::service {
 namespace {
@@ -35,7 +37,11 @@ Result<Backtest> backtest(store::Store& store, const JobFilter& filter, double r
                           const Progress& progress) {
   Backtest result{.risk = risk};
   std::vector<predict::Run> runs;
+  TRY_ASSIGN(const bool tasks_too, counts_tasks(store, filter));
   TRY(store.read(filter, [&](store::StoredJob&& stored) {
+    if (!tasks_too && is_engine(stored.job.cluster)) {
+      return Status();
+    }
     if (auto run = predict::dated_run_of(stored.job)) {
       runs.push_back(*std::move(run));
     } else {

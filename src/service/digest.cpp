@@ -11,6 +11,7 @@
 #include "service/findings.h"
 #include "service/gpus.h"
 #include "service/parameters.h"
+#include "service/tasks.h"
 #include "store/told.h"
 
 namespace jobfit::service {
@@ -48,9 +49,9 @@ Result<insight::DigestSampler> draw_sample(const Call& call, const JobFilter& fi
   insight::DigestSampler sampler(call.settings.prices,
                                  insight::thresholds_with(call.settings.thresholds).least_run_s);
   TRY_ASSIGN(const auto snapshot, call.store.snapshot());
-  TRY(call.store.scan(filter, [&](const JobSummary& job) { sampler.count(job); }));
+  TRY(scan_counted(call.store, filter, [&](const JobSummary& job) { sampler.count(job); }));
   sampler.choose(kMostKinds);
-  TRY(call.store.scan(filter, [&](const JobSummary& job) { sampler.draw(job); }));
+  TRY(scan_counted(call.store, filter, [&](const JobSummary& job) { sampler.draw(job); }));
   return sampler;
 }
 

@@ -1,5 +1,8 @@
 #include "service/import.h"
 
+#include <sys/stat.h>
+
+#include <filesystem>
 #include <future>
 
 #include "base/channel.h"
@@ -60,6 +63,17 @@ struct Closer {
   ~Closer() { channel.close(); }
 };
 
+formats::ReadOptions with_file_facts(formats::ReadOptions options, const std::string& path) {
+  if (struct stat file{}; path != "-" && stat(path.c_str(), &file) == 0) {
+    std::error_code error;
+    options.path = std::filesystem::absolute(path, error).lexically_normal();
+    if (file.st_mtime > 0 && file.st_mtime < kMaxSeconds) {
+      options.modified = Time(Seconds(file.st_mtime));
+    }
+  }
+  return options;
+}
+
 Result<formats::ReadSummary> transfer(store::Store& store, const std::string& path,
                                       const formats::ReadOptions& options, const Progress& progress,
                                       store::WriteCounts& written) {
@@ -84,7 +98,7 @@ Result<formats::ReadSummary> transfer(store::Store& store, const std::string& pa
 Imported import_file(store::Store& store, const std::string& path,
                      const formats::ReadOptions& options, const Progress& progress) {
   Imported imported{.file = path};
-  imported.read = transfer(store, path, options, progress, imported.written);
+  imported.read = transfer(store, path, with_file_facts(options, path), progress, imported.written);
   return imported;
 }
 

@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "base/file.h"
+#include "job/task.h"
 #include "service/advise.h"
 #include "service/site.h"
+#include "service/tasks.h"
 
 namespace jobfit::service {
 namespace {
@@ -78,7 +80,7 @@ Result<Report> report(store::Store& store, const ReportQuery& query, const Setti
   // Stored limits that cannot be read cost only the site's sizes. An adviser tells of a bad file.
   const auto site = load_site(store, settings, current_user());
   insight::GpuSplit split(site.ok() ? *site : std::nullopt);
-  TRY(store.scan(query.filter, [&](const JobSummary& job) {
+  TRY(scan_counted(store, query.filter, [&](const JobSummary& job) {
     counter.add(job);
     split.add(job);
   }));
@@ -100,6 +102,10 @@ Result<Report> report(store::Store& store, const ReportQuery& query, const Setti
     result.fixes.push_back({kind, latest.id, advice.sbatch_flags(),
                             saving_of(kind.tally, advice, settings.prices),
                             notes_for(kind.tally, advice, settings.prices)});
+    if (is_engine(latest.cluster)) {
+      result.fixes.back().notes.push_back(
+          fmt::format("jobfit emit {} writes the workflow's settings", latest.cluster));
+    }
   }
   return result;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/calendar.h"
+#include "job/task.h"
 #include "predict/advice.h"
 #include "service/neighbours.h"
 
@@ -16,7 +17,11 @@ constexpr int64_t kMostLessons = 2000;
 
 Result<std::vector<predict::Run>> latest_runs(store::Store& store, size_t most) {
   std::vector<std::pair<std::optional<Time>, int64_t>> order;
-  TRY(store.scan({}, [&](const JobSummary& job) { order.emplace_back(job.date, job.row); }));
+  TRY(store.scan({}, [&](const JobSummary& job) {
+    if (!is_engine(job.cluster)) {
+      order.emplace_back(job.date, job.row);
+    }
+  }));
   std::ranges::sort(order);
   std::vector<predict::Run> runs;
   for (const auto& [date, row] : std::span(order).last(std::min(order.size(), most))) {
@@ -93,7 +98,9 @@ Result<bool> learn_from_new_jobs(store::Store& store) {
   std::vector<predict::Run> ended;
   TRY(store.ended_after(current.stored->learned_until, kMostLessons,
                         [&](store::StoredJob&& stored) {
-                          ended.push_back(predict::run_of(stored.job));
+                          if (!is_engine(stored.job.cluster)) {
+                            ended.push_back(predict::run_of(stored.job));
+                          }
                           return Status();
                         }));
   predict::Model& model = *current.model;

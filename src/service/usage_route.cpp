@@ -3,6 +3,7 @@
 #include "insight/usage.h"
 #include "service/json.h"
 #include "service/parameters.h"
+#include "service/tasks.h"
 #include "service/views.h"
 
 namespace jobfit::service {
@@ -27,7 +28,7 @@ struct Extent {
 
 Result<Extent> extent_of(store::Store& store, const JobFilter& filter, Span limits) {
   Extent extent;
-  TRY(store.scan(filter, [&](const JobSummary& job) {
+  TRY(scan_counted(store, filter, [&](const JobSummary& job) {
     const auto run = insight::run_span(job);
     if (!run) {
       extent.undated += job.elapsed > Seconds() ? 1 : 0;
@@ -76,7 +77,8 @@ Result<net::Response> usage_route(const Call& call) {
       any ? insight::Periods::over(span.from, span.until, points, call.settings.timezone)
           : insight::Periods();
   UsageCounter counter(span, periods);
-  TRY(any ? call.store.scan(filter, [&](const JobSummary& job) { counter.add(job); }) : Status());
+  TRY(any ? scan_counted(call.store, filter, [&](const JobSummary& job) { counter.add(job); })
+          : Status());
 
   const auto if_any = [&](auto value) { return any ? figure(amount(value)) : Json(); };
   Json document = {{"version", kJsonVersion},     {"from", if_any(span.from)},

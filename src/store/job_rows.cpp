@@ -3,6 +3,7 @@
 #include <type_traits>
 
 #include "base/text.h"
+#include "job/task.h"
 #include "job/traits.h"
 #include "store/schema.h"
 #include "store/values.h"
@@ -30,7 +31,8 @@ const std::string& field_columns() {
 void append_row(const StoredJob& entry, std::vector<Value>& values) {
   const Job& job = entry.job;
   values.emplace_back(entry.row);
-  for (const uint64_t key : circle_keys(as_submitted(job))) {
+  for (const uint64_t key :
+       is_engine(job.cluster) ? task_keys(job) : circle_keys(as_submitted(job))) {
     values.emplace_back(static_cast<int64_t>(key));
   }
   values.push_back(is_active(job.state) ? Value() : stored(job.end.value_or(Time())));

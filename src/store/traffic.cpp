@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "job/kind.h"
+#include "job/task.h"
 #include "store/values.h"
 
 namespace jobfit::store {
@@ -23,10 +23,11 @@ Result<Traffic> recent_traffic(Database& database, const std::string& user, Time
   };
   // The jobs of an array or a burst count once, by the first to start.
   TRY(each(R"(SELECT "partition", qos, min(start - submit) FROM
-                (SELECT "partition", qos, user_key, submit, start FROM jobs ORDER BY seq DESC
-                 LIMIT 1000) AS latest
+                (SELECT "partition", qos, user_key, submit, start FROM jobs
+                 WHERE coalesce(cluster, '') NOT IN (?, ?) ORDER BY seq DESC LIMIT 1000) AS latest
               WHERE start >= submit GROUP BY "partition", qos, user_key, submit)",
-           {}, [](Lane& lane, int64_t wait) { lane.waits.emplace_back(wait); }));
+           {kNextflow, kSnakemake},
+           [](Lane& lane, int64_t wait) { lane.waits.emplace_back(wait); }));
   const auto key = static_cast<int64_t>(circle_keys({.user = user}).front());
   // An old dump's running jobs have ended since.
   TRY(each(R"(SELECT "partition", qos, count(*) FROM jobs WHERE user_key = ? AND ended IS NULL

@@ -54,7 +54,7 @@ void check_history(std::string_view text, const formats::ReadOptions& options) {
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const std::string_view text(reinterpret_cast<const char*>(data), size);
-  formats::ReadOptions options;
+  formats::ReadOptions options{.path = "/benchmarks/rule/sample.tsv"};
   if (size % 8 == 0) {
     options.columns = {"JobID", "JobName", "State", "Elapsed", "MaxRSS"};
   }
