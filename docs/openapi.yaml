@@ -39,6 +39,9 @@ x-parameters:
   - &risk {name: risk, in: query, schema: *real, description: "From 0.0001 to 0.5"}
   - &limit {name: limit, in: query, schema: *int, description: "Entries of a page, at most 10,000; 0 is that many"}
   - &after {name: after, in: query, schema: *int, description: "Only what came after this cursor or number"}
+  - &queue {name: queue, in: query, schema: *text, description: "The partition that an engine's jobs go to"}
+  - &qos {name: qos, in: query, schema: *text, description: "Their QoS"}
+  - &slurm_account {name: slurm_account, in: query, schema: *text, description: "Their account"}
   - &profile {name: profile, in: query, schema: *text, description: "A profile's id (default the first)"}
 x-refusal: &refusal
   description: |
@@ -323,6 +326,41 @@ paths:
       parameters: [*id]
       responses:
         '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Done'}}}}
+        default: *refusal
+  /api/v1/engines/nextflow:
+    get:
+      summary: "A Nextflow config from one user's tasks, by default the caller's. docs/engines.md has the keys of this and the next two."
+      x-roles: [user, coordinator, admin]
+      parameters: [
+        *cluster, *user, *account, *partition, *name, *search, *state, *since, *until, *risk,
+        *queue, *qos, *slurm_account]
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/WorkflowSettings'}}}}
+        default: *refusal
+  /api/v1/engines/snakemake:
+    get:
+      summary: "A Snakemake profile"
+      x-roles: [user, coordinator, admin]
+      parameters: [
+        *cluster, *user, *account, *partition, *name, *search, *state, *since, *until, *risk,
+        *queue, *qos, *slurm_account,
+        {name: grow, in: query, schema: *flag, description: "Retries with more, for Snakemake 8 and later"}]
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/WorkflowSettings'}}}}
+        default: *refusal
+  /api/v1/engines/dask:
+    get:
+      summary: "The settings of a dask-jobqueue SLURMCluster"
+      x-roles: [user, coordinator, admin]
+      parameters: [
+        *cluster, *user, *account, *partition, *name, *search, *state, *since, *until, *risk,
+        *queue, *qos, *slurm_account,
+        {name: cores, in: query, schema: *int}, {name: processes, in: query, schema: *int},
+        {name: memory, in: query, schema: *text, description: "As for sbatch's --mem"},
+        {name: walltime, in: query, schema: *text, description: "As for sbatch's --time"},
+        {name: gpus, in: query, schema: *text, description: "N or TYPE:N"}, {name: max_jobs, in: query, schema: *int}]
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/DaskSettings'}}}}
         default: *refusal
   /api/v1/site:
     get:
@@ -895,6 +933,25 @@ components:
         qos: *texts, fair_share: *real_or_null, usage: *real_or_null, max_time_s: *int_or_null, max_jobs: *int_or_null,
         max_submitted_jobs: *int_or_null, max_per_job: *amounts, min_per_job: *amounts, max_per_node: *amounts,
         max_minutes_per_job: *amounts, max_per_user: *amounts, max_per_account: *amounts, max_in_all: *amounts}
+    WorkflowSettings:
+      type: object
+      properties: {
+        version: *int, engine: *text, target_risk: *real, warnings: *texts, text: *text,
+        processes: {type: array, items: {$ref: '#/components/schemas/ProcessSettings'}}}
+    ProcessSettings:
+      type: object
+      properties: {
+        name: *text, tasks: *int, sized: *flag, evidence: *texts, warnings: *texts,
+        memory: {type: object, properties: {requested_bytes: *int_or_null, attempts_bytes: {type: array, items: *int}}},
+        time: {type: object, properties: {requested_s: *int_or_null, attempts_s: {type: array, items: *int}}},
+        cpus: {type: object, properties: {requested: *int_or_null, attempts: {type: array, items: *int}}}}
+    DaskSettings:
+      type: object
+      properties: {
+        version: *int, engine: *text, target_risk: *real, memory_bytes: *int, walltime_s: *int,
+        settings: {type: object, description: "Arguments of SLURMCluster"},
+        adapt: {type: object, properties: {minimum_jobs: *int, maximum_jobs: *int}},
+        evidence: *texts, warnings: *texts, text: *text}
     Site:
       type: object
       properties: {

@@ -21,6 +21,7 @@ constexpr std::array kCommands = {
     profile_command,   //
     why_command,       //
     split_command,     //
+    emit_command,      //
     digest_command,    //
     site_command,      //
     gpus_command,      //

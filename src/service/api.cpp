@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "service/causes.h"
 #include "service/digest.h"
+#include "service/emit.h"
 #include "service/events.h"
 #include "service/findings.h"
 #include "service/gpus.h"
@@ -58,6 +59,13 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"POST", "/api/v1/digest/claims", "admin", "", kWrite, claim_route},
     {"DELETE", "/api/v1/digest/claims/{id}", "admin", "", kWrite, release_route},
     {"POST", "/api/v1/advice", kPeople, "user risk details", kQuick, advice_route},
+    {"GET", "/api/v1/engines/nextflow", kPeople, "FILTER risk queue qos slurm_account", kHeavy,
+     nextflow_route},
+    {"GET", "/api/v1/engines/snakemake", kPeople, "FILTER risk queue qos slurm_account grow",
+     kHeavy, snakemake_route},
+    {"GET", "/api/v1/engines/dask", kPeople,
+     "FILTER risk queue qos slurm_account cores processes memory walltime gpus max_jobs", kHeavy,
+     dask_route},
     {"PUT", "/api/v1/submissions/{id}", kPeople, "", kWrite, put_submission_route},
     {"DELETE", "/api/v1/submissions/{id}", kPeople, "", kWrite, delete_submission_route},
     {"GET", "/api/v1/site", "user coordinator admin feed", "user format", kQuick, site_route},

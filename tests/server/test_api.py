@@ -123,6 +123,19 @@ class Commands(ServerTest):
                     self.assertEqual(self.remote("admin", *words), self.local(*words, JOBFIT_SITE=SITE))
         self.assertIn("bwa", self.remote("user", "show", "1"))
 
+    def test_emit_goes_by_the_tasks_that_the_caller_may_see(self):
+        self.local("import", "--user", "alice", "--rule", "sort", "-",
+                   input="s\th:m:s\tmax_rss\n" + "60.5\t0:01:00\t900\n" * 3)
+        self.local("import", "--user", "bob", str(contract.SOURCE / "tests/fixtures/nextflow-raw.csv"))
+        self.serve(JOBFIT_SITE=SITE)
+        for line in ["snakemake --grow --risk 0.1", "dask --cores 4 --max-jobs 3 --qos cpu-long"]:
+            self.assertEqual(self.remote("user", "emit", *line.split()),
+                             self.local("emit", *line.split(), "--user", "alice", JOBFIT_SITE=SITE))
+        for role, count in [("user", 0), ("coordinator", 0), ("admin", 1)]:
+            document = self.call(role, "/api/v1/engines/nextflow?user=bob").json
+            contract.validate(document, "WorkflowSettings")
+            self.assertEqual(len(document["processes"]), count, role)
+
     def test_why_records_a_cause_for_the_owner_alone(self):
         self.serve()
         log = str(contract.SOURCE / "tests/fixtures/cascade.log")
