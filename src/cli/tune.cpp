@@ -120,6 +120,10 @@ Status run_jobs(Invocation& call, const Wish& wish, OpenCampaign& open) {
   }
   std::error_code error;
   const std::string program = std::filesystem::read_symlink("/proc/self/exe", error);
+  if (call.arguments.has("db")) {
+    // For the `jobfit run` of each job.
+    setenv("JOBFIT_DB", call.settings.db.c_str(), 1);
+  }
   Narrator narrator(open.campaign, call.console, wish.deadline);
   TRY(drive(open.campaign, *open.journal, *open.backend,
             {.pilots_only = wish.step == Step::kPilot,
