@@ -34,6 +34,8 @@ constexpr std::array<Scale, 2> kScales = {
 constexpr double kBeyondLimit = 1.25;
 /// In a shorter run, the start of the programs hides how many CPUs they can use.
 constexpr double kShortestForCpus = 5;
+/// The memory of other nodes than the first is accounting's, which samples every 30 s by default.
+constexpr double kShortestSampled = 120;
 
 size_t place_of(Resource resource) {
   return static_cast<size_t>(resource);
@@ -127,7 +129,10 @@ void Sizer::count_gpus(const std::vector<Run>& runs) {
 }
 
 void Sizer::fit(const std::vector<Run>& runs, double risk) {
-  const auto seconds_of = [&](const Run& run) -> std::optional<double> {
+  const auto memory_of = [&](const Run& run) {
+return kind_->nodes == 1 || run.ending->elapsed_s >= kShortestSampled ? amount(run.ending->peak_bytes) : std::nullopt;
+};
+const auto seconds_of = [&](const Run& run) -> std::optional<double> {
     const auto& elapsed = run.ending->elapsed_s;
     const double cut = amount((*run.size)[kCpus]) / amount(counted_[kCpus]);
     if (!elapsed || cut <= 1) {
@@ -145,7 +150,7 @@ void Sizer::fit(const std::vector<Run>& runs, double risk) {
     for (const Run& run : runs) {
       const auto need = run.ending->outcome == kill ? kBeyondLimit * amount((*run.size)[resource])
                         : !run.completed()          ? std::nullopt
-                        : resource == kMemory       ? amount(run.ending->peak_bytes)
+                        : resource == kMemory       ? memory_of(run)
                                                     : seconds_of(run);
       if (need) {
         sightings.push_back({amount(run.element->input_bytes), std::max(*need, scale.floor)});
