@@ -513,6 +513,8 @@ components:
       properties: {
         id: *text, user: *text_or_null, account: *text_or_null, name: *text_or_null, partition: *text_or_null,
         state: *text_or_null, cluster: *text_or_null, raw_id: *text_or_null, qos: *text_or_null, features: *text_or_null,
+        scheduler: *text_or_null, cpu_request_millis: *int_or_null, cpu_limit_millis: *int_or_null, mem_limit_bytes: *int_or_null,
+        image: *text_or_null, owner: *text_or_null, reason: *text_or_null,
         traits: *text_or_null, failure_cause: *text_or_null, gpu_card_peak_bytes: *int_or_null, gpu_card_bytes: *int_or_null,
         gpus_used: *int_or_null, gpu_energy_j: *int_or_null, gpu_mem_grabbed: *int_or_null,
         gpu_model: *text_or_null, node_list: *text_or_null, mem_source: *text_or_null, cpu_source: *text_or_null,

@@ -23,6 +23,9 @@ jobfit_folder(store jobfit_net jobfit_formats SQLite::SQLite3)
 target_include_directories(jobfit_store SYSTEM PRIVATE ${libpq_INCLUDE_DIRS})
 target_link_libraries(jobfit_store PRIVATE ${CMAKE_DL_LIBS})
 jobfit_folder(slurm jobfit_formats)
+jobfit_folder(kube jobfit_net jobfit_script nlohmann_json::nlohmann_json)
+target_include_directories(jobfit_kube SYSTEM PRIVATE ${YAML_CPP_HEADERS})
+target_link_libraries(jobfit_kube PRIVATE ${YAML_CPP_LIBRARY})
 jobfit_folder(pyprof jobfit_base)
 jobfit_folder(predict jobfit_job nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 # XGBoost is loaded only for training, by the name that linking would have recorded.
@@ -35,7 +38,7 @@ set_source_files_properties(predict/boost.cpp PROPERTIES COMPILE_DEFINITIONS JOB
 jobfit_folder(policy jobfit_job)
 jobfit_folder(insight jobfit_job)
 jobfit_folder(service jobfit_formats jobfit_insight jobfit_policy jobfit_predict jobfit_script jobfit_slurm
-              jobfit_gpu jobfit_host jobfit_net jobfit_pyprof jobfit_store tomlplusplus::tomlplusplus)
+              jobfit_gpu jobfit_host jobfit_kube jobfit_net jobfit_pyprof jobfit_store tomlplusplus::tomlplusplus)
 jobfit_folder(campaign jobfit_host jobfit_policy jobfit_script jobfit_slurm)
 target_include_directories(jobfit_campaign SYSTEM PRIVATE ${YAML_CPP_HEADERS})
 target_link_libraries(jobfit_campaign PRIVATE Boost::headers ${YAML_CPP_LIBRARY})

@@ -10,6 +10,20 @@
 
 namespace jobfit {
 
+/// What a pod's container has beside a Slurm job's request. See job/pod.h.
+struct Container {
+  /// In thousandths of a CPU. The request's `cpus` is the first, rounded up.
+  std::optional<int64_t> cpu_request;
+  std::optional<int64_t> cpu_limit;
+  /// It is killed beyond this. The request's `memory` is only what is set aside for it.
+  std::optional<Bytes> memory_limit;
+  std::string image;
+  /// The controller at the top: "CronJob/nightly".
+  std::string owner;
+
+  bool operator==(const Container&) const = default;
+};
+
 /// All that is known of a job when it is submitted. Empty text and nullopt mean unknown. CPUs,
 /// GPUs and memory are totals for the job; for an array, for one element.
 struct Request {
@@ -29,6 +43,9 @@ struct Request {
   std::optional<Bytes> input_size;
   /// What its script and code say of it, in the text form of job/traits.h.
   std::string traits;
+  /// "kubernetes", or empty for any other.
+  std::string scheduler;
+  Container container;
 
   bool operator==(const Request&) const = default;
 };
@@ -118,6 +135,8 @@ struct Job {
   Advised advised;
   /// What its log gave as the cause of its failure: "host_oom", "gpu_oom" and so on.
   std::string failure_cause;
+  /// Kubernetes' own word for why a container ended, or waits: "OOMKilled", "Evicted".
+  std::string reason;
 
   bool operator==(const Job&) const = default;
 };
@@ -174,6 +193,13 @@ constexpr void for_each_field(Visit&& visit, Jobs&... jobs) {
   visit("gpu_energy_j", jobs.usage.gpu_joules...);
   visit("gpu_mem_grabbed", jobs.usage.gpu_memory_grabbed...);
   visit("failure_cause", jobs.failure_cause...);
+  visit("scheduler", jobs.request.scheduler...);
+  visit("cpu_request_millis", jobs.request.container.cpu_request...);
+  visit("cpu_limit_millis", jobs.request.container.cpu_limit...);
+  visit("mem_limit_bytes", jobs.request.container.memory_limit...);
+  visit("image", jobs.request.container.image...);
+  visit("owner", jobs.request.container.owner...);
+  visit("reason", jobs.reason...);
 }
 
 /// Brings a record as read into its one canonical form, so that equal jobs compare equal.

@@ -29,6 +29,8 @@ struct JobSummary {
   /// See chargeable_cpus().
   std::optional<int64_t> cpus_chargeable;
   std::optional<int64_t> cpus;
+  /// A pod's request, which is charged in place of whole CPUs.
+  std::optional<int64_t> cpu_millis;
   std::optional<int64_t> gpus;
   std::optional<Bytes> memory;
   std::optional<Bytes> peak_memory;

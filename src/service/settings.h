@@ -44,6 +44,18 @@ struct DigestSettings {
   std::vector<std::string> admins;
 };
 
+struct KubeSettings {
+  /// The server follows Kubernetes too.
+  bool sync = false;
+  /// Empty for $KUBECONFIG, else a pod's service account, else ~/.kube/config.
+  std::string kubeconfig;
+  std::string context;
+  /// The name that its jobs are stored under.
+  std::string cluster = "kubernetes";
+  /// Empty for all.
+  std::vector<std::string> namespaces;
+};
+
 struct Settings {
   std::string db;
   std::string server;
@@ -67,6 +79,7 @@ struct Settings {
   std::map<std::string, double, std::less<>> thresholds;
   std::vector<std::string> ignored_findings;
   DigestSettings digest;
+  KubeSettings kubernetes;
   /// The text of each setting that is not at its default, by its key.
   std::map<std::string, std::string, std::less<>> given;
 };

@@ -197,6 +197,15 @@ const std::vector<Migration>& migrations() {
                computed_at BIGINT NOT NULL, jobs BIGINT NOT NULL, risk_ppb BIGINT NOT NULL,
                scores TEXT NOT NULL))",
       },
+      {
+          "ALTER TABLE jobs ADD COLUMN scheduler TEXT",
+          "ALTER TABLE jobs ADD COLUMN cpu_request_millis BIGINT",
+          "ALTER TABLE jobs ADD COLUMN cpu_limit_millis BIGINT",
+          "ALTER TABLE jobs ADD COLUMN mem_limit_bytes BIGINT",
+          "ALTER TABLE jobs ADD COLUMN image TEXT",
+          "ALTER TABLE jobs ADD COLUMN owner TEXT",
+          "ALTER TABLE jobs ADD COLUMN reason TEXT",
+      },
   };
   return kMigrations;
 }
