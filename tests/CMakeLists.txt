@@ -23,6 +23,8 @@ function(jobfit_tests folder label)
   endif()
   if(label STREQUAL slurm)
     set(properties FIXTURES_REQUIRED lab RESOURCE_LOCK lab ENVIRONMENT SLURM_LAB_DIR=${lab_folder})
+  elseif(label STREQUAL kube)
+    set(properties FIXTURES_REQUIRED kube RESOURCE_LOCK kube ENVIRONMENT K8S_LAB_DIR=${lab_folder}-kube)
   else()
     set(properties ENVIRONMENT "RC_PARAMS=seed=1 max_success=300")
   endif()
@@ -55,6 +57,7 @@ jobfit_tests(policy unit jobfit_policy)
 jobfit_tests(insight unit jobfit_insight)
 jobfit_tests(predict unit jobfit_predict)
 jobfit_tests(campaign unit jobfit_campaign)
+jobfit_tests(kube unit jobfit_kube jobfit_service)
 jobfit_tests(events unit jobfit_service)
 jobfit_tests(service unit jobfit_service)
 jobfit_tests(series unit jobfit_cli)
@@ -135,7 +138,19 @@ target_compile_definitions(slurm_test PRIVATE JOBFIT_FAKE_NVML="$<TARGET_FILE_DI
 target_compile_definitions(slurm_test PRIVATE JOBFIT_AGENT="$<TARGET_FILE:jobfit-agent>")
 target_compile_definitions(slurm_test PRIVATE JOBFIT_PROGRAM="$<TARGET_FILE:jobfit>")
 
-# The same goes for one PostgreSQL server.
+# The same goes for one Kubernetes.
+set(kube ${CMAKE_CURRENT_SOURCE_DIR}/lab/k8s-lab)
+add_test(NAME kube.up COMMAND sh -c [[! "$0" check || ("$0" down && "$0" up)]] ${kube})
+add_test(NAME kube.down COMMAND sh -c [[! "$0" check || "$0" down]] ${kube})
+set_tests_properties(kube.up PROPERTIES FIXTURES_SETUP kube)
+set_tests_properties(kube.down PROPERTIES FIXTURES_CLEANUP kube)
+set_tests_properties(kube.up kube.down PROPERTIES LABELS kube TIMEOUT 600
+                                                  ENVIRONMENT K8S_LAB_DIR=${lab_folder}-kube)
+jobfit_tests(kube_lab kube jobfit_kube)
+add_dependencies(kube_lab_test jobfit jobfit-agent)
+target_compile_definitions(kube_lab_test PRIVATE JOBFIT_PROGRAM="$<TARGET_FILE:jobfit>")
+
+# And for one PostgreSQL server.
 set(postgres ${CMAKE_CURRENT_SOURCE_DIR}/lab/postgres-lab)
 set(postgres_folder POSTGRES_LAB_DIR=${lab_folder}-postgres)
 add_test(NAME postgres.up COMMAND sh -c [[! "$0" check || ("$0" down && "$0" up)]] ${postgres})

@@ -5,8 +5,8 @@
 #include "job/job.h"
 
 // In Kubernetes, each attempt of a container is a job. Its account is its namespace, its user
-// NAMESPACE:SERVICE_ACCOUNT, its submit time the pod's creation, and its raw id the runtime's id of the
-// container, which is also in the name of its cgroup.
+// NAMESPACE:SERVICE_ACCOUNT, its submit time the pod's creation, and its raw id the runtime's id of
+// the container, which is also in the name of its cgroup.
 namespace jobfit {
 
 constexpr std::string_view kKubernetes = "kubernetes";

@@ -15,15 +15,20 @@ std::optional<std::pair<int64_t, int64_t>> powers_of(std::string_view suffix) {
   constexpr std::string_view kBinary = "KMGTPE";
   if (suffix.size() <= 1) {
     const size_t place = kDecimal.find(suffix.empty() ? ' ' : suffix.front());
-    return place == std::string_view::npos || suffix == " " ? std::nullopt : std::optional(std::pair(3 * static_cast<int64_t>(place) - 9, int64_t{0}));
+    return place == std::string_view::npos || suffix == " "
+               ? std::nullopt
+               : std::optional(std::pair(3 * static_cast<int64_t>(place) - 9, int64_t{0}));
   }
-  if (const size_t place = kBinary.find(suffix.front()); place != std::string_view::npos && suffix.substr(1) == "i") {
+  if (const size_t place = kBinary.find(suffix.front());
+      place != std::string_view::npos && suffix.substr(1) == "i") {
     return std::pair(int64_t{0}, 10 * static_cast<int64_t>(place + 1));
   }
   const bool is_exponent = to_upper(suffix.front()) == 'E';
   suffix.remove_prefix(suffix[1] == '+' ? 2 : 1);
   const auto exponent = is_exponent ? parse_integer(suffix) : std::nullopt;
-  return exponent > -1000 && exponent < 1000 ? std::optional(std::pair(exponent.value_or(0), int64_t{0})) : std::nullopt;
+  return exponent > -1000 && exponent < 1000
+             ? std::optional(std::pair(exponent.value_or(0), int64_t{0}))
+             : std::nullopt;
 }
 
 /// In units of ten to the power of minus `places`. Doubles would round 0.07 up to 71m.
