@@ -55,6 +55,7 @@ find_path(YAML_CPP_HEADERS yaml-cpp/yaml.h REQUIRED)
 
 include(cmake/cupti.cmake)
 include(cmake/web.cmake)
+include(cmake/sanitize.cmake)
 
 add_subdirectory(src)
 install(FILES packaging/slurm/cli_filter.lua DESTINATION ${CMAKE_INSTALL_DATADIR}/jobfit)

@@ -55,6 +55,10 @@ jobfit_folder(agent jobfit_formats jobfit_gpu jobfit_host jobfit_net)
 set_source_files_properties(cli/parse.cpp PROPERTIES COMPILE_DEFINITIONS
                                                      JOBFIT_VERSION="${PROJECT_VERSION}")
 
+foreach(name service server cli)
+  jobfit_build_quickly(jobfit_${name})
+endforeach()
+
 add_executable(jobfit cli/main.cpp)
 target_link_libraries(jobfit PRIVATE jobfit_cli)
 install(TARGETS jobfit)

@@ -9,6 +9,8 @@ using enum Resource;
 using Tasks = std::vector<size_t>;
 
 constexpr int64_t kSmallestWave = 10;
+/// If so many have failed and none has completed, the fault is the class's.
+constexpr int64_t kMostFailures = 10;
 /// Slurm's default MaxArraySize, and a quarter of its largest script.
 constexpr int64_t kLargestArray = 1000;
 constexpr size_t kMostCommandBytes = kMiB;
@@ -22,6 +24,7 @@ struct Census {
   Tasks again;
   int64_t pilots_out = 0;
   int64_t completed = 0;
+  int64_t failed = 0;
   int64_t queued = 0;
   int64_t running = 0;
 };
@@ -39,8 +42,12 @@ Census census_of(const Campaign& campaign, size_t kind) {
                         (!census.again.empty() && census.again.back() == task);
     census.pilots_out += is_out && campaign.is_pilot(task) ? 1 : 0;
     census.completed += standing == Standing::kCompleted ? 1 : 0;
+    census.failed += standing == Standing::kFailed ? 1 : 0;
     census.queued += standing == Standing::kQueued ? 1 : 0;
     census.running += standing == Standing::kRunning ? 1 : 0;
+  }
+  if (census.completed == 0 && census.failed >= kMostFailures) {
+    census.fresh.clear();
   }
   std::ranges::stable_sort(census.fresh, std::greater(),
                            [&](size_t task) { return campaign.inputs[task]; });
@@ -149,6 +156,7 @@ class Planner {
     Planned plan{campaign_.spec.classes[kind].name, campaign_.is_local,
                  campaign_.spec.classes[kind].nodes, first};
     plan.at = now_;
+    plan.guess = campaign_.spec.classes[kind].guess;
     std::vector<Entry> band;
     std::vector<Entry> rest;
     size_t bytes = 0;

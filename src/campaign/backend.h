@@ -32,8 +32,8 @@ class Backend {
   virtual Status release(const Batch& batch) = 0;
   /// Does what the last look calls for, and then waits for up to that long.
   virtual Status tend(Millis longest) = 0;
-  /// The user has stopped the campaign.
-  virtual void stop() = 0;
+  /// The user has stopped the campaign. True if that ends its jobs.
+  virtual bool stop() = 0;
 };
 
 std::unique_ptr<Backend> slurm_backend(const Campaign& campaign, Seconds timeout);

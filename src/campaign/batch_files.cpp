@@ -61,6 +61,11 @@ Texts sbatch_options(const Campaign& campaign, const Planned& plan, size_t batch
   return options;
 }
 
+void remove_files(const Campaign& campaign, size_t batch) {
+  std::error_code ignored;
+  std::filesystem::remove_all(folder_of(campaign, batch), ignored);
+}
+
 Status write_script(const Campaign& campaign, const Batch& batch, const std::string& program) {
   const Planned& plan = batch.plan;
   const auto number = static_cast<size_t>(batch.number);
@@ -90,7 +95,7 @@ Status write_script(const Campaign& campaign, const Batch& batch, const std::str
       setup.empty() ? "" : shell_word(setup + '\n'));
   std::error_code ignored;
   // What is there is of a campaign whose journal was removed, and must not pass for results.
-  std::filesystem::remove_all(folder_of(campaign, number), ignored);
+  remove_files(campaign, number);
   std::filesystem::create_directories(folder_of(campaign, number), ignored);
   return replace_file(script_path(campaign, number), script);
 }

@@ -16,6 +16,8 @@ Texts sbatch_options(const Campaign& campaign, const Planned& plan, size_t batch
 /// `program` is this jobfit, at a path that the nodes have too.
 Status write_script(const Campaign& campaign, const Batch& batch, const std::string& program);
 
+void remove_files(const Campaign& campaign, size_t batch);
+
 /// Nullopt if there is no summary. The outcome is as far as the job itself can tell.
 std::optional<Ended> read_summary(const Campaign& campaign, Attempt attempt);
 

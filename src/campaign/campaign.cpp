@@ -83,7 +83,7 @@ void Campaign::review() {
       }
     }
     if (standing == Standing::kReady && !measured_[task]) {
-      inputs[task] = size_of_inputs(work_folder, spec.tasks[task].inputs);
+      inputs[task] = size_of_inputs(work_folder, spec.tasks[task].inputs, unsized_inputs);
       measured_[task] = true;
     }
     standings.push_back(standing);

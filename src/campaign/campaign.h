@@ -40,6 +40,7 @@ struct Campaign {
   /// By task. An input is measured when its task is first ready.
   std::vector<Standing> standings;
   std::vector<std::optional<int64_t>> inputs;
+  std::set<std::string> unsized_inputs;
 
   /// The sizers refer to the spec, so call it only once the campaign is in its place.
   void review();
@@ -61,8 +62,10 @@ struct Campaign {
 /// The resource for lack of which an attempt was killed, if it was.
 std::optional<Resource> killer_of(const Ended& ending);
 
-/// Of files and folders, from `work_folder`. Nullopt if there are none, or one is missing.
-std::optional<int64_t> size_of_inputs(const std::string& work_folder, const Texts& inputs);
+/// Of files and folders, from `work_folder`. Those that cannot be sized go to `unsized`, and if all
+/// do it is nullopt.
+std::optional<int64_t> size_of_inputs(const std::string& work_folder, const Texts& inputs,
+                                      std::set<std::string>& unsized);
 /// In order.
 Result<Texts> files_matching(const std::string& work_folder, const std::string& pattern);
 

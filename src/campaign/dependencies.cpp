@@ -54,14 +54,23 @@ Status find_gates(std::vector<Draft>& drafts, std::vector<Places>& gates) {
     namesakes.push_back(place);
     entries[draft.entry].push_back(place);
   }
-  std::map<std::string_view, size_t> known;
+  std::map<std::pair<std::string_view, std::string_view>, size_t> known;
   for (Draft& draft : drafts) {
     for (const std::string& name : draft.after) {
-      const auto [gate, is_new] = known.emplace(name, gates.size());
+      const auto [gate, is_new] = known.emplace(
+          std::pair<std::string_view, std::string_view>(draft.entry, name), gates.size());
       if (is_new) {
         TRY_ASSIGN(
             gates.emplace_back(),
             tasks_named(name, tasks, entries).within(fmt::format("line {}", draft.after_line)));
+        // A pattern does not mean the entry's own jobs.
+        if (!tasks.contains(name) && !entries.contains(name)) {
+          std::erase_if(gates.back(),
+                        [&](size_t other) { return drafts[other].entry == draft.entry; });
+        }
+        TRY(gates.back().empty()
+                ? fail_at(draft.after_line, "{} matches only this entry's own jobs", quote(name))
+                : Status());
       }
       draft.task.after.push_back(gate->second);
     }

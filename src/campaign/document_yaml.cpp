@@ -29,6 +29,13 @@ Result<Node> node_of(const YAML::Node& source, int depth, int64_t& room) {
       member.line = pair.first.Mark().line + 1;
       node.items.push_back(std::move(member));
     }
+    if (const Node* merge = node.find("<<");
+        merge != nullptr && merge->kind == Node::Kind::kTable) {
+      std::vector<Node> inherited = merge->items;
+      std::erase_if(node.items, [](const Node& each) { return each.key == "<<"; });
+      std::erase_if(inherited, [&](const Node& each) { return node.find(each.key) != nullptr; });
+      node.items.insert(node.items.end(), inherited.begin(), inherited.end());
+    }
   }
   return node;
 }

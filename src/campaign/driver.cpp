@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/calendar.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "campaign/agenda.h"
 #include "campaign/batch_files.h"
@@ -11,6 +12,7 @@ namespace jobfit::campaign {
 namespace {
 
 constexpr Millis kShortestPause = Seconds(1);
+constexpr Seconds kPauseAfterRefusal(20);
 
 class Driver {
  public:
@@ -35,15 +37,19 @@ class Driver {
           return {};
         }
       } else {
-        wait_out(sight.error());
+        wait_out(sight.error().within("to be tried again"));
       }
       // Short jobs are followed closely, and long ones leave the controller alone.
       pause = std::clamp(is_lively_ ? pause / 2 : pause * 5 / 4, kShortestPause,
                          std::max(how_.longest_pause, kShortestPause));
       TRY(*how_.stopped == 0 ? backend_.tend(pause) : Status());
     }
-    backend_.stop();
-    return {};
+    if (!backend_.stop()) {
+      return {};
+    }
+    TRY_ASSIGN(const Sight last, backend_.look());
+    campaign_.running = last.running;
+    return record(events_in(last, progress_));
   }
 
  private:
@@ -63,9 +69,15 @@ class Driver {
   /// False if nothing is left to wait for.
   Result<bool> take_turn(const Sight& sight) {
     TRY(record(events_in(sight, progress_)));
+    cancelled_ += std::ranges::count(sight.ended, Outcome::kCancelled, &Ended::outcome);
+    if (std::ranges::any_of(sight.held,
+                            [&](int64_t batch) { return progress_.batches[batch].is_released; })) {
+      wait_out(fail("some jobs have been held, and wait for scontrol release"));
+    }
     for (const Batch& batch : progress_.batches) {
       if (batch.is_open() && batch.id.empty()) {
         TRY(record({Withdrawn{batch.number}}));
+        remove_files(campaign_, batch.number);
       } else if (batch.is_open() && !batch.is_released) {
         TRY(sight.held.contains(batch.number) ? release(batch) : record({Released{batch.number}}));
       }
@@ -74,10 +86,16 @@ class Driver {
     campaign_.review();
     const std::vector<Changed> changes = class_changes(campaign_, current_time());
     TRY(record({changes.begin(), changes.end()}));
+    if (cancelled_ > 1) {
+      wait_out(fail("jobs have been cancelled, so this run submits no more"));
+      return !progress_.open_attempts().empty();
+    }
     const Agenda agenda =
         next_agenda(campaign_, {how_.pilots_only, sight.queued, most_}, current_time());
     for (const Planned& plan : agenda.batches) {
-      TRY_ASSIGN(const bool went, *how_.stopped == 0 ? submit(plan) : Result<bool>(false));
+      TRY_ASSIGN(const bool went, *how_.stopped == 0 && Deadline::clock::now() >= next_submission_
+                                      ? submit(plan)
+                                      : Result<bool>(false));
       if (!went) {
         return true;
       }
@@ -101,8 +119,8 @@ class Driver {
     if (!id.ok()) {
       // It may be a limit that the site does not show.
       most_ = std::max<int64_t>(std::ssize(plan.elements) / 2, 1);
-      is_lively_ = false;
-      wait_out(id.error());
+      next_submission_ = deadline_in(kPauseAfterRefusal);
+      wait_out(id.error().within("to be tried again"));
       return false;
     }
     TRY(record({Submitted{batch.number, *id}}));
@@ -112,7 +130,7 @@ class Driver {
 
   Status release(const Batch& batch) {
     if (const Status status = backend_.release(batch); !status.ok()) {
-      wait_out(status.error());
+      wait_out(status.error().within("to be tried again"));
       return {};
     }
     return record({Released{batch.number}});
@@ -126,6 +144,8 @@ class Driver {
   /// Something has happened in this turn.
   bool is_lively_ = false;
   int64_t most_ = kMaxCount;
+  int64_t cancelled_ = 0;
+  Deadline next_submission_;
   std::string last_fault_;
 };
 

@@ -19,6 +19,14 @@ enum class Outcome : uint8_t {
 constexpr std::array<std::string_view, 6> kOutcomeNames = {
     "completed", "out_of_memory", "timeout", "failed", "cancelled", "interrupted"};
 
+/// Where the campaign's folder is, which its jobs write to, and the name of its spec's file.
+struct Placed {
+  std::string folder;
+  std::string spec;
+
+  bool operator==(const Placed&) const = default;
+};
+
 /// A pattern's files are kept, so that what the jobs write does not become more jobs.
 struct Globbed {
   std::string pattern;
@@ -60,6 +68,8 @@ struct Planned {
   /// They count once it is submitted.
   std::vector<Changed> changes;
   Time at;
+  /// The class's at the time, against which savings count.
+  Size guess;
 };
 
 /// It is in the queue, held. On one machine, its id is the machine's name.
@@ -90,13 +100,18 @@ struct Ended {
   std::string note;
 };
 
-/// A job that had failed is to be tried anew.
+/// A job that had ended is to be run anew.
 struct Reopened {
   std::string job;
 };
 
-using Event =
-    std::variant<Globbed, Changed, Fixed, Planned, Submitted, Released, Withdrawn, Ended, Reopened>;
+/// A job that has run is no longer in the spec, as the user has confirmed.
+struct Forgotten {
+  std::string job;
+};
+
+using Event = std::variant<Globbed, Changed, Fixed, Planned, Submitted, Released, Withdrawn, Ended,
+                           Reopened, Placed, Forgotten>;
 using Events = std::vector<Event>;
 
 }  // namespace jobfit::campaign

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "base/text.h"
 #include "campaign/fields.h"
@@ -20,6 +21,19 @@ Error too_many(int64_t line) {
 
 Result<Texts> values_of(const Node& params, const Node& param) {
   Texts values;
+  if (const size_t dots = param.text.find(".."); dots != std::string::npos &&
+                                                 all_digits(param.text.substr(0, dots)) &&
+                                                 all_digits(param.text.substr(dots + 2))) {
+    const auto end = [&](const char* key, std::string text) {
+      return Node{Node::Kind::kScalar, param.line, key, std::move(text)};
+    };
+    return values_of(params, {Node::Kind::kTable,
+                              param.line,
+                              param.key,
+                              "",
+                              {end("from", param.text.substr(0, dots)),
+                               end("to", param.text.substr(dots + 2))}});
+  }
   if (param.kind != Node::Kind::kTable) {
     TRY(read_texts(params, param.key, values));
   } else {
@@ -30,8 +44,10 @@ Result<Texts> values_of(const Node& params, const Node& param) {
     TRY(read_count(param, "from", -kMaxCount, kMaxCount, from));
     TRY(read_count(param, "to", -kMaxCount, kMaxCount, to));
     TRY(read_count(param, "step", 1, kMaxCount, step));
+    const Node* first = param.find("from");
+    const size_t width = first != nullptr && first->text.starts_with('0') ? first->text.size() : 1;
     for (int64_t value = from; value <= to && values.size() <= kMostTasks; value += step) {
-      values.push_back(std::to_string(value));
+      values.push_back(fmt::format("{:0{}}", value, width));
     }
   }
   if (values.empty()) {
@@ -125,7 +141,16 @@ class Entry {
                        name);
       }
     }
-    for (const std::string& file : files) {
+    const auto uses = [&](const char* name) {
+      return pattern_.task.command.find(name) != std::string::npos;
+    };
+    for (std::set<std::string> stems; const std::string& file : files) {
+      if (uses("{stem}") && !uses("{dir}") && !stems.insert(stem_of(file)).second) {
+        return fail_at(
+            line_of("glob"),
+            "two files have the stem {}, so their jobs may write the same file: use {{dir}} too",
+            quote(stem_of(file)));
+      }
       const std::string folder = std::filesystem::path(file).parent_path();
       Values more = values;
       more.insert(

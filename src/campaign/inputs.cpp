@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "base/utf8.h"
 #include "campaign/campaign.h"
@@ -14,6 +15,23 @@ namespace fs = std::filesystem;
 
 /// A shared file system takes about a second for this many.
 constexpr int64_t kMostEntries = 10'000;
+
+std::string with_home(const std::string& path) {
+  const auto home = environment_value("HOME");
+  return home && path.starts_with("~/") ? *home + path.substr(1) : path;
+}
+
+/// glob() has no "**", but it has braces.
+std::string with_depths(std::string pattern) {
+  constexpr int kDeepest = 16;
+  pattern += pattern.ends_with("**") ? "/*" : "";
+  std::string depths = "{";
+  for (std::string level; std::ssize(level) < 2L * kDeepest;) {
+    depths += ',' + (level += "*/");
+  }
+  const size_t at = pattern.find("**/");
+  return at == std::string::npos ? pattern : pattern.replace(at, 3, depths + '}');
+}
 
 std::optional<int64_t> size_at(const fs::path& path) {
   std::error_code error;
@@ -36,10 +54,11 @@ std::optional<int64_t> size_at(const fs::path& path) {
 
 }  // namespace
 
-std::optional<int64_t> size_of_inputs(const std::string& work_folder, const Texts& inputs) {
+std::optional<int64_t> size_of_inputs(const std::string& work_folder, const Texts& inputs,
+                                      std::set<std::string>& unsized) {
   std::optional<int64_t> total;
   for (const std::string& input : inputs) {
-    auto size = size_at(fs::path(work_folder) / input);
+    auto size = size_at(fs::path(work_folder) / with_home(input));
     if (!size && input.find_first_of("*?[") != std::string::npos) {
       const auto files = files_matching(work_folder, input);
       for (const std::string& file : files.ok() ? *files : Texts()) {
@@ -47,7 +66,8 @@ std::optional<int64_t> size_of_inputs(const std::string& work_folder, const Text
       }
     }
     if (!size) {
-      return std::nullopt;
+      unsized.insert(input);
+      continue;
     }
     total = std::min(total.value_or(0) + *size, kMaxBytes);
   }
@@ -55,14 +75,18 @@ std::optional<int64_t> size_of_inputs(const std::string& work_folder, const Text
 }
 
 Result<Texts> files_matching(const std::string& work_folder, const std::string& pattern) {
-  const std::string start = pattern.starts_with('/') ? "" : work_folder + '/';
+  const std::string plain = with_depths(with_home(pattern));
+  if (plain.find("**") != std::string::npos) {
+    return fail("{} may have ** once, as a whole folder's name", quote(pattern));
+  }
+  const std::string start = plain.starts_with('/') ? "" : work_folder + '/';
   std::string whole;
   for (const char c : start) {
     whole += std::string_view("*?[]{}\\").find(c) == std::string_view::npos ? std::string{c}
                                                                             : std::string{'\\', c};
   }
   glob_t found{};
-  const int fault = glob((whole + pattern).c_str(), GLOB_BRACE | GLOB_NOSORT, nullptr, &found);
+  const int fault = glob((whole + plain).c_str(), GLOB_BRACE | GLOB_NOSORT, nullptr, &found);
   Texts files;
   for (const std::string_view path : std::span(found.gl_pathv, found.gl_pathc)) {
     // A name that begins with a dash would be an option to the command.

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -49,8 +50,11 @@ Result<Progress> read_progress(const std::string& folder) {
 Result<Journal> Journal::open(const std::string& folder) {
   Journal journal;
   journal.path_ = path_in(folder);
-  std::error_code ignored;
-  std::filesystem::create_directories(folder, ignored);
+  std::error_code error;
+  if (std::filesystem::create_directories(folder, error); error) {
+    return fail("cannot make {}: {}; name another folder with --state", printable(folder),
+                error.message());
+  }
   journal.lock_ = File(::open((folder + "/lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
   if (!journal.lock_.is_open()) {
     return cannot_write(folder);
@@ -86,6 +90,12 @@ Result<Journal> Journal::open(const std::string& folder) {
 }
 
 Status Journal::record(const Events& events, Progress& progress) {
+  struct stat ours {};
+  struct stat named {};
+  if (fstat(file_.descriptor(), &ours) != 0 || stat(path_.c_str(), &named) != 0 ||
+      ours.st_ino != named.st_ino) {
+    return fail("{} has been moved or removed, so nothing more is submitted", printable(path_));
+  }
   std::string lines;
   for (const Event& event : events) {
     TRY(progress.apply(event));

@@ -11,8 +11,8 @@ using Json = nlohmann::json;
 
 /// In the order of Event's alternatives.
 constexpr std::array<std::string_view, std::variant_size_v<Event>> kEventNames = {
-    "globbed",  "changed",   "fixed", "planned", "submitted",
-    "released", "withdrawn", "ended", "reopened"};
+    "globbed",   "changed", "fixed",    "planned", "submitted", "released",
+    "withdrawn", "ended",   "reopened", "placed",  "forgotten"};
 
 /// Calls `visit(key, field)` for each field. Journals hold the keys.
 template <class T, class Visit>
@@ -33,6 +33,13 @@ void for_each_field(T& of, Visit visit) {
   if constexpr (std::is_same_v<Plain, Globbed>) {
     visit("pattern", of.pattern);
     visit("files", of.files);
+  } else if constexpr (std::is_same_v<Plain, Placed>) {
+    visit("folder", of.folder);
+    visit("spec", of.spec);
+  } else if constexpr (std::is_same_v<Plain, Size>) {
+    for (size_t place = 0; place < kResourceKeys.size(); ++place) {
+      visit(kResourceKeys[place], of.amounts[place]);
+    }
   } else if constexpr (std::is_same_v<Plain, Changed>) {
     visit("old", of.from);
     visit("new", of.to);
@@ -46,9 +53,8 @@ void for_each_field(T& of, Visit visit) {
   } else if constexpr (std::is_same_v<Plain, Planned>) {
     visit("local", of.is_local);
     visit("nodes", of.nodes);
-    for (size_t place = 0; place < kResourceKeys.size(); ++place) {
-      visit(kResourceKeys[place], of.size.amounts[place]);
-    }
+    visit("size", of.size);
+    visit("guess", of.guess);
     visit("elements", of.elements);
     visit("changes", of.changes);
     visit("time", of.at);

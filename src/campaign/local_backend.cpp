@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <csignal>
+#include <filesystem>
+#include <thread>
 
 #include "base/calendar.h"
 #include "base/claim.h"
@@ -18,19 +20,22 @@
 
 // A job runs in a session of its own, and outlives the run that started it. It holds a lock on
 // ELEMENT.run, which has its process's id and its GPUs. ELEMENT.killed names the limit that ended
-// it.
+// it, or is empty if the campaign was stopped.
 namespace jobfit::campaign {
 namespace {
 
 using enum Resource;
 
 constexpr Millis kWatchInterval(200);
+/// For a job to end once it is told to.
+constexpr Seconds kGrace(10);
 
 struct Process {
   pid_t pid = 0;
   std::string gpus;
   Time began;
   std::optional<host::Sampler> sampler;
+  std::optional<int> exit_code;
 };
 
 std::optional<Time> written_at(const std::string& path) {
@@ -49,6 +54,7 @@ class LocalBackend : public Backend {
   explicit LocalBackend(const Campaign& campaign) : campaign_(campaign) {}
 
   Result<Sight> look() override {
+    reap();
     Sight sight;
     for (const Attempt attempt : campaign_.progress.open_attempts()) {
       const std::string marker = path_of(campaign_, attempt, ".run");
@@ -57,7 +63,9 @@ class LocalBackend : public Backend {
         continue;
       }
       // In this order, since a job writes its summary before it lets go.
-      const bool is_alive = is_locked(marker);
+      // What has left the job's session may hold the lock for ever.
+      const auto killed = written_at(path_of(campaign_, attempt, ".killed"));
+      const bool is_alive = is_locked(marker) && !(killed && current_time() - *killed > kGrace);
       const auto summary = read_summary(campaign_, attempt);
       if (is_alive && !summary) {
         sight.running.insert(attempt);
@@ -76,31 +84,75 @@ class LocalBackend : public Backend {
   Status tend(Millis longest) override {
     TRY(start_what_fits());
     for (const Deadline last = deadline_in(longest); Deadline::clock::now() < last;) {
-      if (usleep(static_cast<useconds_t>(kWatchInterval.count() * 1000)) != 0 ||
-          waitpid(-1, nullptr, WNOHANG) > 0) {
+      if (usleep(static_cast<useconds_t>(kWatchInterval.count() * 1000)) != 0 || reap()) {
         break;
       }
       for (auto& [attempt, process] : processes_) {
         TRY(hold_to_limits(attempt, process));
       }
     }
-    while (waitpid(-1, nullptr, WNOHANG) > 0) {
-    }
     return {};
   }
 
-  void stop() override {
+  bool stop() override {
     for (const auto& [attempt, process] : processes_) {
-      signal_group(attempt, process, SIGTERM);
+      // A program may answer the signal by saving its state and exiting with 0.
+      if (!read_summary(campaign_, attempt)) {
+        std::ignore = end(attempt, process, "", SIGTERM);
+      }
     }
+    const auto is_alive = [&](const auto& each) {
+      return is_locked(path_of(campaign_, each.first, ".run"));
+    };
+    for (const Deadline last = deadline_in(kGrace); std::ranges::any_of(processes_, is_alive);) {
+      if (Deadline::clock::now() > last) {
+        std::ranges::for_each(processes_, [&](const auto& each) {
+          signal_session(each.first, each.second, SIGKILL);
+        });
+        break;
+      }
+      std::this_thread::sleep_for(kWatchInterval);
+    }
+    return true;
   }
 
  private:
-  /// The lock shows that the id has not passed to another process.
-  void signal_group(Attempt attempt, const Process& process, int signal) const {
-    if (process.pid > 1 && is_locked(path_of(campaign_, attempt, ".run"))) {
-      kill(-process.pid, signal);
+  /// True if a child had ended.
+  bool reap() {
+    bool any = false;
+    int status = 0;
+    for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0; any = true) {
+      for (auto& [attempt, process] : processes_) {
+        process.exit_code =
+            process.pid == pid && WIFEXITED(status) ? WEXITSTATUS(status) : process.exit_code;
+      }
     }
+    return any;
+  }
+
+  /// The lock shows that the id has not passed to another process. A session, unlike a group, has
+  /// what `timeout` starts too.
+  void signal_session(Attempt attempt, const Process& process, int signal) const {
+    if (process.pid <= 1 || !is_locked(path_of(campaign_, attempt, ".run"))) {
+      return;
+    }
+    kill(-process.pid, signal);
+    std::error_code error;
+    for (std::filesystem::directory_iterator at("/proc", error), last; !error && at != last;
+         at.increment(error)) {
+      const auto pid =
+          static_cast<pid_t>(parse_integer(at->path().filename().string()).value_or(0));
+      if (pid > 1 && getsid(pid) == process.pid && getpgid(pid) != process.pid) {
+        kill(pid, signal);
+      }
+    }
+  }
+
+  Status end(Attempt attempt, const Process& process, std::string_view limit, int signal) const {
+    const std::string path = path_of(campaign_, attempt, ".killed");
+    const Status noted = written_at(path) ? Status() : replace_file(path, limit);
+    signal_session(attempt, process, signal);
+    return noted;
   }
 
   void adopt(Attempt attempt, Time began) {
@@ -118,9 +170,17 @@ class LocalBackend : public Backend {
                                           .element = static_cast<int64_t>(attempt.element),
                                           .outcome = Outcome::kCancelled});
     const std::string path = path_of(campaign_, attempt, ".killed");
+    // A full disk may have kept the summary from being written.
+    if (const auto own = processes_.find(attempt);
+        !summary && own != processes_.end() && own->second.exit_code) {
+      ending.exit_code = own->second.exit_code;
+      ending.outcome = ending.exit_code == 0 ? Outcome::kCompleted : Outcome::kFailed;
+    }
     if (const auto limit = read_file(path, kKiB);
-        limit.ok() && ending.outcome != Outcome::kCompleted) {
-      ending.outcome = *limit == name_of(kMemory) ? Outcome::kOutOfMemory : Outcome::kTimeout;
+        limit.ok() && (limit->empty() || ending.outcome != Outcome::kCompleted)) {
+      ending.outcome = limit->empty()               ? Outcome::kInterrupted
+                       : *limit == name_of(kMemory) ? Outcome::kOutOfMemory
+                                                    : Outcome::kTimeout;
       ending.elapsed_s = std::max(amount(written_at(path).value_or(began) - began), 0.0);
     }
     // Nobody cancels one job here: the campaign was stopped, or the machine went down.
@@ -136,9 +196,7 @@ class LocalBackend : public Backend {
     const bool is_too_large =
         process.sampler && process.sampler->sample()[Metric::kMemory] > size[kMemory];
     if (is_too_large || current_time() - process.began > Seconds(size[kTime])) {
-      TRY(replace_file(path_of(campaign_, attempt, ".killed"),
-                       name_of(is_too_large ? kMemory : kTime)));
-      signal_group(attempt, process, SIGKILL);
+      return end(attempt, process, name_of(is_too_large ? kMemory : kTime), SIGKILL);
     }
     return {};
   }

@@ -50,7 +50,7 @@ Site local_site(std::optional<int64_t> cpus, std::optional<int64_t> memory) {
                        .memory = Bytes(memory.value_or(usable_memory())),
                        .gpus = {{"", std::ssize(local_gpus())}}};
   return {.enforces_associations = false,
-          .partitions = {{.name = "this machine", .is_default = true, .nodes = {node}}}};
+          .partitions = {{.name = "local", .is_default = true, .nodes = {node}}}};
 }
 
 Texts local_gpus() {

@@ -73,6 +73,18 @@ Error unknown(std::string_view name, const Values& values) {
               name, known.empty() ? "" : fmt::format(" ({})", join(known, ", ")));
 }
 
+/// Other tools' "{n:03d}" and "{{ n }}" would give every job the same command.
+Status check_near_miss(std::string_view rest, const Values& values) {
+  const size_t end = rest.starts_with('{') ? rest.find('}') : std::string_view::npos;
+  std::string_view inside = end == std::string_view::npos ? "" : rest.substr(1, end - 1);
+  const std::string_view name = trim(take_until(inside, ':'));
+  if (std::ranges::count(values, name, &Values::value_type::first) > 0) {
+    return fail("{} is not a placeholder: write {{{}}}, with no spaces or format",
+                quote(rest.substr(0, end + 1)), name);
+  }
+  return {};
+}
+
 Result<std::string> fill(std::string_view pattern, const Values& values, bool for_shell) {
   std::string filled;
   Quoting quoting;
@@ -84,6 +96,7 @@ Result<std::string> fill(std::string_view pattern, const Values& values, bool fo
       filled += rest.substr(1, inner.size() + 2);
       at += inner.size() + 4;
     } else if (name.empty()) {
+      TRY(at > 0 && pattern[at - 1] == '$' ? Status() : check_near_miss(rest, values));
       quoting.pass(filled.append(1, pattern[at++]).back());
     } else {
       const auto found = std::ranges::find(values, name, &Values::value_type::first);

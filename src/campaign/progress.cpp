@@ -15,6 +15,11 @@ struct Applier {
                : nullptr;
   }
 
+  bool operator()(const Placed& event) const {
+    progress.place = event;
+    return true;
+  }
+  bool operator()(const Forgotten& event) const { return progress.records.erase(event.job) > 0; }
   bool operator()(const Globbed& event) const {
     progress.globs[event.pattern] = event.files;
     return true;

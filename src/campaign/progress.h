@@ -37,6 +37,7 @@ struct Record {
 
 /// What a campaign's events add up to.
 struct Progress {
+  Placed place;
   std::map<std::string, Texts> globs;
   std::vector<Batch> batches;
   /// By the job's name.

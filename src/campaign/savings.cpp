@@ -15,7 +15,6 @@ void add(Held& held, const Size& size, int64_t nodes, double seconds) {
 Savings savings_of(const Campaign& campaign) {
   Savings savings;
   for (size_t task = 0; task < campaign.spec.tasks.size(); ++task) {
-    const Size& guess = campaign.spec.classes[campaign.spec.tasks[task].kind].guess;
     for (const Attempt attempt : campaign.record_of(task).attempts) {
       const auto& ending = campaign.progress.ending_of(attempt);
       if (!ending) {
@@ -27,8 +26,8 @@ Savings savings_of(const Campaign& campaign) {
       if (ending->elapsed_s) {
         add(savings.allocated, plan.size, plan.nodes, *ending->elapsed_s);
         // At the guess, an attempt that a smaller size killed would not have been.
-        if (!killer || plan.size[*killer] >= guess[*killer]) {
-          add(savings.guessed, guess, plan.nodes, *ending->elapsed_s);
+        if (!killer || plan.size[*killer] >= plan.guess[*killer]) {
+          add(savings.guessed, plan.guess, plan.nodes, *ending->elapsed_s);
         }
       }
     }

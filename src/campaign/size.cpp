@@ -23,7 +23,7 @@ Result<int64_t> parse_memory(std::string_view text) {
   const std::string_view tail = rest.substr(rest.empty() ? 0 : 1);
   const double bytes = number * amount(multiple.value_or(0));
   if (!(bytes > 0 && bytes <= amount(1024 * kTiB)) ||
-      !(tail.empty() || same_letters(tail, "B") || same_letters(tail, "iB"))) {
+      !(tail.empty() || same_letters(tail, "B") || tail == "i" || same_letters(tail, "iB"))) {
     return fail("{} is not a size of memory, such as 500M or 8G", quote(text));
   }
   return static_cast<int64_t>(std::ceil(bytes / kMiB)) * kMiB;
@@ -69,12 +69,15 @@ std::optional<Resource> parse_resource(std::string_view name) {
 Result<Seconds> parse_duration(std::string_view text) {
   constexpr double kTenYears = 3653 * 86400.0;
   const auto slurm = parse_time_option(text);
-  const double seconds = text.starts_with('P') || text.starts_with('p')
-                             ? parse_iso_duration(text).value_or(0)
-                         : slurm.ok() ? amount(*slurm).value_or(0)
-                                      : 0;
+  // "2h" and "1d12h" are ISO's form without its P and T.
+  const size_t days = text.find_first_of("dD") + 1;
+  const std::string iso = text.starts_with('P') || text.starts_with('p')
+                              ? std::string(text)
+                              : fmt::format("P{}T{}", text.substr(0, days), text.substr(days));
+  const double seconds =
+      slurm.ok() ? amount(*slurm).value_or(0) : parse_iso_duration(iso).value_or(0);
   if (!(seconds > 0 && seconds <= kTenYears)) {
-    return fail("{} is not a length of time, such as 90 (minutes), 01:30:00, 2-00 or P0DT30M",
+    return fail("{} is not a length of time, such as 90 (minutes), 01:30:00, 2-00, 2h or P0DT30M",
                 quote(text));
   }
   return to_seconds(std::ceil(seconds));

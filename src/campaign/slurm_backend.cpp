@@ -139,7 +139,7 @@ class SlurmBackend : public Backend {
     return {};
   }
 
-  void stop() override {}
+  bool stop() override { return false; }
 
  private:
   [[nodiscard]] const Batch& batch_of(Attempt attempt) const {

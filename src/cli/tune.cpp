@@ -47,7 +47,7 @@ Result<Wish> read_wish(const Arguments& arguments) {
                   : static_cast<Step>(std::ranges::find(kSteps, words.front()) - kSteps.begin());
   if (const auto given = arguments.value("deadline")) {
     const auto span = parse_duration(*given);
-    wish.deadline = span.ok() ? *span : parse_span(*given);
+    wish.deadline = span.ok() ? std::optional(*span) : std::nullopt;
     if (!wish.deadline) {
       return misuse("--deadline: {} is not a length of time, such as 12h, 2-00 or P2D",
                     quote(*given));
@@ -99,8 +99,8 @@ class Narrator {
     if (place < std::ssize(rest.classes)) {
       const ClassForecast& own = rest.classes[place];
       console_.note(fmt::format(
-          "{}: the {} left need {} at once{}{}; the campaign then takes about {}{}",
-          printable(name), count_of(own.jobs, "job"), own.concurrent_jobs,
+          "{}: {} left, best {} at once{}{}; the campaign then takes about {}{}", printable(name),
+          count_of(own.jobs, "job"), own.concurrent_jobs,
           own.nodes ? ", on " + count_of(*own.nodes, "node") : "",
           own.limited_by.empty() ? "" : ", limited by " + own.limited_by,
           format_duration(to_seconds(rest.seconds)),
@@ -131,10 +131,7 @@ Status run_jobs(Invocation& call, const Wish& wish, OpenCampaign& open) {
              .longest_pause = wish.longest_pause,
              .stopped = &stopped,
              .tell = [&](const Event& event) { std::visit(narrator, event); },
-             .warn =
-                 [&](const Error& fault) {
-                   call.console.warn(fault.message + "; this is tried again");
-                 }}));
+             .warn = [&](const Error& fault) { call.console.warn(fault.message); }}));
   open.reasons.clear();
   open.campaign.review();
   if (stopped != 0) {
@@ -180,8 +177,8 @@ Status run(Invocation& call) {
   TRY_ASSIGN(const Wish wish, read_wish(call.arguments));
   const Arguments& arguments = call.arguments;
   const bool is_dry = arguments.has("dry-run");
-  const bool changes =
-      arguments.has("set") || arguments.has("retry-failed") || arguments.has("rescan");
+  const bool changes = arguments.has("set") || arguments.has("retry-failed") ||
+                       arguments.has("rescan") || arguments.has("forget");
   const Purpose purpose = is_dry                      ? Purpose::kRead
                           : wish.step <= Step::kPilot ? Purpose::kRun
                           : changes                   ? Purpose::kChange
@@ -224,6 +221,8 @@ Command tune_command() {
                 {"jobs", "", "List each job too"},
                 {"retry-failed", "", "Try the jobs that have failed again"},
                 {"rescan", "", "Add jobs for new files that the globs match"},
+                {"forget", "",
+                 "Go on without the jobs that have run and are no longer in the spec"},
                 {"local", "", "Run on this machine, not in Slurm"},
                 {"cpus", "N", "With --local: the CPUs to use (default: all)"},
                 {"memory", "SIZE", "With --local: the memory to use (default: nine tenths)"},

@@ -145,6 +145,7 @@ Json campaign_json(const Campaign& campaign, std::optional<Seconds> deadline) {
   return {{"name", campaign.spec.name},
           {"folder", campaign.folder},
           {"local", campaign.is_local},
+          {"limits_known", campaign.site.has_value()},
           {"counts", counts_json(campaign, std::nullopt)},
           {"remaining_s", service::whole(rest.seconds)},
           {"deadline_s", figure(deadline)},

@@ -5,8 +5,8 @@
 
 #include "base/process.h"
 #include "base/text.h"
-
 #include "campaign/driver.h"
+#include "campaign/edits.h"
 #include "campaign/fields.h"
 #include "campaign/local_site.h"
 #include "service/site.h"
@@ -105,7 +105,8 @@ Result<std::optional<Site>> find_site(const Invocation& call, Campaign& campaign
     const slurm::Client client(call.settings.slurm_timeout);
     Texts warnings;
     TRY_ASSIGN(const slurm::Config config, slurm::read_config(client));
-    TRY_ASSIGN(Site site, slurm::read_site(client, config, current_user(), warnings));
+    TRY_ASSIGN(Site site, slurm::read_site(client, config, current_user(), warnings)
+                              .within("the limits cannot be read, and no --site gives them"));
     return site;
   }
   TRY_ASSIGN(store::Store store,
@@ -170,6 +171,33 @@ Status look_in(const Invocation& call, OpenCampaign& open) {
   return open.record(events_in(*sight, open.campaign.progress));
 }
 
+Status follow_edits(const Invocation& call, Purpose purpose, OpenCampaign& open) {
+  Campaign& campaign = open.campaign;
+  auto events = forget_dropped(campaign, call.arguments.has("forget"));
+  if (!events.ok() && purpose != Purpose::kRead) {
+    return events.error();
+  }
+  if (!events.ok()) {
+    call.console.warn(events.error().message);
+    events = Events();
+  }
+  const std::vector<size_t> stale = stale_tasks(campaign);
+  if (!stale.empty()) {
+    call.console.note(fmt::format("{} will run again, since more has to come first, such as {}.",
+                                  count_of(std::ssize(stale), "completed job"),
+                                  quote(campaign.spec.tasks[stale.front()].name)));
+  }
+  for (size_t task = 0; task < campaign.standings.size(); ++task) {
+    if (std::ranges::binary_search(stale, task) ||
+        (campaign.standings[task] == Standing::kFailed && call.arguments.has("retry-failed"))) {
+      events->emplace_back(Reopened{campaign.spec.tasks[task].name});
+    }
+  }
+  TRY(open.record(*events));
+  campaign.review();
+  return {};
+}
+
 }  // namespace
 
 Status OpenCampaign::record(const Events& events) {
@@ -195,6 +223,7 @@ Status open_campaign(const Invocation& call, const std::string& spec, Purpose pu
     }
     TRY_ASSIGN(campaign.progress, read_progress(campaign.folder));
     TRY_ASSIGN(Events events, read_spec(call, spec, text, campaign));
+    TRY(check_place(campaign, fs::path(spec).filename(), call.arguments.has("state"), events));
     TRY(choose_place(call, purpose, campaign));
     if (!is_locked || campaign.is_local) {
       auto site = find_site(call, campaign);
@@ -218,15 +247,11 @@ Status open_campaign(const Invocation& call, const std::string& spec, Purpose pu
       break;
     }
   }
-  Events events;
-  for (size_t task = 0; call.arguments.has("retry-failed") && task < campaign.standings.size();
-       ++task) {
-    if (campaign.standings[task] == Standing::kFailed) {
-      events.emplace_back(Reopened{campaign.spec.tasks[task].name});
-    }
+  TRY(follow_edits(call, purpose, open));
+  if (const auto& unsized = campaign.unsized_inputs; !unsized.empty()) {
+    call.console.warn(fmt::format("{} missing or too large to size, such as {}",
+                                  count_of(std::ssize(unsized), "input"), quote(*unsized.begin())));
   }
-  TRY(open.record(events));
-  campaign.review();
   return {};
 }
 

@@ -21,7 +21,7 @@ struct OpenCampaign {
 
 enum class Purpose : uint8_t { kRead, kChange, kRun };
 
-/// It applies --set, --retry-failed and --rescan, and ends with a review.
+/// It applies --set, --retry-failed, --rescan and --forget, and ends with a review.
 Status open_campaign(const Invocation& call, const std::string& spec, Purpose purpose,
                      OpenCampaign& open);
 

@@ -70,6 +70,13 @@ std::string failures_text(const Json& campaign, const Style& style) {
   for (size_t listed = 0; const Json& job : campaign["jobs"]) {
     text += job["state"] == "failed" && listed++ < kMostListed ? failure_text(job) : "";
   }
+  for (const Json& kind : campaign["classes"]) {
+    if (count_at(kind["counts"], "completed") == 0 && count_at(kind["counts"], "failed") > 0 &&
+        count_at(kind["counts"], "ready") > 0) {
+      text += fmt::format("No job of {} has completed, and its others have not been tried.\n",
+                          quote(text_at(kind, "name")));
+    }
+  }
   return text +
          fmt::format("{}Once that is mended, run the campaign again with --retry-failed.\n",
                      std::cmp_greater(failed, kMostListed) ? "status --jobs lists them all. " : "");
@@ -84,7 +91,7 @@ std::string savings_text(const Json& savings, const Style& style) {
     const double allocated = number_at(savings["allocated"], key).value_or(0);
     const double guessed = number_at(savings["guessed"], key).value_or(0);
     const auto hours = [scale = 3600 * amount(unit)](double value) {
-      return value / scale < 1 ? fmt::format("{:.2g}", value / scale)
+      return value / scale < 1 ? fmt::format("{:.4f}", value / scale)
                                : format_number(value / scale);
     };
     if (guessed > 0) {
@@ -127,7 +134,7 @@ std::string campaign_status_text(const Json& campaign, const Style& style) {
   for (const auto& [reason, jobs] : member(campaign, "queue_reasons").items()) {
     text += fmt::format("Queued for {}: {}\n", printable(reason), jobs.get<int64_t>());
   }
-  if (count_at(campaign, "remaining_s") > 0) {
+  if (count_at(campaign, "remaining_s") > 0 && campaign["limits_known"] == true) {
     text += fmt::format("The rest needs about {}, and any wait in the queue.\n",
                         span_at(campaign, "remaining_s"));
   }
@@ -200,12 +207,15 @@ std::string campaign_nodes_text(const Json& campaign, const Style& style) {
   }
   const Json& meets = campaign["meets_deadline"];
   return fmt::format(
-      "{}That takes about {}, with no wait for other people's jobs{}.\n{}",
+      "{}That takes about {}, with no wait for other people's jobs{}.\n{}{}",
       render_table(rows, style), span_at(campaign, "remaining_s"),
       meets.is_null()
           ? ""
           : fmt::format(", and {} the deadline of {}", meets == true ? "meets" : "even so MISSES",
                         span_at(campaign, "deadline_s")),
+      campaign["limits_known"] == true
+          ? ""
+          : "The site's nodes and limits are not known, so none is allowed for: see --site.\n",
       guesses ? "Where no pilot has completed, a job is taken to run for all of its guess.\n" : "");
 }
 

@@ -198,6 +198,16 @@ ProcessPlan plan_process(std::span<const Job> tasks, const Past& past, const Eng
   plan.time.attempts =
       grow(Target::kTime, time, time.recommended + staging_time(tasks) + amount(engine.own_time),
            past.time, attempts);
+  // The adviser's word on the old request would contradict the new one.
+  for (const auto& [steps, kill] :
+       {std::pair(&plan.memory.attempts, "chance of running out of memory"),
+        {&plan.time.attempts, "chance of timing out"}}) {
+    if (!steps->empty()) {
+      std::erase_if(plan.warnings, [words = kill](const std::string& each) {
+        return each.find(words) != std::string::npos;
+      });
+    }
+  }
   if (cut) {
     plan.cpus.attempts.assign(attempts, cpus.requested);
     plan.cpus.attempts.front() = cpus.recommended;

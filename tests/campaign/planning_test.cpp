@@ -224,6 +224,12 @@ TEST_F(Played, AFailureHoldsBackOnlyItsDependants) {
   EXPECT_EQ(count(Standing::kCompleted), 13);
 }
 
+TEST_F(Played, AClassInWhichNothingCompletesIsHalted) {
+  open(sweep(1000));
+  play([](const Element&) { return Need{.fails = true}; });
+  EXPECT_EQ(count(Standing::kFailed), 12);
+}
+
 TEST_F(Played, TheUserOverrulesASize) {
   open(sweep(30));
   submit();

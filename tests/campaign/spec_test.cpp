@@ -51,6 +51,17 @@ TEST(Spec, AGlobGivesAJobForEachFile) {
   EXPECT_THAT(spec.gates[spec.tasks[3].after.at(0)], ElementsAre(1));
 }
 
+TEST(Spec, TakesTheFormsThatPeopleGuess) {
+  const Spec spec =
+      must(parse("a.yaml",
+                 "classes: {c: &c {memory: 4Gi, time: 2h}, d: {<<: *c, time: 5}}\njobs:\n"
+                 "- {name: a, class: d, params: {n: 08..10}, command: 'x {n}'}\n- {name: a-sum, "
+                 "class: c, after: 'a-*', command: x}\n"));
+  EXPECT_THAT(spec.classes[1].guess.amounts, ElementsAre(4 * kGiB, 300, 1, 0));
+  EXPECT_EQ(spec.tasks[1].command, "x 09");
+  EXPECT_THAT(spec.gates.at(0), ElementsAre(0, 1, 2));
+}
+
 TEST(Spec, AFaultIsRefusedWithItsLine) {
   const std::string yaml = "classes:\n  c: {memory: 1G, time: 5}\njobs:\n";
   const std::string toml = "[[classes]]\nname = 'c'\nmemory = '1G'\ntime = 5\n";
@@ -83,6 +94,10 @@ TEST(Spec, AFaultIsRefusedWithItsLine) {
       {"a.yaml", yaml + "- command: x\n  glob: none/*\n", "line 5: no file matches 'none/*'"},
       {"a.yaml", yaml + "- command: x\n  params: {a: {to: 1000}, b: {to: 1000}}\n",
        "line 5: this makes over 200,000 jobs"},
+      {"a.yaml", yaml + "- {params: {n: 1}, command: 'x {n:03d}'}\n",
+       "'{n:03d}' is not a placeholder"},
+      {"a.yaml", yaml + "- {params: {n: 1}, command: 'x {{ n }}'}\n",
+       "'{ n }' is not a placeholder"},
       {"a.yaml", yaml + "- name: a\n", "line 4: this job needs a command"},
       {"a.yaml", yaml + "- command: x\n---\njobs: []\n", "line 5: a spec is one YAML document"},
       {"a.yaml", "classes:\n  c:\n    time: 5\n", "line 2: this class needs a memory"},
@@ -106,11 +121,14 @@ TEST(Spec, TimesAreSlurmsOrThoseOfIso8601) {
                                       {"pt90s", 120},
                                       {"30:00", 1800},
                                       {"2-12", 216000},
-                                      {"45", 2700}}) {
+                                      {"45", 2700},
+                                      {"2h", 7200},
+                                      {"1d12h", 129600},
+                                      {"1d", 86400}}) {
     EXPECT_EQ(must(parse_amount(kTime, text)), seconds) << text;
   }
-  for (const char* text :
-       {"P", "PT", "P30M", "P1Y", "PT1M1H", "P1H", "PT-5M", "P1T5M", "0", "UNLIMITED", "1h", ""}) {
+  for (const char* text : {"P", "PT", "P30M", "P1Y", "PT1M1H", "P1H", "PT-5M", "P1T5M", "0",
+                           "UNLIMITED", "1y", "d", ""}) {
     EXPECT_FALSE(parse_amount(kTime, text).ok()) << text;
   }
   for (const char* text : {"0", "-1G", "G", "1e3", "8GG", "8 gigs", "9999P"}) {

@@ -41,7 +41,7 @@ jobs:
   command: |
     echo + >>live
     [ {n} != 2 ] || [ -e mended ]
-    [ {n} != 3 ] || python3 -Sc 'import time; held = b"x" * (150 << 20); time.sleep(3)'
+    [ {n} != 3 ] || timeout 500 python3 -Sc 'import os, time; held = b"x" * (150 << 20); time.sleep(45 * (os.environ["JOBFIT_ATTEMPT"] == "1"))'; true
 - {name: last, after: hold-2, command: 'touch last'}
 - {name: slow, params: {n: {to: 3}}, command: 'mkdir one || mkdir two; sleep 0.5; rmdir two || rmdir one'}
 )");
@@ -76,6 +76,9 @@ TEST_F(CampaignHere, CarriesOnAfterAKillWithItsJobsStillRunning) {
   kill(first, SIGKILL);
   wait_for(first);
   EXPECT_EQ(program.json({"tune", "c.yaml", "status"})["counts"]["running"], 2);
+  std::filesystem::rename(program.path("c.campaign"), program.path("moved"));
+  EXPECT_THAT(program.run({"tune", "--state=moved", "c.yaml"}).err, HasSubstr("move it back"));
+  std::filesystem::rename(program.path("moved"), program.path("c.campaign"));
   const pid_t second = start();
   program.write("go", "");
   EXPECT_EQ(wait_for(second), 0);
@@ -85,7 +88,8 @@ TEST_F(CampaignHere, CarriesOnAfterAKillWithItsJobsStillRunning) {
 
 TEST_F(CampaignHere, AStopEndsItsJobsAndTheyAreRunAgain) {
   program.write("c.yaml",
-                "classes: {c: {memory: 200M, time: 10}}\njobs: [{command: 'echo >>began; [ -e go ] "
+                "classes: {c: {memory: 200M, time: 10}}\njobs: [{command: 'trap \"exit 0\" TERM; "
+                "echo >>began; [ -e go ] "
                 "|| sleep 500'}]");
   const pid_t first = start();
   await_lines("began", 1);
@@ -110,6 +114,29 @@ TEST_F(CampaignHere, WhatTheJobsWriteBecomesNoJobUnlessItIsAskedFor) {
       program.json({"tune", "size", "c.yaml", "--set", "c.time=PT5M"})["changes"].back()["new"],
       300);
   EXPECT_EQ(program.run({"tune", "size", "c.yaml", "--set", "d.time=5"}).code, 2);
+}
+
+TEST_F(CampaignHere, AnEditNeitherRepeatsWorkUnaskedNorLeavesItStale) {
+  std::filesystem::create_directories(program.path("in/deep/er"));
+  program.write("in/deep/er/a.x", "a");
+  const auto spec = [](const std::string& name) {
+    return "classes: {c: {memory: 200M, time: 10}}\njobs:\n- {name: " + name +
+           ", glob: 'in/**/*.x', inputs: gone, command: 'cp {file} {stem}.y'}\n- {name: merge, "
+           "after: " +
+           name + ", command: 'cat *.y >all'}";
+  };
+  program.write("c.yaml", spec("copy"));
+  EXPECT_THAT(program.run({"tune", "--local", "c.yaml"}).err,
+              HasSubstr("1 input missing or too large to size, such as 'gone'"));
+  program.write("in/b.x", "b");
+  EXPECT_EQ(program.json({"tune", "--local", "--rescan", "c.yaml"})["jobs"][0]["input_bytes"], 1);
+  EXPECT_EQ(program.read("all"), "ab");
+
+  program.write("c.yml", spec("copy"));
+  EXPECT_THAT(program.run({"tune", "--local", "c.yml"}).err, HasSubstr("is that of 'c.yaml'"));
+  program.write("c.yaml", spec("renamed"));
+  EXPECT_THAT(program.run({"tune", "--local", "c.yaml"}).err, HasSubstr("no longer has 2 jobs"));
+  EXPECT_EQ(program.json({"tune", "--local", "--forget", "c.yaml"})["counts"]["completed"], 3);
 }
 
 }  // namespace
