@@ -818,9 +818,10 @@ components:
         p50_s: *int_or_null, p95_s: *int_or_null, risk: *real_or_null, request_risk: *real_or_null, method: *text,
         runs_to_limit: *flag}
     Cpus:
+      description: 'Whole numbers, but for a pod.'
       type: object
       properties: {
-        requested: *int_or_null, recommended: *int_or_null, p05: *real_or_null, p50: *real_or_null, p95: *real_or_null,
+        requested: *real_or_null, recommended: *real_or_null, p05: *real_or_null, p50: *real_or_null, p95: *real_or_null,
         method: *text}
     GpuAdvice:
       description: '`memory` is that of one GPU.'
@@ -866,7 +867,30 @@ components:
         gpu: {oneOf: [{$ref: '#/components/schemas/GpuAdvice'}, {type: 'null'}]},
         components: {type: array, items: {$ref: '#/components/schemas/Advice'}},
         diff: *text_or_null, checks: {type: array, items: {$ref: '#/components/schemas/Check'}}, unread: *texts,
-        like_jobs: {type: array, items: {$ref: '#/components/schemas/Job'}}}
+        like_jobs: {type: array, items: {$ref: '#/components/schemas/Job'}},
+        containers: {type: array, items: {$ref: '#/components/schemas/Advice'}},
+        patches: {type: array, items: {$ref: '#/components/schemas/Patch'}},
+        kind: *text, workload: *text, namespace: *text, container: *text, role: {enum: [main, init, sidecar]}, settings: *texts,
+        memory_limit: {type: object, properties: {requested_bytes: *int_or_null, recommended_bytes: *int_or_null}},
+        cpu_limit: {type: object, properties: {requested: *real_or_null, recommended: *real_or_null}}}
+    Patch:
+      description: 'A strategic merge patch for one workload of a manifest. See docs/kubernetes-advice.md.'
+      type: object
+      properties: {kind: *text, workload: *text, namespace: *text, line: *int, patch: {type: object}, warnings: *texts}
+    Workload:
+      description: 'A Pod, a Job or a CronJob. `rounds` is its completions over its parallelism, rounded up.'
+      type: object
+      properties: {
+        kind: *text, name: *text, rounds: *int_or_null, backoff_limit: *int, restart_policy: *text,
+        job_deadline_s: *int_or_null, pod_deadline_s: *int_or_null,
+        containers: {type: array, items: {$ref: '#/components/schemas/WorkloadContainer'}}}
+    WorkloadContainer:
+      description: '`user` is NAMESPACE:SERVICE_ACCOUNT, and `name` is that of its jobs. A request may have 500 of these.'
+      type: object
+      properties: {
+        container: *text, role: {enum: [main, init, sidecar]}, user: *text, name: *text, qos: *text, gpus: *int_or_null,
+        gpu_model: *text, cpus: *int_or_null, cpu_request_millis: *int_or_null, cpu_limit_millis: *int_or_null,
+        mem_request_bytes: *int_or_null, mem_limit_bytes: *int_or_null, time_limit_s: *int_or_null, traits: *text}
     Check:
       type: object
       properties: {
@@ -886,10 +910,11 @@ components:
       type: array
       items: {type: object, properties: {index: *int, traits: *text}}
     Question:
-      description: 'Either `script` and sbatch''s `arguments`, or `components`. The command sends only the latter.'
+      description: 'Either `script` and sbatch''s `arguments`, or `components`. For Kubernetes, a manifest as the `script` and a `namespace`, or `workloads`. The command sends no script.'
       type: object
       properties: {
-        script: *text, arguments: *texts, components: {type: array, items: {$ref: '#/components/schemas/Component'}}}
+        script: *text, arguments: *texts, components: {type: array, items: {$ref: '#/components/schemas/Component'}},
+        namespace: *text, workloads: {type: array, items: {$ref: '#/components/schemas/Workload'}}}
     Submission:
       description: '`submitted` is false before sbatch has run.'
       type: object

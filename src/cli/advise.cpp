@@ -3,7 +3,9 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/advice_text.h"
+#include "cli/advise_manifest.h"
 #include "cli/shared_flags.h"
+#include "kube/manifest.h"
 #include "service/json.h"
 #include "service/script_advice.h"
 #include "service/submit.h"
@@ -27,15 +29,20 @@ void warn_of_checks(const Invocation& call, const script::Reading& reading) {
   }
 }
 
-Result<Script> read_script(Invocation& call) {
-  TRY_ASSIGN(const script::CommandLine command_line,
-             script::parse_command_line(call.arguments.operands));
+Result<Script> open_script(const script::CommandLine& command_line) {
   Script job{command_line.script_path.value_or("-")};
   if (!command_line.wraps()) {
     if (!command_line.script_path && isatty(STDIN_FILENO) == 1) {
       return misuse("name the job's script, as in: jobfit advise job.sh");
     }
     TRY_ASSIGN(job.text, read_file(job.path, script::kMaxScriptBytes));
+  }
+  return job;
+}
+
+Status read_script(Invocation& call, const script::CommandLine& command_line, Script& job) {
+  if (call.arguments.has("patch") || call.arguments.has("namespace")) {
+    return misuse("--patch and --namespace are for a Kubernetes manifest, and this is not one");
   }
   for (std::string_view argument : command_line.script_arguments) {
     const std::string_view name = take_until(argument, '=');
@@ -53,7 +60,7 @@ Result<Script> read_script(Invocation& call) {
     warn_of_checks(call, job.reading);
     return resolved.error().within(job.path == "-" ? "the job" : printable(job.path));
   }
-  return job;
+  return {};
 }
 
 Status check_rewritable(const Script& job, bool writes) {
@@ -77,7 +84,13 @@ Result<std::string> change_script(Invocation& call, const Script& job, service::
 }
 
 Status run(Invocation& call) {
-  TRY_ASSIGN(const Script job, read_script(call));
+  TRY_ASSIGN(const script::CommandLine command_line,
+             script::parse_command_line(call.arguments.operands));
+  TRY_ASSIGN(Script job, open_script(command_line));
+  if (kube::is_manifest(job.text)) {
+    return advise_manifest(call, job.path, job.text);
+  }
+  TRY(read_script(call, command_line, job));
   const bool rewrites = call.arguments.has("diff") || call.arguments.has("write");
   TRY(rewrites ? check_rewritable(job, call.arguments.has("write")) : Status());
   TRY_ASSIGN(service::Api api, call.api());
@@ -121,20 +134,24 @@ Status run(Invocation& call) {
 }  // namespace
 
 Command advise_command() {
-  return {.name = "advise",
-          .summary = "Say what a job needs, with the risk and the evidence",
-          .operands = Command::Operands::kSbatch,
-          .operand_name = "SCRIPT",
-          .flags = {kRiskFlag,
-                    {"user", "NAME", "Whose history and limits to go by (default: yours)"},
-                    {"diff", "", "Print the change to the script's #SBATCH lines"},
-                    {"write", "", "Make that change, and print it"},
-                    kSiteFlag},
-          .examples =
-              "  jobfit advise job.sh\n  jobfit advise --diff job.sh\n"
-              "  jobfit advise --risk 0.005 --json -c 8 --mem=32G job.sh input.fq\n\n"
-              "sbatch's own options may stand before the script. All after it goes to the script.",
-          .run = run};
+  return {
+      .name = "advise",
+      .summary = "Say what a job needs, with the risk and the evidence",
+      .operands = Command::Operands::kSbatch,
+      .operand_name = "SCRIPT",
+      .flags = {kRiskFlag,
+                {"user", "NAME", "Whose history and limits to go by (default: yours)"},
+                {"diff", "", "Print the change to the script's #SBATCH lines, or to the manifest"},
+                {"write", "", "Make that change, and print it"},
+                {"patch", "", "For a Kubernetes manifest: print only the patch"},
+                {"namespace", "NAME", "For a manifest that names none (default: default)"},
+                kSiteFlag},
+      .examples =
+          "  jobfit advise job.sh\n  jobfit advise --diff job.sh\n"
+          "  jobfit advise --risk 0.005 --json -c 8 --mem=32G job.sh input.fq\n"
+          "  jobfit advise --namespace ml job.yaml\n\n"
+          "sbatch's own options may stand before the script. All after it goes to the script.",
+      .run = run};
 }
 
 }  // namespace jobfit::cli

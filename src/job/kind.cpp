@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "job/pod.h"
 
 namespace jobfit {
 namespace {
@@ -44,11 +45,19 @@ std::string name_stem(std::string_view name) {
 }
 
 CircleKeys circle_keys(const Request& request) {
-  const Hash user = Hash().with(request.user);
+  const Hash user = (is_pod(request) ? Hash().with(kKubernetes) : Hash()).with(request.user);
   const Hash kind = user.with(name_stem(request.name));
   const Hash shape = kind.with(request.cpus.value_or(0))
                          .with(request.memory.value_or(Bytes()).count())
                          .with(request.time_limit.value_or(Seconds()).count());
+  if (is_pod(request)) {
+    const Container& container = request.container;
+    return {user.value(), kind.value(),
+            shape.with(container.cpu_request.value_or(0))
+                .with(container.cpu_limit.value_or(0))
+                .with(container.memory_limit.value_or(Bytes()).count())
+                .value()};
+  }
   return {user.value(), kind.value(), shape.value()};
 }
 

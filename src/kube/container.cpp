@@ -106,7 +106,9 @@ std::string name_of(const Json& pod_spec, const Json& container, const Owner& ow
 
 Result<Request> request_of(const Json& pod_spec, const Json& container, std::string_view name_space,
                            const Owner& owner) {
-  const std::string account = text_at(pod_spec, "serviceAccountName");
+  // The API server takes the older key where the newer is missing.
+  const std::string named = text_at(pod_spec, "serviceAccountName");
+  const std::string account = named.empty() ? text_at(pod_spec, "serviceAccount") : named;
   const Traits traits = traits_of(container);
   Request request{
       .user = fmt::format("{}:{}", name_space, account.empty() ? "default" : account),

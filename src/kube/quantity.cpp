@@ -23,7 +23,8 @@ std::optional<std::pair<int64_t, int64_t>> powers_of(std::string_view suffix) {
       place != std::string_view::npos && suffix.substr(1) == "i") {
     return std::pair(int64_t{0}, 10 * static_cast<int64_t>(place + 1));
   }
-  const bool is_exponent = to_upper(suffix.front()) == 'E';
+  const bool is_exponent = to_upper(suffix.front()) == 'E' &&
+                           all_digits(suffix.substr(suffix[1] == '+' || suffix[1] == '-' ? 2 : 1));
   suffix.remove_prefix(suffix[1] == '+' ? 2 : 1);
   const auto exponent = is_exponent ? parse_integer(suffix) : std::nullopt;
   return exponent > -1000 && exponent < 1000

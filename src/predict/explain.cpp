@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "job/pod.h"
 #include "predict/grants.h"
 
 namespace jobfit::predict {
@@ -15,9 +16,14 @@ constexpr std::array<std::string_view, kTargets> kVerb = {"peaked at", "took", "
 constexpr std::array<std::string_view, kTargets> kKill = {"ran out of memory", "timed out", "",
                                                           "ran out of GPU memory", ""};
 
-std::string range_of(Target target, double least, double most) {
-  const std::string low = format_amount(target, least);
-  const std::string high = format_amount(target, most);
+/// To Kubernetes, 64M is 64 million bytes.
+std::string spelt_for(const Request& request, const std::string& size) {
+  return is_pod(request) && size_multiple(size.back()) ? size + 'i' : size;
+}
+
+std::string range_of(Target target, const Request& request, double least, double most) {
+  const std::string low = spelt_for(request, format_amount(target, least));
+  const std::string high = spelt_for(request, format_amount(target, most));
   return low == high ? low : fmt::format("{} to {}", low, high);
 }
 
@@ -44,11 +50,12 @@ std::string past_runs(Target target, const Request& request, const LikeJobs& lik
                   like.circle == Circle::kShape ? " with this request" : "", join(latest, ", "));
   if (!uses.empty()) {
     const auto [least, most] = std::ranges::minmax(uses);
-    text += fmt::format(" {} {}", kVerb[index_of(target)], range_of(target, least, most));
+    text += fmt::format(" {} {}", kVerb[index_of(target)], range_of(target, request, least, most));
   }
   if (killed > 0) {
-    text += fmt::format("{} {} with up to {}", uses.empty() ? "" : fmt::format("; {}", killed),
-                        kKill[index_of(target)], format_amount(target, killed_at));
+    text +=
+        fmt::format("{} {} with up to {}", uses.empty() ? "" : fmt::format("; {}", killed),
+                    kKill[index_of(target)], spelt_for(request, format_amount(target, killed_at)));
   }
   return text;
 }
@@ -123,19 +130,20 @@ std::string evidence_for(Target target, const Request& request, const Outlook& o
   return has_runs ? runs : runs + "; the model goes by this user's other jobs and the cluster's";
 }
 
-void warn_of_kill(Target target, const Outlook& outlook, const Sizing& sizing, double risk,
-                  std::vector<std::string>& warnings) {
+void warn_of_kill(Target target, const Request& request, const Outlook& outlook,
+                  const Sizing& sizing, double risk, std::vector<std::string>& warnings) {
   const std::string_view kill = target == Target::kMemory ? "running out of memory" : "timing out";
   if (sizing.request_risk > std::min(kRiskCap * risk, 0.5)) {
     warnings.push_back(fmt::format("with {} the job has a {} chance of {}; {} would be safe",
-                                   format_request(target, sizing.requested),
+                                   spelt_for(request, format_request(target, sizing.requested)),
                                    format_share(sizing.request_risk), kill,
-                                   format_request(target, sizing.safe)));
+                                   spelt_for(request, format_request(target, sizing.safe))));
   }
   if (const auto& open = outlook.of(target).open_kill) {
-    warnings.push_back(fmt::format(
-        "job {} {} with {}, and no later run has shown how much is enough",
-        printable(open->run->id), kKill[index_of(target)], format_amount(target, open->bound)));
+    warnings.push_back(
+        fmt::format("job {} {} with {}, and no later run has shown how much is enough",
+                    printable(open->run->id), kKill[index_of(target)],
+                    spelt_for(request, format_amount(target, open->bound))));
   }
 }
 
@@ -160,11 +168,12 @@ Explanation explain(const Request& request, const Outlook& outlook, const Advice
                     double risk) {
   Explanation said;
   for (const Target target : kAllTargets) {
-    if (is_of_gpu(target) ? request.gpus > 0 : target != Target::kCpus || request.cpus > 1) {
+    if (is_of_gpu(target) ? request.gpus > 0
+                          : target != Target::kCpus || (request.cpus > 1 && !is_pod(request))) {
       said.evidence.push_back(fmt::format("{}: {}", kResource[index_of(target)],
                                           evidence_for(target, request, outlook)));
     }
-    warn_of_kill(target, outlook, advice.of(target), risk, said.warnings);
+    warn_of_kill(target, request, outlook, advice.of(target), risk, said.warnings);
   }
   const auto filled =
       std::ranges::count_if(outlook.of(Target::kMemory).like.samples,

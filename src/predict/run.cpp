@@ -2,6 +2,8 @@
 
 #include "base/hash.h"
 #include "job/gpu_types.h"
+#include "job/pod.h"
+#include "job/program_key.h"
 
 namespace jobfit::predict {
 namespace {
@@ -39,6 +41,17 @@ void add_gpu_figures(const Job& job, Run& run) {
   }
 }
 
+void add_container_limits(const Job& job, Run& run) {
+  run.granted[index_of(Target::kMemory)] = run.ask.memory;
+  run.granted[index_of(Target::kCpus)] = run.ask.cpus;
+  // A deadline also counts the wait, and a Job's earlier pods.
+  if (run.state == State::kTimeout && !(2 * run.elapsed > run.limit(Target::kTime))) {
+    run.granted[index_of(Target::kTime)] = run.elapsed > 0 ? run.elapsed : kUnknown;
+  }
+  run.cache_filled = false;
+  run.paired_threads = false;
+}
+
 }  // namespace
 
 double Ask::request(Target target) const {
@@ -47,16 +60,18 @@ double Ask::request(Target target) const {
 
 Ask ask_of(const Request& request, Time at, bool in_array) {
   Traits traits = parse_traits(request.traits);
-  const uint64_t program_key = traits.key(request.user);
+  const uint64_t program_key = program_key_of(request, traits);
+  // What holds a container back is its limits, and it may have none.
+  const bool pod = is_pod(request);
   return {.keys = circle_keys(request),
           .labels = {hashed(request.user), hashed(request.account), hashed(request.name),
                      hashed(name_stem(request.name)), hashed(request.partition),
                      hashed(request.qos), hashed(request.features), hashed(request.gpu_model)},
           .at = amount(at),
-          .cpus = figure(request.cpus),
+          .cpus = pod ? figure(request.container.cpu_limit) / 1000 : figure(request.cpus),
           .nodes = figure(request.nodes),
           .gpus = figure(request.gpus),
-          .memory = figure(request.memory),
+          .memory = figure(pod ? request.container.memory_limit : request.memory),
           .time_limit = figure(request.time_limit),
           .input_size = figure(request.input_size),
           .gpu = gpu_kind(request.gpu_model),
@@ -109,6 +124,9 @@ Run run_of(const Job& job) {
       .out_of_memory = ran_out_of_memory(job),
       .cache_filled = peak_is_probably_cache(job),
       .paired_threads = chargeable_cpus(job) != job.request.cpus};
+  if (is_pod(job.request)) {
+    add_container_limits(job, run);
+  }
   if (job.request.gpus > 0) {
     add_gpu_figures(job, run);
   }

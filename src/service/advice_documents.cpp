@@ -1,3 +1,4 @@
+#include "job/pod.h"
 #include "service/documents.h"
 #include "service/json.h"
 
@@ -66,6 +67,8 @@ Json site_fit_json(const SiteFit& fit) {
 
 Json advice_json(const JobAdvice& job) {
   const Sizing& cpus = job.advice.of(Target::kCpus);
+  const bool pod = is_pod(job.request);
+  const auto count = [&](double value) { return pod ? figure(value) : whole(value); };
   Json json = {{"user", text(job.request.user)},
                {"name", text(job.request.name)},
                {"array_elements", job.array_elements},
@@ -77,8 +80,8 @@ Json advice_json(const JobAdvice& job) {
                {"memory", sizing_json(job.advice.of(Target::kMemory), "bytes")},
                {"time", sizing_json(job.advice.of(Target::kTime), "s")},
                {"cpus",
-                {{"requested", whole(cpus.requested)},
-                 {"recommended", whole(cpus.recommended)},
+                {{"requested", count(cpus.requested)},
+                 {"recommended", count(cpus.recommended)},
                  {"p05", figure(cpus.low)},
                  {"p50", figure(cpus.typical)},
                  {"p95", figure(cpus.high)},
@@ -90,7 +93,7 @@ Json advice_json(const JobAdvice& job) {
                 {{"oom", figure(job.oom)},
                  {"timeout", figure(job.timeout)},
                  {"other", figure(job.other_failure)}}},
-               {"sbatch_flags", job.sbatch_flags()},
+               {"sbatch_flags", pod ? std::vector<std::string>() : job.flags},
                {"apply", apply_json(job.in_place.advice)},
                {"apply_flags", job.in_place.sbatch_flags()},
                {"site", job.site ? site_fit_json(*job.site) : Json()},
@@ -98,6 +101,9 @@ Json advice_json(const JobAdvice& job) {
                {"warnings", job.warnings},
                {"setup_warnings", job.asides}};
   json["time"]["runs_to_limit"] = job.runs_to_limit;
+  if (pod) {
+    json["settings"] = job.flags;
+  }
   return json;
 }
 

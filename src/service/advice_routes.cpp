@@ -5,6 +5,7 @@
 #include "service/advice_details.h"
 #include "service/documents.h"
 #include "service/identity.h"
+#include "service/manifest_advice.h"
 #include "service/routes.h"
 #include "service/site.h"
 #include "store/submissions.h"
@@ -47,6 +48,10 @@ std::string applied_text(const store::Submitted& submitted) {
 }  // namespace
 
 Result<net::Response> advice_route(const Call& call) {
+  TRY_ASSIGN(auto for_pods, answer_for_pods(call));
+  if (for_pods) {
+    return json_response(*std::move(for_pods));
+  }
   const std::string user = call.value("user").value_or(call.caller.name);
   TRY(check_may_advise(call, user));
   TRY_ASSIGN(const bool details, call.flag("details", false));

@@ -8,9 +8,11 @@
 #include "predict/explain.h"
 #include "script/gpu_options.h"
 #include "script/names.h"
+#include "service/advice_notes.h"
 #include "service/gpu_advice.h"
 #include "service/neighbours.h"
 #include "service/options.h"
+#include "service/pod_advice.h"
 #include "service/site.h"
 #include "service/tasks.h"
 #include "store/texts.h"
@@ -21,32 +23,6 @@ namespace {
 
 using predict::Sizing;
 using predict::Target;
-
-void add_aside(std::string warning, JobAdvice& result) {
-  result.warnings.push_back(warning);
-  result.asides.push_back(std::move(warning));
-}
-
-/// Says which model advised, or why none did.
-void note_model(const CurrentModel& current, JobAdvice& result) {
-  if (std::ranges::any_of(predict::kAllTargets, [&](Target target) {
-        return result.advice.of(target).method == predict::Method::kModel;
-      })) {
-    result.model_version = current.stored->version;
-  }
-  if (!current.fault.empty()) {
-    add_aside(current.fault + ", so this advice is from the history rule; run jobfit train",
-              result);
-  } else if (!current.model &&
-             (result.advice.of(Target::kMemory).method == predict::Method::kRule ||
-              result.advice.of(Target::kTime).method == predict::Method::kRule)) {
-    result.evidence.emplace_back(
-        current.due ? "method: the history rule, as there is no model yet; jobfit train fits one"
-                    : "method: the history rule, as the history so far gives no better model");
-  } else if (current.model && current.due) {
-    add_aside("many jobs have arrived since the model was fitted; run jobfit train", result);
-  }
-}
 
 /// A site file that was named must be sound. Stored limits that are not cost only a warning.
 Result<std::optional<Site>> site_for(store::Store& store, const Settings& settings,
@@ -87,6 +63,11 @@ Result<Adviser> Adviser::open(store::Store& store, const Settings& settings,
 
 Result<JobAdvice> Adviser::advise(script::Submission submission) {
   const double risk = settings_.risk;
+  if (is_pod(submission.request)) {
+    TRY_ASSIGN(auto containers, advise_workload({store_, audience_, current_, risk},
+                                                workload_of(submission.request)));
+    return std::move(containers.front().job);
+  }
   JobAdvice result;
   TRY_ASSIGN(const auto site, site_for(store_, settings_, submission, result));
   if (site) {

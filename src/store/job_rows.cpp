@@ -3,6 +3,7 @@
 #include <type_traits>
 
 #include "base/text.h"
+#include "job/program_key.h"
 #include "job/task.h"
 #include "job/traits.h"
 #include "store/schema.h"
@@ -37,7 +38,7 @@ void append_row(const StoredJob& entry, std::vector<Value>& values) {
   }
   values.push_back(is_active(job.state) ? Value() : stored(job.end.value_or(Time())));
   const std::string& traits = job.request.traits;
-  const uint64_t program = traits.empty() ? 0 : parse_traits(traits).key(job.request.user);
+  const uint64_t program = traits.empty() ? 0 : program_key_of(job.request, parse_traits(traits));
   values.push_back(program == 0 ? Value() : Value(static_cast<int64_t>(program)));
   for_each_field([&](std::string_view, const auto& field) { values.push_back(stored(field)); },
                  job);

@@ -80,12 +80,25 @@ class Routes(ServerTest):
                 ("/api/v1/report?since=today", None, "Unix seconds"),
                 ("/api/v1/advice", b"[" * 100000, "not a JSON object"),
                 ("/api/v1/advice", {"script": "ls"}, "#!"),
+                ("/api/v1/advice", {"script": "kind: Job\nspec: 1"}, "line 1: the Job has no"),
+                ("/api/v1/advice", {"workloads": [{"kind": "Job"}]}, "needs containers"),
                 ("/api/v1/advice", {"components": [{"cpus": -1}]}, "cpus must be"),
                 ("/api/v1/advice", {"components": [{"memory": 1}]}, "no use for 'memory'")]:
             answer = self.call("admin", path, "POST" if body else "GET", body)
             self.assertEqual(answer.status, 400, path)
             self.assertIn(reason, answer.json["error"])
         self.assertEqual(self.call("agent", "/api/v1/series", "POST", BATCH[:-9]).status, 400)
+
+    def test_a_manifest_is_advised_by_its_text_or_by_its_sizes_alone(self):
+        self.serve()
+        path = contract.SOURCE / "tests/fixtures/manifests.yaml"
+        body = {"script": path.read_text(), "namespace": "ml"}
+        answer = self.call("admin", "/api/v1/advice", "POST", body).json
+        contract.validate(answer, "Advice")
+        self.assertEqual([each["container"] for each in answer["containers"]], ["main", "fetch", "proxy", "main"])
+        self.assertEqual(answer.pop("diff"), "")
+        self.assertEqual(json.loads(self.remote("admin", "advise", "--json", "--namespace", "ml", str(path))), answer)
+        self.assertEqual(self.call("user", "/api/v1/advice", "POST", body).status, 403)
 
     def test_pages_hold_still_while_jobs_arrive(self):
         self.serve()

@@ -304,6 +304,11 @@ export interface Advice extends Risks {
   warnings: string[];
   setup_warnings: string[];
   components?: Advice[];
+  /** These four are for a Kubernetes manifest. */
+  containers?: Advice[];
+  workload?: string;
+  container?: string;
+  settings?: string[];
   diff?: Text;
   checks?: Check[];
   like_jobs?: Job[];

@@ -41,6 +41,7 @@ function Diff({ diff }: { diff: string }): JSX.Element {
 }
 
 function Sizes({ title, advice, like }: { title: string; advice: Advice; like: Job[] }): JSX.Element {
+  const flags = advice.settings ?? advice.sbatch_flags;
   return (
     <Card
       title={title}
@@ -50,8 +51,8 @@ function Sizes({ title, advice, like }: { title: string; advice: Advice; like: J
         `The chance that a limit kills the job is ${format.share(advice.risk)}; as requested, ${format.share(advice.request_risk)}.`
       }
     >
-      {advice.sbatch_flags.length > 0 ? (
-        <Flags flags={advice.sbatch_flags} />
+      {flags.length > 0 ? (
+        <Flags flags={flags} />
       ) : (
         <p>
           <strong>Keep the request as it is.</strong>
@@ -111,7 +112,11 @@ function Result({ advice }: { advice: Advice }): JSX.Element {
           </span>
         </p>
       ))}
-      {advice.components ? (
+      {advice.containers ? (
+        advice.containers.map((each, place) => (
+          <Sizes key={place} title={`Advice for ${each.workload}/${each.container}`} advice={each} like={[]} />
+        ))
+      ) : advice.components ? (
         advice.components.map((each, place) => (
           <Sizes key={place} title={`Advice for component ${place}`} advice={each} like={[]} />
         ))
@@ -155,7 +160,7 @@ export function AdvisePage({ route, caller }: { route: Route; caller: Caller }):
           <Card>
             <form class="stack" onSubmit={ask}>
               <label class="field">
-                <span>Batch script</span>
+                <span>Batch script or Kubernetes manifest</span>
                 <textarea
                   required
                   rows={14}
