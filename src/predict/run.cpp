@@ -41,7 +41,7 @@ void add_gpu_figures(const Job& job, Run& run) {
   }
 }
 
-void add_container_limits(const Job& job, Run& run) {
+void add_container_limits(Run& run) {
   run.granted[index_of(Target::kMemory)] = run.ask.memory;
   run.granted[index_of(Target::kCpus)] = run.ask.cpus;
   // A deadline also counts the wait, and a Job's earlier pods.
@@ -125,7 +125,7 @@ Run run_of(const Job& job) {
       .cache_filled = peak_is_probably_cache(job),
       .paired_threads = chargeable_cpus(job) != job.request.cpus};
   if (is_pod(job.request)) {
-    add_container_limits(job, run);
+    add_container_limits(run);
   }
   if (job.request.gpus > 0) {
     add_gpu_figures(job, run);

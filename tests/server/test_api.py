@@ -80,7 +80,7 @@ class Routes(ServerTest):
                 ("/api/v1/report?since=today", None, "Unix seconds"),
                 ("/api/v1/advice", b"[" * 100000, "not a JSON object"),
                 ("/api/v1/advice", {"script": "ls"}, "#!"),
-                ("/api/v1/advice", {"script": "kind: Job\nspec: 1"}, "line 1: the Job has no"),
+                ("/api/v1/advice", {"script": "kind: Job\nspec: 1"}, "line 1: the Job has no metadata.name"),
                 ("/api/v1/advice", {"workloads": [{"kind": "Job"}]}, "needs containers"),
                 ("/api/v1/advice", {"components": [{"cpus": -1}]}, "cpus must be"),
                 ("/api/v1/advice", {"components": [{"memory": 1}]}, "no use for 'memory'")]:
