@@ -217,6 +217,7 @@ bool is_manifest(std::string_view text) {
     return c != '\0' && static_cast<unsigned char>(c) < 0x80 && c != '"' && c != '\'' && c != ' ' &&
            c != '\t';
   });
+  std::ranges::replace(bare, '\r', '\n');
   bool in_brackets = false;
   for (const std::string_view line : split(bare, '\n')) {
     if (line.starts_with("#SBATCH")) {

@@ -5,6 +5,7 @@
 #include <yaml-cpp/parser.h>
 
 #include <algorithm>
+#include <charconv>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <set>
@@ -20,10 +21,53 @@ using Kind = Node::Kind;
 constexpr size_t kDeepest = 100;
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
+/// The text as yaml-cpp can take it, and the way back from a place in that.
+class Mended {
+ public:
+  explicit Mended(std::string_view source) {
+    constexpr size_t kPair = 12;
+    skipped_ = source.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
+    for (source.remove_prefix(skipped_); !source.empty();) {
+      const uint32_t high = escaped(source, 0) - 0xD800;
+      const uint32_t low = escaped(source, kPair / 2) - 0xDC00;
+      // JSON escapes an emoji as two halves, and YAML as a whole, in two bytes less.
+      if (high < 0x400 && low < 0x400) {
+        shortened_.push_back(text.size());
+        text += fmt::format("\\U{:08X}", 0x10000 + (high << 10) + low);
+        source.remove_prefix(kPair);
+      } else {
+        text += source.starts_with('\r') && !source.starts_with("\r\n") ? '\n' : source.front();
+        source.remove_prefix(1);
+      }
+    }
+  }
+
+  [[nodiscard]] size_t offset_of(size_t place) const {
+    return skipped_ + place +
+           2 * (std::ranges::lower_bound(shortened_, place) - shortened_.begin());
+  }
+
+  std::string text;
+
+ private:
+  /// The number of the \u escape that stands there, or 0.
+  static uint32_t escaped(std::string_view source, size_t place) {
+    uint32_t number = 0;
+    if (source.size() >= place + 6 && source[place] == '\\' && source[place + 1] == 'u') {
+      std::from_chars(source.data() + place + 2, source.data() + place + 6, number, 16);
+    }
+    return number;
+  }
+
+  size_t skipped_;
+  std::vector<size_t> shortened_;
+};
+
 /// The parser's events as trees. An exception is the only way to stop that parser.
 class Builder : public YAML::EventHandler {
  public:
-  Builder(size_t skipped, size_t size) : skipped_(skipped), room_(4 * size + 1'000'000) {}
+  explicit Builder(const Mended& source)
+      : source_(source), room_(4 * source.text.size() + 1'000'000) {}
 
   std::vector<Node> documents;
 
@@ -78,8 +122,9 @@ class Builder : public YAML::EventHandler {
   };
 
   [[nodiscard]] Node node_at(const YAML::Mark& mark, Kind kind) const {
-    return {
-        .kind = kind, .line = mark.line + 1, .offset = skipped_ + static_cast<size_t>(mark.pos)};
+    return {.kind = kind,
+            .line = mark.line + 1,
+            .offset = source_.offset_of(static_cast<size_t>(mark.pos))};
   }
 
   /// Aliases can make a small text stand for a tree of any size.
@@ -158,7 +203,7 @@ class Builder : public YAML::EventHandler {
     map.node.items.push_back(std::move(node));
   }
 
-  size_t skipped_;
+  const Mended& source_;
   size_t room_;
   int document_start_ = -1;
   std::vector<Open> open_;
@@ -186,10 +231,10 @@ const Node& Node::operator[](std::string_view name) const {
 }
 
 Result<std::vector<Node>> parse_yaml(std::string_view text) {
-  const size_t skipped = text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
-  Builder builder(skipped, text.size());
+  const Mended source(text);
+  Builder builder(source);
   try {
-    std::istringstream stream{std::string(text.substr(skipped))};
+    std::istringstream stream(source.text);
     for (YAML::Parser parser(stream); parser.HandleNextDocument(builder);) {
     }
   } catch (const YAML::Exception& error) {

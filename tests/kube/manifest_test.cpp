@@ -142,6 +142,14 @@ TEST(ManifestEdit, KeepsEveryOtherByte) {
   EXPECT_EQ(all.objects[1].workload.containers[0].request.container.memory_limit, Bytes(9 * kGiB));
 }
 
+TEST(ManifestEdit, CountsAnEmojiAsJsonEscapesIt) {
+  const std::string head =
+      std::string(kPod) + R"(  - {"name":"\ud83d\ude00","resources":{"limits":{"cpu":)";
+  EXPECT_EQ(must(read_manifest(head + "1}}}", "a")).objects[0].workload.containers[0].name,
+            "\xF0\x9F\x98\x80");
+  EXPECT_EQ(edited(head + "1}}}", {"limits.cpu=2"}), head + R"("2"}}})");
+}
+
 TEST(ManifestEdit, DeclinesWhatIsNotSafe) {
   for (const auto& [rest, reason] : std::map<std::string, std::string>{
            {"  - name: a\n    resources: &r {}\n  - name: b\n    resources: *r\n",
