@@ -59,6 +59,7 @@ include(cmake/web.cmake)
 add_subdirectory(src)
 install(FILES packaging/slurm/cli_filter.lua DESTINATION ${CMAKE_INSTALL_DATADIR}/jobfit)
 install(DIRECTORY packaging/grafana DESTINATION ${CMAKE_INSTALL_DATADIR}/jobfit)
+install(DIRECTORY packaging/kubernetes DESTINATION ${CMAKE_INSTALL_DATADIR}/jobfit USE_SOURCE_PERMISSIONS)
 
 if(JOBFIT_TESTS)
   enable_testing()

@@ -5,6 +5,7 @@
 
 #include "cli/login.h"
 #include "cli/shared_flags.h"
+#include "cli/sync_pods.h"
 #include "net/socket.h"
 
 namespace jobfit::cli {
@@ -76,6 +77,8 @@ Status run(Invocation& call) {
   service::Settings& settings = call.settings;
   settings.serve.sync = settings.serve.sync && !call.arguments.has("no-sync");
   settings.serve.all_users = settings.serve.all_users || call.arguments.has("all-users");
+  settings.kubernetes.sync = settings.kubernetes.sync || call.arguments.has("kubernetes");
+  TRY(read_kubernetes_flags(call, settings.kubernetes.sync));
   // A site's config.toml names this very server, for its users.
   settings.server.clear();
   const server::Log log = [&](std::string_view line) { call.console.error(line); };
@@ -88,17 +91,20 @@ Status run(Invocation& call) {
 Command serve_command() {
   return {.name = "serve",
           .summary = "Serve the dashboard, history, advice and events, and take agents' series",
-          .flags = {{"listen", "HOST:PORT", "Where to listen (default 127.0.0.1:8642)"},
-                    {"certificate", "FILE", "The TLS certificate chain, needed off loopback"},
-                    {"key", "FILE", "Its private key"},
-                    {"public-url", "URL", "Where browsers reach it, if that is through a proxy"},
-                    {"admins", "LIST", "Users who see everything, beside root and Slurm's admins"},
-                    {"all-users", "", "Sync everyone's jobs (root's default)"},
-                    {"no-sync", "", "Leave Slurm alone"},
-                    {"interval", "SECONDS", "The pause between syncs (default 60)"},
-                    kSiteFlag,
-                    kTimeoutFlag,
-                    kRiskFlag},
+          .flags =
+              std::vector<Flag>{
+                  {"listen", "HOST:PORT", "Where to listen (default 127.0.0.1:8642)"},
+                  {"certificate", "FILE", "The TLS certificate chain, needed off loopback"},
+                  {"key", "FILE", "Its private key"},
+                  {"public-url", "URL", "Where browsers reach it, if that is through a proxy"},
+                  {"admins", "LIST", "Users who see everything, beside root and Slurm's admins"},
+                  {"all-users", "", "Sync everyone's jobs (root's default)"},
+                  {"no-sync", "", "Leave Slurm alone"},
+                  {"interval", "SECONDS", "The pause between syncs (default 60)"},
+                  kSiteFlag,
+                  kTimeoutFlag,
+                  kRiskFlag} +
+              kubernetes_flags(),
           .examples =
               "  jobfit serve\n  jobfit serve --all-users --listen 0.0.0.0:8642 --certificate "
               "site.pem --key site.key",

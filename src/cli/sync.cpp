@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "cli/shared_flags.h"
+#include "cli/sync_pods.h"
 #include "service/profile_spool.h"
 
 namespace jobfit::cli {
@@ -51,10 +52,6 @@ Status sync_once(Invocation& call, const service::SyncOptions& options, bool qui
 }
 
 Status follow(Invocation& call, service::SyncOptions options) {
-  // Every write is a transaction, so any moment is safe to stop at.
-  for (const int signal : {SIGINT, SIGTERM}) {
-    std::signal(signal, [](int) { _exit(0); });
-  }
   const Seconds interval = call.settings.sync_interval;
   Seconds pause = interval;
   for (bool quiet = false;; std::this_thread::sleep_for(pause)) {
@@ -93,6 +90,16 @@ Result<bool> send_to_server(Invocation& call) {
 
 Status run(Invocation& call) {
   const Arguments& arguments = call.arguments;
+  TRY(read_kubernetes_flags(call, arguments.has("kubernetes")));
+  if (arguments.has("follow")) {
+    // Every write is a transaction, so any moment is safe to stop at.
+    for (const int signal : {SIGINT, SIGTERM}) {
+      std::signal(signal, [](int) { _exit(0); });
+    }
+  }
+  if (arguments.has("kubernetes")) {
+    return sync_pods(call);
+  }
   if (!call.settings.server.empty() && !arguments.has("follow")) {
     TRY_ASSIGN(const bool sent, send_to_server(call));
     if (sent) {
@@ -114,21 +121,25 @@ Status run(Invocation& call) {
 }  // namespace
 
 Command sync_command() {
-  return {
-      .name = "sync",
-      .summary = "Pull history, running jobs and the site's limits from Slurm",
-      .flags = {{"follow", "", "Go on until stopped, through any outage"},
-                {"interval", "SECONDS", "The pause between syncs with --follow (default 60)"},
-                {"since", "DATE", "Read from this date, or a span such as 30d (first default 90d)",
-                 "-S"},
-                {"all-users", "", "Everyone's jobs, as far as Slurm shows them (root's default)"},
-                {"user", "NAME", "This user's jobs (default: yours)", "-u"},
-                {"no-scripts", "", "Leave the jobs' scripts where they are"},
-                {"no-train", "", "Do not fit a model when one is due"},
-                kTimeoutFlag,
-                kTimezoneFlag},
-      .examples = "  jobfit sync\n  jobfit sync --all-users --follow --db /var/lib/jobfit/site.db",
-      .run = run};
+  return {.name = "sync",
+          .summary = "Pull history, running jobs and limits from Slurm, or pods from Kubernetes",
+          .flags =
+              std::vector<Flag>{
+                  {"follow", "", "Go on until stopped, through any outage"},
+                  {"interval", "SECONDS", "The pause between syncs with --follow (default 60)"},
+                  {"since", "DATE",
+                   "Read from this date, or a span such as 30d (first default 90d)", "-S"},
+                  {"all-users", "", "Everyone's jobs, as far as Slurm shows them (root's default)"},
+                  {"user", "NAME", "This user's jobs (default: yours)", "-u"},
+                  {"no-scripts", "", "Leave the jobs' scripts where they are"},
+                  {"no-train", "", "Do not fit a model when one is due"},
+                  kTimeoutFlag,
+                  kTimezoneFlag} +
+              kubernetes_flags(),
+          .examples =
+              "  jobfit sync\n  jobfit sync --all-users --follow --db /var/lib/jobfit/site.db\n  "
+              "jobfit sync --kubernetes --follow",
+          .run = run};
 }
 
 }  // namespace jobfit::cli

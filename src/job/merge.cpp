@@ -31,7 +31,8 @@ bool is_cut_from(const T& /*field*/, const T& /*whole*/) {
 /// Orders the records of one attempt in time.
 std::pair<int, Seconds> progress(const Job& job) {
   if (job.state == State::kUnknown) {
-    return {0, Seconds()};
+    // One with a reason is a pod's, which has ended in a way that nobody saw.
+    return job.reason.empty() ? std::pair(0, Seconds()) : std::pair(2, Seconds::max());
   }
   if (is_active(job.state)) {
     return {job.state == State::kPending ? 1 : 2, job.elapsed.value_or(Seconds())};
@@ -84,6 +85,9 @@ Job merge(const Job& stored, const Job& incoming) {
     other.elapsed.reset();
     other.exit_code.reset();
     other.exit_signal.reset();
+  }
+  if (other.state != merged.state) {
+    other.reason.clear();
   }
   if (other.usage.memory_source > merged.usage.memory_source) {
     merged.usage.peak_memory.reset();

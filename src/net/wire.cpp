@@ -1,12 +1,14 @@
 #include "net/wire.h"
 
 #include <openssl/err.h>
+#include <openssl/pem.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 #include <poll.h>
 #include <sys/socket.h>
 
 #include <cstring>
+#include <vector>
 
 #include "base/text.h"
 
@@ -79,6 +81,43 @@ Result<Tls> new_tls(const SSL_METHOD* method) {
   return tls;
 }
 
+template <class T>
+std::shared_ptr<T> read_pem(BIO* from, T* (*read)(BIO*, T**, pem_password_cb*, void*),
+                            void (*release)(T*)) {
+  // Else OpenSSL asks the terminal for the passphrase of an encrypted key.
+  return {read(
+              from, nullptr, [](char*, int, int, void*) { return 0; }, nullptr),
+          release};
+}
+
+std::shared_ptr<BIO> reader_of(const std::string& text) {
+  return {BIO_new_mem_buf(text.data(), static_cast<int>(text.size())), BIO_free};
+}
+
+Result<std::vector<std::shared_ptr<X509>>> certificates_in(const std::string& text) {
+  std::vector<std::shared_ptr<X509>> all;
+  const auto reader = reader_of(text);
+  while (auto each = read_pem(reader.get(), PEM_read_bio_X509, X509_free)) {
+    all.push_back(std::move(each));
+  }
+  ERR_clear_error();
+  if (all.empty()) {
+    return fail("it holds no certificate in PEM");
+  }
+  return all;
+}
+
+Status present(SSL_CTX* tls, const TlsDetails& details) {
+  TRY_ASSIGN(const auto chain, certificates_in(details.certificate));
+  const auto key = read_pem(reader_of(details.key).get(), PEM_read_bio_PrivateKey, EVP_PKEY_free);
+  bool good = key && SSL_CTX_use_certificate(tls, chain.front().get()) == 1 &&
+              SSL_CTX_use_PrivateKey(tls, key.get()) == 1 && SSL_CTX_check_private_key(tls) == 1;
+  for (size_t place = 1; good && place < chain.size(); ++place) {
+    good = SSL_CTX_add1_chain_cert(tls, chain[place].get()) == 1;
+  }
+  return good ? Status() : fail("its key is missing, encrypted or another's: {}", tls_error_text());
+}
+
 }  // namespace
 
 Result<Tls> server_tls(const std::string& certificate_file, const std::string& key_file) {
@@ -95,11 +134,21 @@ Result<Tls> server_tls(const std::string& certificate_file, const std::string& k
   return tls;
 }
 
-Result<Tls> client_tls(const std::string& ca_file) {
+Result<Tls> client_tls(const std::string& ca_file, const TlsDetails& details) {
   TRY_ASSIGN(const Tls tls, new_tls(TLS_client_method()));
   SSL_CTX_set_verify(tls.get(), SSL_VERIFY_PEER, nullptr);
-  if ((ca_file.empty() ? SSL_CTX_set_default_verify_paths(tls.get())
-                       : SSL_CTX_load_verify_locations(tls.get(), ca_file.c_str(), nullptr)) != 1) {
+  if (!details.certificate.empty() || !details.key.empty()) {
+    TRY(present(tls.get(), details).within("cannot use the client's certificate"));
+  }
+  if (!details.authorities.empty()) {
+    TRY_ASSIGN(const auto trusted,
+               certificates_in(details.authorities).within("cannot use the certificate authority"));
+    for (const auto& each : trusted) {
+      X509_STORE_add_cert(SSL_CTX_get_cert_store(tls.get()), each.get());
+    }
+  } else if ((ca_file.empty()
+                  ? SSL_CTX_set_default_verify_paths(tls.get())
+                  : SSL_CTX_load_verify_locations(tls.get(), ca_file.c_str(), nullptr)) != 1) {
     return fail("cannot use the certificates in {}: {}", quote(ca_file), tls_error_text());
   }
   return tls;

@@ -15,8 +15,19 @@ namespace jobfit::net {
 using Tls = std::shared_ptr<ssl_ctx_st>;
 
 Result<Tls> server_tls(const std::string& certificate_file, const std::string& key_file);
-/// With no file, it trusts the system's certificates.
-Result<Tls> client_tls(const std::string& ca_file);
+
+/// Each may be empty.
+struct TlsDetails {
+  /// PEM texts: the certificates to trust, and the client's own chain and key.
+  std::string authorities;
+  std::string certificate;
+  std::string key;
+  /// What the server's certificate must be for, if not the URL's host.
+  std::string server_name;
+};
+
+/// With no file and no authorities, it trusts the system's certificates.
+Result<Tls> client_tls(const std::string& ca_file, const TlsDetails& details);
 
 /// How far a step got.
 struct Moved {

@@ -11,6 +11,7 @@
 #include "service/api_client.h"
 #include "service/events.h"
 #include "service/finding_round.h"
+#include "service/pod_sync.h"
 #include "service/series.h"
 #include "service/sync.h"
 #include "service/train.h"
@@ -56,6 +57,17 @@ Status sync(Store& store, const Settings& settings, const Log& log,
   }
   told = synced.warnings;
   return {};
+}
+
+Status follow_pods(Store& store, service::PodSync& sync, const Log& log) {
+  for (bool more = true; more;) {
+    TRY_ASSIGN(const service::PodsSynced synced, sync.step(store));
+    for (const std::string& warning : synced.warnings) {
+      log("pods: " + warning);
+    }
+    more = synced.pods > 0;
+  }
+  return sync.health();
 }
 
 Status refresh_standings(Store& store, const Settings& settings) {
@@ -130,7 +142,9 @@ void start_duty(std::string_view duty, std::vector<Task> tasks, const Settings& 
 void start_background(const Settings& settings, Tally& tally, const Log& log) {
   const Seconds interval = settings.sync_interval;
   if (settings.serve.sync && find_in_path("scontrol").empty()) {
-    log("Slurm's commands are not in PATH, so this server does not sync");
+    if (!settings.kubernetes.sync) {
+      log("Slurm's commands are not in PATH, so this server does not sync");
+    }
   } else if (settings.serve.sync) {
     // One thread, so that Slurm has one query at a time.
     start_duty(
@@ -143,6 +157,18 @@ void start_background(const Settings& settings, Tally& tally, const Log& log) {
             return sync(store, settings, log, told);
           }}},
         settings, tally, log);
+  }
+  if (settings.kubernetes.sync) {
+    // The watch begins only when this server's turn comes.
+    start_duty("kubernetes",
+               {{"pods", Seconds(1),
+                 [&, sync = std::shared_ptr<service::PodSync>()](Store& store) mutable {
+                   if (!sync) {
+                     sync = std::make_shared<service::PodSync>(settings.kubernetes);
+                   }
+                   return follow_pods(store, *sync, log);
+                 }}},
+               settings, tally, log);
   }
   start_duty(
       kUpkeep,

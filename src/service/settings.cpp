@@ -37,6 +37,11 @@ T& field_of(Settings& settings, T DigestSettings::*field) {
   return settings.digest.*field;
 }
 
+template <class T>
+T& field_of(Settings& settings, T KubeSettings::*field) {
+  return settings.kubernetes.*field;
+}
+
 template <auto field>
 Status set_text(Settings& settings, const std::string& value) {
   field_of(settings, field) = value;
@@ -148,6 +153,22 @@ Status set_ignored(Settings& settings, const std::string& value) {
   return {};
 }
 
+Status set_kube_cluster(Settings& settings, const std::string& value) {
+  settings.kubernetes.cluster = clean_text(trim(value));
+  return settings.kubernetes.cluster.empty() ? misuse("a cluster needs a name") : Status();
+}
+
+Status set_namespaces(Settings& settings, const std::string& value) {
+  TRY(set_list<&KubeSettings::namespaces>(settings, value));
+  const auto fits = [](char c) { return (c >= 'a' && c <= 'z') || is_digit(c) || c == '-'; };
+  for (const std::string& name : settings.kubernetes.namespaces) {
+    if (name.empty() || !std::ranges::all_of(name, fits)) {
+      return misuse("{} is not a namespace, which has small letters, digits and '-'", quote(name));
+    }
+  }
+  return {};
+}
+
 /// Null if the key is not that of a threshold.
 const insight::ThresholdName* threshold_at(std::string_view key) {
   const auto names = insight::threshold_names();
@@ -214,6 +235,11 @@ constexpr auto kSettings = std::to_array<Setting>({
     {"digest.from", "", "JOBFIT_DIGEST_FROM", set_text<&DigestSettings::from>},
     {"digest.domain", "", "JOBFIT_DIGEST_DOMAIN", set_text<&DigestSettings::domain>},
     {"digest.admins", "", "JOBFIT_DIGEST_ADMINS", set_list<&DigestSettings::admins>},
+    {"kubernetes.sync", "", "JOBFIT_KUBERNETES_SYNC", set_switch<&KubeSettings::sync>},
+    {"kubernetes.kubeconfig", "", "JOBFIT_KUBECONFIG", set_path<&KubeSettings::kubeconfig>},
+    {"kubernetes.context", "", "JOBFIT_KUBERNETES_CONTEXT", set_text<&KubeSettings::context>},
+    {"kubernetes.cluster", "", "JOBFIT_KUBERNETES_CLUSTER", set_kube_cluster},
+    {"kubernetes.namespaces", "", "JOBFIT_KUBERNETES_NAMESPACES", set_namespaces},
 });
 
 /// An XDG base folder, if there is a home to put it in.

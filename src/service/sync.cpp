@@ -51,17 +51,6 @@ Status refresh_site(store::Store& store, const slurm::Client& client, const slur
   return {};
 }
 
-Status refresh_model(store::Store& store, const SyncOptions& options, Synced& synced) {
-  TRY_ASSIGN(const bool due, learn_from_new_jobs(store));
-  if (due && options.train) {
-    TRY_ASSIGN(const Trained trained, train(store, true));
-    if (trained.outcome == Trained::Outcome::kAccepted) {
-      synced.model_version = trained.version;
-    }
-  }
-  return {};
-}
-
 Status pull_jobs(store::Store& store, const slurm::Client& client, const slurm::Config& config,
                  const SyncOptions& options, const Progress& progress, Synced& synced) {
   if (!keeps_accounts(config)) {
@@ -99,6 +88,15 @@ Status pull_jobs(store::Store& store, const slurm::Client& client, const slurm::
 
 }  // namespace
 
+Result<std::optional<int64_t>> refresh_model(store::Store& store, bool may_train) {
+  TRY_ASSIGN(const bool due, learn_from_new_jobs(store));
+  if (!due || !may_train) {
+    return std::nullopt;
+  }
+  TRY_ASSIGN(const Trained trained, train(store, true));
+  return trained.outcome == Trained::Outcome::kAccepted ? trained.version : std::nullopt;
+}
+
 Result<Synced> sync(store::Store& store, const Settings& settings, const SyncOptions& options,
                     const Progress& progress) {
   const slurm::Client client(settings.slurm_timeout);
@@ -129,8 +127,10 @@ Result<Synced> sync(store::Store& store, const Settings& settings, const SyncOpt
     synced.warnings.push_back(
         recorded.error().within("the causes of failed jobs were not read").message);
   }
-  if (const Status status = refresh_model(store, options, synced); !status.ok()) {
-    synced.warnings.push_back(status.error().within("the model has not learned").message);
+  if (const auto version = refresh_model(store, options.train); version.ok()) {
+    synced.model_version = *version;
+  } else {
+    synced.warnings.push_back(version.error().within("the model has not learned").message);
   }
   return synced;
 }

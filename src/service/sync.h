@@ -41,6 +41,9 @@ struct Synced {
 Result<Synced> sync(store::Store& store, const Settings& settings, const SyncOptions& options,
                     const Progress& progress);
 
+/// Lets the model learn from new jobs. Gives the version of one that was fitted and taken into use.
+Result<std::optional<int64_t>> refresh_model(store::Store& store, bool may_train);
+
 /// On one line, so that `sync --follow` prints a document a line.
 std::string to_json(const Synced& synced);
 
