@@ -2,6 +2,7 @@
 
 #include "agent/log.h"
 #include "job/clock.h"
+#include "job/container_id.h"
 
 namespace jobfit::agent {
 namespace {
@@ -14,7 +15,8 @@ constexpr Millis kReportInterval{300'000};
 Gpus::Gpus(const Settings& settings, std::shared_ptr<host::Machine> machine)
     : machine_(std::move(machine)),
       monitor_({std::min(settings.interval, kReadingInterval), settings.gpu_timeout}),
-      ledger_(gpu::owners_by_cgroup(machine_->proc, machine_->cgroups), settings.gpu_order) {}
+      ledger_(gpu::owners_by_cgroup(machine_->proc, machine_->cgroups, containers_),
+              settings.gpu_order) {}
 
 Result<Gpus> Gpus::open(const Settings& settings, std::shared_ptr<host::Machine> machine) {
   Gpus gpus(settings, std::move(machine));
@@ -22,9 +24,12 @@ Result<Gpus> Gpus::open(const Settings& settings, std::shared_ptr<host::Machine>
   return gpus;
 }
 
-void Gpus::adopt(gpu::Owner job) {
-  ledger_.open(job);
-  jobs_[job] = {std::make_shared<gpu::ClaimCollector>(machine_->proc)};
+void Gpus::adopt(const host::JobCgroup& job) {
+  ledger_.open(job.inode);
+  jobs_[job.inode] = {std::make_shared<gpu::ClaimCollector>(machine_->proc)};
+  if (is_container_id(job.job_id)) {
+    (*containers_)[job.job_id] = job.inode;
+  }
 }
 
 void Gpus::note_tasks(gpu::Owner job, const std::vector<int>& tasks) {
@@ -49,6 +54,7 @@ void Gpus::note_tasks(gpu::Owner job, const std::vector<int>& tasks) {
 void Gpus::forget(gpu::Owner job) {
   ledger_.close(job);
   jobs_.erase(job);
+  std::erase_if(*containers_, [&](const auto& each) { return each.second == job; });
 }
 
 std::vector<Card> Gpus::advance(Deadline now) {

@@ -14,7 +14,7 @@ class Gpus {
   /// Fails for a setting that cannot work.
   static Result<Gpus> open(const Settings& settings, std::shared_ptr<host::Machine> machine);
 
-  void adopt(gpu::Owner job);
+  void adopt(const host::JobCgroup& job);
   /// Looks at the environment of those that are new.
   void note_tasks(gpu::Owner job, const std::vector<int>& tasks);
   void forget(gpu::Owner job);
@@ -39,6 +39,7 @@ class Gpus {
   };
 
   std::shared_ptr<host::Machine> machine_;
+  std::shared_ptr<gpu::Containers> containers_ = std::make_shared<gpu::Containers>();
   gpu::Monitor monitor_;
   gpu::Ledger ledger_;
   gpu::Health health_;

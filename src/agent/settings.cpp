@@ -108,6 +108,8 @@ constexpr auto kSettings = std::to_array<Setting>({
      "Slurm's ClusterName, where a server has several"},
     {"node", "node", "NAME", nullptr, set_name<&Settings::node>,
      "Slurm's name for this node (the short host name)"},
+    {"kubernetes", "kubernetes", "", nullptr, set_switch<&Settings::kubernetes>,
+     "Follow the containers of pods too"},
     {"interval_s", "interval", "SECONDS", nullptr, set_seconds<&Settings::interval, 100>,
      "Between samples (10)"},
     {"youth_s", "youth", "SECONDS", nullptr, set_seconds<&Settings::youth, 0>,
@@ -215,7 +217,7 @@ Result<Settings> load_settings(std::span<const std::string> words) {
 
 std::string help_text() {
   std::string text =
-      "jobfit-agent samples what each Slurm job on this node does. It only reads.\n\n"
+      "jobfit-agent samples what each Slurm job or pod on this node does. It only reads.\n\n"
       "Usage: jobfit-agent [OPTIONS]\n\n";
   for (const Setting& setting : kSettings) {
     text += fmt::format("  {:<26}{}\n", fmt::format("--{} {}", setting.flag, setting.value),

@@ -24,6 +24,7 @@ struct Settings {
 
   std::string cluster;
   std::string node;
+  bool kubernetes = false;
   Millis interval{10'000};
   Millis youth{30'000};
   std::string proc_root = "/proc";

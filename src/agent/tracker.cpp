@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "agent/log.h"
+#include "job/container_id.h"
 
 namespace jobfit::agent {
 namespace {
@@ -10,6 +11,8 @@ namespace {
 constexpr Millis kYoungInterval{1000};
 constexpr Millis kSettlingTime{1000};
 constexpr Millis kRootSearchInterval{60'000};
+/// A container that is still being set up may look like a sandbox.
+constexpr Millis kJudgingTime{10'000};
 constexpr int kMostExtraReadings = 50;
 
 /// The next multiple of the period, so that all jobs are read in one waking and spooled as one.
@@ -65,12 +68,19 @@ Batch Tracker::advance(const Watcher::News& news, Deadline now) {
 }
 
 void Tracker::find_roots(Deadline now) {
-  // Twice, since one may appear between the look and the watch.
-  for (const std::string& folder : host::find_slurm_roots(*machine_->cgroups).nurseries) {
-    watcher_.watch_for_roots(machine_->cgroups->path_of(folder));
+  const auto search = [&](host::JobRoots (*find)(const host::Folder&)) {
+    // Twice, since one may appear between the look and the watch.
+    for (const std::string& folder : find(*machine_->cgroups).nurseries) {
+      watcher_.watch_for_roots(machine_->cgroups->path_of(folder));
+    }
+    return find(*machine_->cgroups).roots;
+  };
+  roots_ = search(host::find_slurm_roots);
+  if (settings_.kubernetes) {
+    pod_roots_ = search(host::find_pod_roots);
   }
-  roots_ = host::find_slurm_roots(*machine_->cgroups).roots;
-  next_root_search_ = next_tick(now, roots_.empty() ? settings_.interval : kRootSearchInterval);
+  next_root_search_ = next_tick(
+      now, roots_.empty() && pod_roots_.empty() ? settings_.interval : kRootSearchInterval);
 }
 
 void Tracker::find_jobs(Deadline now, Batch& batch) {
@@ -80,6 +90,9 @@ void Tracker::find_jobs(Deadline now, Batch& batch) {
   for (size_t before = SIZE_MAX; before != watched.size();) {
     before = watched.size();
     found = host::find_jobs(*machine_->cgroups, roots_);
+    host::FoundJobs containers = host::find_containers(*machine_->cgroups, pod_roots_);
+    std::ranges::move(containers.jobs, std::back_inserter(found.jobs));
+    std::ranges::move(containers.nurseries, std::back_inserter(found.nurseries));
     for (const std::string& folder : found.nurseries) {
       if (watched.insert(folder).second) {
         watcher_.watch_for_jobs(machine_->cgroups->path_of(folder));
@@ -91,7 +104,8 @@ void Tracker::find_jobs(Deadline now, Batch& batch) {
   for (auto entry = jobs_.begin(); entry != jobs_.end();) {
     auto& [key, job] = *entry;
     const auto facts = machine_->cgroups->facts(job.cgroup.place.full());
-    if (facts.ok() ? facts->inode == key : !host::is_gone(facts.error())) {
+    if (!sandboxes_.contains(job.cgroup.job_id) &&
+        (facts.ok() ? facts->inode == key : !host::is_gone(facts.error()))) {
       followed.insert(job.cgroup.place.path);
       ++entry;
       continue;
@@ -101,7 +115,12 @@ void Tracker::find_jobs(Deadline now, Batch& batch) {
     gpus_.forget(key);
     entry = jobs_.erase(entry);
   }
+  const std::set<std::string> sandboxes = std::exchange(sandboxes_, {});
   for (const host::JobCgroup& cgroup : found.jobs) {
+    if (sandboxes.contains(cgroup.job_id)) {
+      sandboxes_.insert(cgroup.job_id);
+      continue;
+    }
     const bool is_ours =
         settings_.node.empty() || cgroup.node.empty() || cgroup.node == settings_.node;
     if (is_ours && !followed.contains(cgroup.place.path) && !jobs_.contains(cgroup.inode)) {
@@ -116,11 +135,15 @@ void Tracker::adopt(const host::JobCgroup& cgroup, Deadline now) {
           .sampler = host::Sampler::of_job(machine_, cgroup),
           .may_be_stale = starting_,
           .unsettled_until = starting_ ? now : now + kSettlingTime};
+  if (is_container_id(cgroup.job_id)) {
+    job.tenant = host::Tenant::kUnknown;
+    job.judge_by = now + kJudgingTime;
+  }
   if (const auto earlier = earlier_.extract(job.sampler.stream().id)) {
     job.sampler.resume(earlier.mapped());
     job.may_be_stale = false;
   }
-  gpus_.adopt(cgroup.inode);
+  gpus_.adopt(cgroup);
   jobs_.emplace(cgroup.inode, std::move(job));
 }
 
@@ -151,6 +174,7 @@ void Tracker::read_due(const Watcher::News& news, Deadline now, Batch& batch) {
       log("job {}: {}", job->sampler.stream().job_id, trouble);
     }
     if (in_full) {
+      judge(*job, now);
       watcher_.watch_tasks(job->cgroup.inode, job->sampler.tasks());
       gpus_.note_tasks(job->cgroup.inode, job->sampler.tasks());
     }
@@ -172,7 +196,25 @@ void Tracker::read_due(const Watcher::News& news, Deadline now, Batch& batch) {
   }
 }
 
+void Tracker::judge(Job& job, Deadline now) {
+  using enum host::Tenant;
+  if (!job.tenant) {
+    return;
+  }
+  const host::Tenant seen = host::tenant_of(*machine_->proc, *machine_->cgroups, job.cgroup.place);
+  job.tenant = seen == kUnknown ? *job.tenant : seen;
+  if (job.tenant == kContainer || (job.tenant == kUnknown && now >= job.judge_by)) {
+    job.tenant.reset();
+  } else if (now >= job.judge_by) {
+    sandboxes_.insert(job.cgroup.job_id);
+  }
+}
+
 void Tracker::keep(Job& job, bool last, Batch& batch) const {
+  // What has been read stays with the sampler, so that a peak is not lost.
+  if (job.tenant == host::Tenant::kSandbox || (job.tenant && !last)) {
+    return;
+  }
   std::optional<Sample> sample = job.sampler.take();
   job.may_be_stale = job.may_be_stale && (last || !sample || (*sample)[Metric::kThreads] == 0);
   if (job.may_be_stale || (!sample && !last)) {

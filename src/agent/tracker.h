@@ -3,6 +3,7 @@
 #include "agent/gpus.h"
 #include "agent/settings.h"
 #include "agent/watcher.h"
+#include "host/pods.h"
 #include "host/sampler.h"
 
 namespace jobfit::agent {
@@ -38,6 +39,9 @@ class Tracker {
     host::Sampler sampler;
     /// It was there before the agent and has shown no process: Slurm leaves cgroups behind.
     bool may_be_stale = false;
+    /// Of a pod's cgroup, nothing is sent until this is known, or the time has come.
+    std::optional<host::Tenant> tenant;
+    Deadline judge_by;
     Deadline young_until;
     /// Until then its tasks may be yet to start, so polls read everything.
     Deadline unsettled_until;
@@ -52,6 +56,7 @@ class Tracker {
   void find_jobs(Deadline now, Batch& batch);
   void adopt(const host::JobCgroup& cgroup, Deadline now);
   void read_due(const Watcher::News& news, Deadline now, Batch& batch);
+  void judge(Job& job, Deadline now);
   void keep(Job& job, bool last, Batch& batch) const;
   [[nodiscard]] Stream stream_of(const Job& job) const;
 
@@ -64,6 +69,9 @@ class Tracker {
 
   bool starting_ = true;
   std::vector<host::CgroupPath> roots_;
+  std::vector<host::CgroupPath> pod_roots_;
+  /// The ids of those that are there now.
+  std::set<std::string> sandboxes_;
   Deadline next_root_search_;
   Deadline next_job_search_;
   std::map<Watcher::Key, Job> jobs_;

@@ -106,8 +106,8 @@ void Watcher::read_changes(News& news) {
     } else if ((event->mask & IN_IGNORED) != 0) {
       watches_.erase(watch);
     } else if (watch->second.purpose == Purpose::kRoots) {
-      news.roots =
-          news.roots || name.find("slurm") != std::string_view::npos || name == "system.slice";
+      news.roots = news.roots || name.find("slurm") != std::string_view::npos ||
+                   name.starts_with("kube") || name == "system.slice";
     } else if (watch->second.purpose == Purpose::kJobs) {
       news.jobs = true;
     } else {

@@ -15,7 +15,7 @@ class Watcher {
   using Key = uint64_t;
 
   struct News {
-    /// Slurm may have a new root; a job may have come or gone.
+    /// A scheduler may have a new root; a job may have come or gone.
     bool roots = false;
     bool jobs = false;
     /// Those in which a step began or ended, or a task ended.

@@ -74,8 +74,21 @@ bool add_claim(std::string_view environment, Claim& claim) {
     const std::string_view name = take_until(value, '=');
     variables.emplace(name, value);
   }
+  const auto add_uuids = [&](std::string_view variable) {
+    for (const auto word : split(variables[variable], ',')) {
+      if (is_uuid(word) && claim.uuids.size() < kMostClaimed) {
+        claim.uuids.emplace(word);
+      }
+    }
+  };
   if (!variables.contains("SLURM_JOB_ID")) {
-    return false;
+    if (!variables.contains("KUBERNETES_SERVICE_HOST")) {
+      return false;
+    }
+    // NVIDIA's device plugin names the container's GPUs here, unless it is set to use CDI or
+    // mounts.
+    add_uuids("NVIDIA_VISIBLE_DEVICES");
+    return true;
   }
   // A step inherits SLURM_JOB_GPUS from the batch script, which may be on another node.
   const bool in_step =
@@ -85,11 +98,7 @@ bool add_claim(std::string_view environment, Claim& claim) {
       claim.places.insert(*place);
     }
   }
-  for (const auto word : split(variables["CUDA_VISIBLE_DEVICES"], ',')) {
-    if (is_uuid(word) && claim.uuids.size() < kMostClaimed) {
-      claim.uuids.emplace(word);
-    }
-  }
+  add_uuids("CUDA_VISIBLE_DEVICES");
   return true;
 }
 

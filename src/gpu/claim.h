@@ -18,7 +18,7 @@ struct Claim {
   std::set<std::string> uuids;
 };
 
-/// From the text of /proc/PID/environ. False if Slurm did not make that.
+/// From the text of /proc/PID/environ. False if neither Slurm nor kubelet made that.
 bool add_claim(std::string_view environment, Claim& claim);
 
 /// How Slurm lists a node's GPUs: by PCI bus where it has their Links, as with AutoDetect=nvml,

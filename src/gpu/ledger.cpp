@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "host/pods.h"
 #include "host/process.h"
 
 namespace jobfit::gpu {
@@ -27,16 +28,21 @@ bool is_mean(GpuMetric metric) {
 
 }  // namespace
 
-OwnerOf owners_by_cgroup(host::SharedFolder proc, host::SharedFolder cgroups) {
-  return [proc = std::move(proc), cgroups = std::move(cgroups)](int pid) -> std::optional<Owner> {
+OwnerOf owners_by_cgroup(host::SharedFolder proc, host::SharedFolder cgroups,
+                         std::shared_ptr<const Containers> containers) {
+  return [proc = std::move(proc), cgroups = std::move(cgroups),
+          containers = std::move(containers)](int pid) -> std::optional<Owner> {
     const auto membership = proc->read(host::file_of(pid, "cgroup"));
     // A process that is exiting has left its cgroup, and may still be on the GPU.
     const auto stat = host::read_stat(*proc, pid);
     if (!membership.ok() || !stat.ok() || stat->resident_pages == 0) {
       return std::nullopt;
     }
-    const auto job = host::find_job_of_process(*cgroups, *membership);
-    return job ? job->inode : kOutsider;
+    if (const auto job = host::find_job_of_process(*cgroups, *membership)) {
+      return job->inode;
+    }
+    const auto container = containers->find(host::container_of_process(*membership));
+    return container != containers->end() ? container->second : kOutsider;
   };
 }
 

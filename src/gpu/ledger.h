@@ -12,7 +12,12 @@ constexpr Owner kOutsider = 0;
 /// Nullopt if the process has gone, or cannot be seen.
 using OwnerOf = std::function<std::optional<Owner>(int pid)>;
 
-OwnerOf owners_by_cgroup(host::SharedFolder proc, host::SharedFolder cgroups);
+/// By the ids of pods' containers.
+using Containers = std::map<std::string, Owner, std::less<>>;
+/// A Slurm job within a container comes before the container.
+OwnerOf owners_by_cgroup(
+    host::SharedFolder proc, host::SharedFolder cgroups,
+    std::shared_ptr<const Containers> containers = std::make_shared<Containers>());
 /// `top` is the owner of its descendants.
 OwnerOf owners_by_descent(host::SharedFolder proc, int top);
 

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "host/parse.h"
+#include "host/pods.h"
 
 namespace jobfit::host {
 namespace {
@@ -53,19 +54,32 @@ std::vector<Folder::Entry> children(const Folder& cgroups, const CgroupPath& par
   return entries.ok() ? *std::move(entries) : std::vector<Folder::Entry>();
 }
 
-void look_for_roots(const Folder& cgroups, const CgroupPath& parent, int depth, SlurmRoots& found) {
+using IsRoot = bool (*)(std::string_view name, bool unified);
+
+void look_for_roots(const Folder& cgroups, IsRoot is_root, const CgroupPath& parent, int depth,
+                    JobRoots& found) {
   if (depth == 0 || parent.path.ends_with("system.slice")) {
     found.nurseries.push_back(parent.full());
   }
   for (const Folder::Entry& entry : children(cgroups, parent)) {
     const CgroupPath child = child_of(parent, entry.name);
-    if (node_of_root(entry.name, parent.unified())) {
+    if (is_root(entry.name, parent.unified())) {
       found.roots.push_back(child);
     } else if (depth < kDeepestRoot && entry.name != "user.slice") {
       // Users make what cgroups they like in user.slice, and could pass one off as a job.
-      look_for_roots(cgroups, child, depth + 1, found);
+      look_for_roots(cgroups, is_root, child, depth + 1, found);
     }
   }
+}
+
+JobRoots find_roots(const Folder& cgroups, IsRoot is_root) {
+  JobRoots found;
+  for (const std::string_view hierarchy : kHierarchies) {
+    if (found.roots.empty() && is_mounted(cgroups, hierarchy)) {
+      look_for_roots(cgroups, is_root, {std::string(hierarchy), ""}, 0, found);
+    }
+  }
+  return found;
 }
 
 void look_for_jobs(const Folder& cgroups, const CgroupPath& parent, bool is_root,
@@ -110,14 +124,14 @@ std::optional<JobCgroup> job_of(const CgroupPath& cgroup) {
   return std::nullopt;
 }
 
-SlurmRoots find_slurm_roots(const Folder& cgroups) {
-  SlurmRoots found;
-  for (const std::string_view hierarchy : kHierarchies) {
-    if (found.roots.empty() && is_mounted(cgroups, hierarchy)) {
-      look_for_roots(cgroups, {std::string(hierarchy), ""}, 0, found);
-    }
-  }
-  return found;
+JobRoots find_slurm_roots(const Folder& cgroups) {
+  return find_roots(cgroups, [](std::string_view name, bool unified) {
+    return node_of_root(name, unified).has_value();
+  });
+}
+
+JobRoots find_pod_roots(const Folder& cgroups) {
+  return find_roots(cgroups, [](std::string_view name, bool) { return is_pod_root(name); });
 }
 
 FoundJobs find_jobs(const Folder& cgroups, const std::vector<CgroupPath>& roots) {

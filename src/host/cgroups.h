@@ -33,14 +33,15 @@ struct JobCgroup {
 /// The job that a cgroup is, or is within. Its inode is not filled in.
 std::optional<JobCgroup> job_of(const CgroupPath& cgroup);
 
-struct SlurmRoots {
-  /// The cgroups under which Slurm puts jobs. In version 1, those of one controller.
+struct JobRoots {
+  /// The cgroups under which a scheduler puts jobs. In version 1, those of one controller.
   std::vector<CgroupPath> roots;
   /// Folders in which another is likely to appear.
   std::vector<std::string> nurseries;
 };
-/// Walks the top of the tree, so it is not for every sample.
-SlurmRoots find_slurm_roots(const Folder& cgroups);
+/// These walk the top of the tree, so they are not for every sample.
+JobRoots find_slurm_roots(const Folder& cgroups);
+JobRoots find_pod_roots(const Folder& cgroups);
 
 struct FoundJobs {
   std::vector<JobCgroup> jobs;

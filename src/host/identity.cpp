@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "host/collectors.h"
 #include "host/process.h"
+#include "job/container_id.h"
 
 namespace jobfit::host {
 namespace {
@@ -15,7 +16,7 @@ class IdentityCollector : public Collector {
       : Collector("identity", false),
         proc_(std::move(proc)),
         members_(std::move(members)),
-        has_number_(all_digits(job.job_id)),
+        has_number_(all_digits(job.job_id) || is_container_id(job.job_id)),
         has_uid_(job.uid) {}
 
   Status read(Pass /*pass*/, Findings& found) override {
