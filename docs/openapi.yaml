@@ -492,7 +492,7 @@ components:
       description: '`proof` is "munge", "session", "proxy", or "token" and the token''s id.'
       type: object
       properties: {
-        version: *int, name: *text, role: *text, accounts: *texts, proof: *text}
+        version: *int, name: *text, role: *text, accounts: *texts, namespaces: *texts, proof: *text}
     Login:
       description: '`url` is the link with the code, if the server has a public_url.'
       type: object
@@ -591,7 +591,7 @@ components:
       type: object
       properties: {
         id: *text, title: *text, evidence: *text, fix: *text, sbatch_flags: *texts, lost: {$ref: '#/components/schemas/Loss'},
-        cost: *real, since: *int_or_null, expected_kill: *int_or_null}
+        settings: *texts, cost: *real, since: *int_or_null, expected_kill: *int_or_null}
     Cause:
       type: object
       properties:
@@ -698,7 +698,7 @@ components:
         cpu: {$ref: '#/components/schemas/Use'}, memory: {$ref: '#/components/schemas/MemoryUse'},
         gpu: {$ref: '#/components/schemas/Use'}, time_limit_accuracy: *real_or_null,
         cost: {$ref: '#/components/schemas/Cost'}, key: *text_or_null, user: *text_or_null, name: *text_or_null,
-        latest_job: *text, sbatch_flags: *texts, saving: *real_or_null, notes: *texts,
+        latest_job: *text, sbatch_flags: *texts, settings: *texts, saving: *real_or_null, notes: *texts,
         gpu_detail: {$ref: '#/components/schemas/GpuDetail'}}
     GpuDetail:
       type: object
@@ -800,7 +800,8 @@ components:
       type: object
       properties: {
         id: *text, user: *text_or_null, name: *text_or_null, start: *int_or_null, nodes: *int_or_null, cpus: *int_or_null,
-        mem_request_bytes: *int_or_null, gpus: *int_or_null, used_cpus: *real_or_null, used_mem_bytes: *int_or_null}
+        mem_request_bytes: *int_or_null, gpus: *int_or_null, used_cpus: *real_or_null, used_mem_bytes: *int_or_null,
+        cpu_request_millis: *int_or_null}
     LiveNodeJobs:
       type: object
       properties: {
@@ -1002,6 +1003,7 @@ components:
       type: object
       properties: {
         version: *int, id: *text, cluster: *text_or_null, start: *int_or_null, end: *int_or_null, cpus: *int_or_null,
+        cpu_request_millis: *int_or_null, cpu_limit_millis: *int_or_null, mem_limit_bytes: *int_or_null,
         mem_request_bytes: *int_or_null, node_count: *int_or_null, node_names: *texts,
         nodes: {type: array, items: {$ref: '#/components/schemas/NodeSeries'}}}
     Stored:
@@ -1084,13 +1086,13 @@ components:
       description: 'By default, a user''s token in the caller''s name that never expires.'
       type: object
       properties: {
-        name: *text, role: *text, accounts: *texts, lifetime_s: *int_or_null}
+        name: *text, role: *text, accounts: *texts, namespaces: *texts, lifetime_s: *int_or_null}
     Token:
       description: 'Only its creation gives `token`.'
       type: object
       properties: {
         version: *int, id: *text, name: *text, role: *text, accounts: *texts, created: *int, expires: *int_or_null,
-        revoked: *int_or_null, token: *text}
+        revoked: *int_or_null, namespaces: *texts, token: *text}
     Tokens:
       type: object
       properties: {

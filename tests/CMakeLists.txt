@@ -185,7 +185,7 @@ endforeach()
 
 # The server's tests are a client of their own. Debian's Python is the one with their modules.
 set(unittest /usr/bin/python3 -B -m unittest -v)
-foreach(part access api digest html login operation profiles views)
+foreach(part access api digest html login operation pods profiles views)
   foreach(name server.${part} postgres.server.${part})
     add_test(NAME ${name} COMMAND env JOBFIT_PROGRAM=$<TARGET_FILE:jobfit> ${unittest} test_${part}
              WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/server)

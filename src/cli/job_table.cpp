@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/table.h"
+#include "job/pod_facts.h"
 #include "service/documents.h"
 
 namespace jobfit::cli {
@@ -46,7 +47,7 @@ std::string job_table(const service::Json& entries, const Timezone& zone, const 
                     text_cell(request.user, 12), text_cell(request.name, 20),
                     job.submit ? zone.format(*job.submit).substr(0, 16) : "-",
                     duration_cell(job.elapsed), share_cell(limit_share(job)),
-                    number_cell(amount(request.cpus)), share_cell(cpu), style.bar(cpu, 5),
+                    number_cell(cpus_held(request)), share_cell(cpu), style.bar(cpu, 5),
                     size_cell(request.memory), share_cell(memory), style.bar(memory, 5),
                     number_cell(amount(request.gpus)), states_cell(entry)});
   }

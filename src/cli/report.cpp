@@ -6,6 +6,7 @@
 #include "cli/shared_flags.h"
 #include "cli/table.h"
 #include "service/documents.h"
+#include "service/findings.h"
 #include "service/parameters.h"
 
 namespace jobfit::cli {
@@ -78,7 +79,7 @@ std::string fixes_text(const Json& report, const Style& style) {
         fmt::format("{:>2}. {}{}: {} unused or lost ({})\n", ++rank,
                     text_cell(text_at(fix, "user")), stem.empty() ? "" : ", " + text_cell(stem, 40),
                     priced(report, figure_at(fix, "cost", "avoidable")), join(facts, ", "));
-    if (const auto flags = service::texts_at(fix, "sbatch_flags"); !flags.empty()) {
+    if (const auto flags = service::changes_in(fix); !flags.empty()) {
       const Figure saving = number_at(fix, "saving");
       text += fmt::format("    {}  (for jobs like {}{})\n", style.bold(printable(join(flags, " "))),
                           printable(text_at(fix, "latest_job")),

@@ -9,6 +9,8 @@
 #include "cli/timeline.h"
 #include "insight/failure_cause.h"
 #include "job/gpu_types.h"
+#include "job/pod_facts.h"
+#include "kube/quantity.h"
 #include "service/documents.h"
 #include "service/findings.h"
 #include "service/parameters.h"
@@ -36,9 +38,21 @@ std::string cause_fact(const std::string& name) {
   return cause ? fmt::format("{} [{}]", insight::words_of(*cause).summary, name) : name;
 }
 
+std::string limits_fact(const Container& container) {
+  std::vector<std::string> limits;
+  if (container.memory_limit) {
+    limits.push_back("memory " + kube::format_bytes(*container.memory_limit));
+  }
+  if (container.cpu_limit) {
+    limits.push_back("cpu " + kube::format_millis(*container.cpu_limit));
+  }
+  return join(limits, ", ");
+}
+
 std::string facts_text(const Json& entry, const Timezone& zone, const Style& style) {
   const Job job = service::job_in(entry);
   const Request& request = job.request;
+  const bool pod = is_pod(request);
   const auto time = [&](std::optional<Time> when) { return when ? zone.format(*when) : ""; };
   const std::string exit =
       job.exit_code && !is_active(job.state)
@@ -48,12 +62,16 @@ std::string facts_text(const Json& entry, const Timezone& zone, const Style& sty
   const std::pair<std::string_view, std::string> facts[] = {
       {"Name", request.name},
       {"State", std::string(name_of(job.state)) + exit},
+      {"Reason", job.reason},
       {"Cause", cause_fact(job.failure_cause)},
       {"User", request.user},
-      {"Account", request.account},
+      {pod ? "Namespace" : "Account", request.account},
+      {"Owner", request.container.owner},
+      {"Image", request.container.image},
+      {"Limits", limits_fact(request.container)},
       {"Cluster", job.cluster},
       {"Partition", request.partition},
-      {"QoS", request.qos},
+      {pod ? "Priority" : "QoS", request.qos},
       {"Nodes", job.node_list},
       {"GPU model", request.gpu_model},
       {"Submitted", time(job.submit)},
@@ -83,10 +101,10 @@ std::string usage_text(const Json& entry, const Style& style) {
                                     share_cell(share), style.bar(share, 20)};
   };
   std::vector<std::vector<std::string>> rows = {
-      {"", "ALLOCATED>", "USED>", "EFFICIENCY>", ""},
+      {"", is_pod(job.request) ? "REQUESTED>" : "ALLOCATED>", "USED>", "EFFICIENCY>", ""},
       row("Memory (peak)", size_cell(job.request.memory), size_cell(job.usage.peak_memory),
           number_at(entry, "mem_efficiency")),
-      row("CPUs (mean)", number_cell(amount(job.request.cpus)), mean_of(job.usage.cpu_time),
+      row("CPUs (mean)", number_cell(cpus_held(job.request)), mean_of(job.usage.cpu_time),
           number_at(entry, "cpu_efficiency")),
       row("Time", duration_cell(job.request.time_limit), duration_cell(job.elapsed),
           limit_share(job))};
@@ -161,8 +179,13 @@ Status run(Invocation& call) {
     console.print_file(text_at(last, "script"));
     return {};
   }
-  // Of a job that was requeued, the last attempt is shown in full.
-  const bool is_one_job = text_at(last, "id") == text_at(entries.front(), "id");
+  // Of a job that was requeued, or a pod with several containers, the last is shown in full.
+  const bool is_one_job = std::ranges::all_of(entries, [&](const Json& entry) {
+    const char* key = text_at(entry, "scheduler") == kKubernetes && !call.arguments.has("html")
+                          ? "account"
+                          : "id";
+    return text_at(entry, key) == text_at(last, key);
+  });
   if (call.arguments.has("html")) {
     Json documents = {{"jobs", document}};
     TRY(is_one_job ? add_details(api, text_at(last, "id"), place, query, documents) : Status());
@@ -228,7 +251,7 @@ Command show_command() {
                             kCsvFlag,
                             kHtmlFlag} +
           price_flags(),
-      .examples = "  jobfit show 4182\n  jobfit show 4190_7 --json",
+      .examples = "  jobfit show 4182\n  jobfit show 4190_7 --json\n  jobfit show ml/train-x7k2p",
       .run = run};
 }
 

@@ -145,17 +145,18 @@ class Drawing {
 
   /// Draws use against a node's share of what the job was given, and returns the words for it.
   template <class Format>
-  std::string against(std::string_view label, const Cells& cells, const char* given,
+  std::string against(std::string_view label, const Cells& cells, double given, double ceiling,
                       Format format) {
     const double peak = peak_of(cells);
     if (std::isnan(peak)) {
       return "";
     }
-    const double limit = number(document_, given) / std::fmax(number(document_, "node_count"), 1);
+    const double limit = given / std::fmax(number(document_, "node_count"), 1);
     // Sampling can put use a little over its limit.
     const double top = peak <= limit * 1.05 ? limit : peak;
     chart(label, cells, top, 4, format(top));
-    return format(peak) + (std::isnan(limit) ? "" : " of " + format(limit));
+    return format(peak) + (std::isnan(limit) ? "" : " of " + format(limit)) +
+           (std::isnan(ceiling) ? "" : fmt::format(" (limit {})", format(ceiling)));
   }
 
   static std::string fact(std::string_view label, std::vector<std::string> parts) {
@@ -170,7 +171,8 @@ class Drawing {
         chart(label, cells, peak_of(cells), 1, rate_text(peak_of(cells)));
       }
     }
-    for (const auto& [label, key] : {std::pair("CPU wait", "cpu_pressure"),
+    for (const auto& [label, key] : {std::pair("Throttled", "throttled_cpus"),
+                                     {"CPU wait", "cpu_pressure"},
                                      {"Mem wait", "memory_pressure"},
                                      {"I/O wait", "io_pressure"}}) {
       if (const Cells cells = cells_of(node, key); peak_of(cells) >= kNotablePressure) {
@@ -236,8 +238,12 @@ class Drawing {
         style_.bold(fmt::format("Timeline on {}{}", name(node, "node"), running ? ", so far" : ""));
     text_ += '\n';
     const std::string memory =
-        against("Memory", cells_of(node, "memory_bytes"), "mem_request_bytes", size_text);
-    const std::string cpus = against("CPUs", cells_of(node, "cpus"), "cpus", format_number);
+        against("Memory", cells_of(node, "memory_bytes"), number(document_, "mem_request_bytes"),
+                number(document_, "mem_limit_bytes"), size_text);
+    const double given =
+        std::fmin(number(document_, "cpus"), number(document_, "cpu_request_millis") / 1000);
+    const std::string cpus = against("CPUs", cells_of(node, "cpus"), given,
+                                     number(document_, "cpu_limit_millis") / 1000, format_number);
     const std::string gpus = draw_gpus(node);
     draw_rates(node);
     text_ += fmt::format("{:18}{:<{}}{:>{}}\n", "", time_text(0), kWidth / 2,

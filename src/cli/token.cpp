@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "cli/shared_flags.h"
 #include "cli/table.h"
+#include "job/pod_facts.h"
 #include "service/json.h"
 
 namespace jobfit::cli {
@@ -10,8 +11,12 @@ using service::Json;
 using service::text_at;
 
 Result<net::Request> creation(const Arguments& arguments) {
-  Json body = {{"role", arguments.value("role").value_or("user")},
+  const bool of_pods = arguments.has("namespace");
+  Json body = {{"role", arguments.value("role").value_or(of_pods ? "coordinator" : "user")},
                {"accounts", arguments.list("account")}};
+  if (of_pods) {
+    body["namespaces"] = arguments.list("namespace");
+  }
   if (arguments.operands.size() > 1) {
     body["name"] = arguments.operands[1];
   }
@@ -46,10 +51,13 @@ std::string tokens_text(const Json& tokens, const Timezone& zone, const Style& s
     const auto time = [&](const char* key) {
       return time_cell(service::number_at(token, key), zone);
     };
+    std::vector<std::string> scopes = service::texts_at(token, "accounts");
+    for (const std::string& name : service::texts_at(token, "namespaces")) {
+      scopes.push_back(std::string(kNamespaceMark) + name);
+    }
     rows.push_back({text_cell(text_at(token, "id")), text_cell(text_at(token, "name")),
-                    text_cell(text_at(token, "role")),
-                    text_cell(join(service::texts_at(token, "accounts"), ",")), time("created"),
-                    time("expires"), time("revoked")});
+                    text_cell(text_at(token, "role")), text_cell(join(scopes, ",")),
+                    time("created"), time("expires"), time("revoked")});
   }
   return tokens.empty() ? "There are no tokens.\n" : render_table(std::move(rows), style);
 }
@@ -87,10 +95,12 @@ Command token_command() {
           .operand_name = "ACTION",
           .flags = {{"role", "ROLE", "user (default), coordinator, admin, agent or feed"},
                     {"account", "LIST", "A coordinator's accounts"},
+                    {"namespace", "LIST", "A coordinator's namespaces, whose pods it may see"},
                     {"expires", "SPAN", "After 12h, 30d or 4w, say (default: never)"},
                     kTimezoneFlag},
           .examples =
               "  jobfit token create --expires 30d          # your own, for a laptop\n"
+              "  jobfit token create --namespace ml,vision ml-team\n"
               "  jobfit token create --role agent nodes\n  jobfit token list\n"
               "  jobfit token revoke 3f9a01c27b44",
           .run = run};

@@ -97,7 +97,7 @@ Command why_command() {
                     kTimezoneFlag},
           .examples =
               "  jobfit why 4182\n  jobfit why 4190_7 --json\n  jobfit why --log slurm-4182.out\n"
-              "  jobfit why --dataset ~/images",
+              "  jobfit why ml/train-x7k2p\n  jobfit why --dataset ~/images",
           .run = run};
 }
 

@@ -44,10 +44,13 @@ std::string failure_text(const service::FailedParts& parts, bool several, const 
   const insight::Failure& failure = parts.failure;
   const insight::CauseWords& words = insight::words_of(failure.cause);
   std::string text = fmt::format("{}: {} [{}]\n", failure.certain ? "Cause" : "Likely cause",
-                                 style.bold(words.summary), words.name);
+                                 style.bold(failure.headline()), words.name);
   text += several ? parts_text(parts.ids) : "";
   text += failure.evidence.empty() ? "" : wrap_text(printable(join(failure.evidence, " ")), "  ");
-  if (failure.lines.empty()) {
+  if (parts.logs.empty() && !parts.log_command.empty()) {
+    text += fmt::format("  To have its log read, while the pod exists:\n    {}\n",
+                        printable(parts.log_command));
+  } else if (failure.lines.empty() && (failure.summary.empty() || !parts.logs.empty())) {
     text += parts.logs.empty()
                 ? "  No log was read: name one with --log.\n"
                 : fmt::format("  Nothing in {} says more.\n", printable(join(parts.logs, " or ")));

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/table.h"
+#include "job/pod.h"
 
 namespace jobfit::cli {
 namespace {
@@ -80,7 +81,7 @@ std::string remedies_text(const insight::Pending& pending, const Style& style) {
     }
   }
   if (const std::string& owner = pending.job.job.request.user;
-      commands && owner != current_user()) {
+      commands && !is_pod(pending.job.job.request) && owner != current_user()) {
     text += fmt::format("Only {} or an administrator may run these.\n", printable(owner));
   }
   return text.empty() ? "" : fmt::format("\n{}\n{}", style.bold("What can help"), text);
@@ -104,6 +105,9 @@ std::string pending_text(const insight::Pending& pending, const Timezone& zone,
   }
   if (pending.limit) {
     text += limit_text(*pending.limit, zone, style);
+  }
+  if (is_pod(job.request)) {
+    return text + remedies_text(pending, style);
   }
   text += priority_text(pending);
   const auto start = pending.expected_start;

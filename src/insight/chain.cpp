@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "insight/phases.h"
+#include "job/pod.h"
 
 namespace jobfit::insight {
 namespace {
@@ -25,6 +26,9 @@ std::string unfit(const Job& job, const Timeline& timeline) {
   }
   if (job.request.nodes > 1) {
     return "it ran on several nodes, and only a job on one node is split";
+  }
+  if (is_pod(job.request)) {
+    return "it is a pod, and only a Slurm job is split";
   }
   if (!job.request.cpus || !job.request.memory || !job.elapsed) {
     return "its record lacks its CPUs, its memory or its run time";

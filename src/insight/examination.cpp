@@ -56,6 +56,28 @@ constexpr auto kRules = std::to_array<Rule>({
     {"time_oversized", "Too much time", time_oversized},
 });
 
+/// The rules that differ for a pod. A null one is silent: a pod has one node, may use more CPUs
+/// than it requests, and starts no sooner for a shorter deadline.
+constexpr auto kPodRules = std::to_array<std::pair<std::string_view, Found (*)(const Case&)>>({
+    {"cpu_throttled", pod_throttled},
+    {"low_cpu_use", pod_low_cpu_use},
+    {"memory_oversized", pod_memory_oversized},
+    {"too_many_threads", nullptr},
+    {"cpu_contention", nullptr},
+    {"gpu_oversized", nullptr},
+    {"idle_nodes", nullptr},
+    {"node_imbalance", nullptr},
+    {"too_many_nodes", nullptr},
+    {"serial_program", nullptr},
+    {"time_oversized", nullptr},
+});
+
+Found try_rule(const Rule& rule, const Case& job) {
+  const auto* own = std::ranges::find(kPodRules, rule.id, [](auto& row) { return row.first; });
+  const auto find = job.pod && own != kPodRules.end() ? own->second : rule.find;
+  return find != nullptr ? find(job) : std::nullopt;
+}
+
 }  // namespace
 
 std::span<const std::string_view> finding_ids() {
@@ -81,7 +103,7 @@ std::vector<Finding> examine(const Dossier& dossier, const Thresholds& threshold
     if (std::ranges::any_of(split_words(rule.unless), is_found)) {
       continue;
     }
-    if (Found found = rule.find(job)) {
+    if (Found found = try_rule(rule, job)) {
       found->id = rule.id;
       found->title = rule.title;
       findings.push_back(*std::move(found));

@@ -5,6 +5,8 @@
 #include <csignal>
 
 #include "base/text.h"
+#include "insight/pod_failure.h"
+#include "job/pod_facts.h"
 
 namespace jobfit::insight {
 namespace {
@@ -70,7 +72,8 @@ bool memory_at_limit(const Job& job) {
   const double held = usage.peak_node_memory
                           ? amount(*usage.peak_node_memory) * amount(job.request.nodes.value_or(1))
                           : amount(usage.peak_memory).value_or(0);
-  return job.request.memory && held >= kNearLimit * amount(*job.request.memory);
+  const auto limit = memory_ceiling(job.request);
+  return limit && held >= kNearLimit * amount(*limit);
 }
 
 bool is_fault(const GpuTrouble& trouble) {
@@ -92,6 +95,9 @@ bool is_outlived(const Sign& sign, bool went_on, State state) {
 std::optional<Failure> weigh(const Aftermath& aftermath) {
   const Job& job = aftermath.job;
   const LogVerdict& log = aftermath.log;
+  if (auto failure = failure_by_reason(job)) {
+    return failure;
+  }
   const auto stated = look_up(kStates, job.state);
   std::vector<Sign> signs;
   if (log.cause && !is_outlived(*log.cause, log.went_on, job.state)) {
@@ -135,6 +141,13 @@ void add_evidence(const Aftermath& aftermath, Failure& failure) {
     said.push_back(fmt::format("It ended as {}{}.", name_of(job.state),
                                exit_text(job.exit_code, job.exit_signal)));
   }
+  const bool pod = is_pod(job.request);
+  if (!job.reason.empty()) {
+    said.push_back(fmt::format("Kubernetes gave the reason {}.", job.reason));
+  }
+  if (pod && failure.cause == kMissingSoftware && !job.request.container.image.empty()) {
+    said.push_back(fmt::format("Its image is {}.", job.request.container.image));
+  }
   size_t steps = 0;
   for (const StepEnd& step : aftermath.steps) {
     if (is_failure(step.state) && (step.name != "batch" || step.state != job.state) &&
@@ -144,16 +157,18 @@ void add_evidence(const Aftermath& aftermath, Failure& failure) {
     }
   }
   if (job.usage.oom_steps > 0) {
-    said.push_back(
-        fmt::format("The kernel killed for memory in {}.", count_of(*job.usage.oom_steps, "step")));
+    said.push_back(pod ? "The kernel killed one of its processes for memory."
+                       : fmt::format("The kernel killed for memory in {}.",
+                                     count_of(*job.usage.oom_steps, "step")));
   }
-  if (failure.cause == kHostOom && job.request.memory) {
-    said.push_back(fmt::format("It had {}{}.", format_size(*job.request.memory),
+  if (const auto limit = memory_ceiling(job.request); failure.cause == kHostOom && limit) {
+    said.push_back(fmt::format("It had {}{}{}.", pod ? "a limit of " : "", format_size(*limit),
                                job.usage.peak_memory
                                    ? ", and was seen to hold " + format_size(*job.usage.peak_memory)
                                    : ""));
   }
-  if (job.state == State::kTimeout && job.request.time_limit) {
+  if ((job.state == State::kTimeout || (pod && failure.cause == kTimeLimit)) &&
+      job.request.time_limit) {
     said.push_back(fmt::format("Its time limit was {}.", format_duration(*job.request.time_limit)));
   }
   for (const std::string& node : aftermath.failed_nodes) {

@@ -40,6 +40,12 @@ struct Failure {
   std::string fix;
   /// To stay away from.
   std::vector<std::string> nodes;
+  /// Where there is more to say than the cause's own summary.
+  std::string summary;
+
+  [[nodiscard]] std::string_view headline() const {
+    return summary.empty() ? words_of(cause).summary : summary;
+  }
 };
 
 /// Nullopt if it shows no failure.

@@ -31,7 +31,8 @@ struct Finding {
   std::string title;
   std::string evidence;
   std::string fix;
-  /// The part of the fix that sbatch's options can make.
+  /// The part of the fix that sbatch's options can make. Of a pod, its manifest's settings in their
+  /// place: "limits.cpu=2".
   std::vector<std::string> sbatch_flags;
   Loss loss;
   /// When it began, and when it is expected to kill the job.

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "insight/pod_settings.h"
+#include "job/pod_facts.h"
 
 namespace jobfit::insight {
 namespace {
@@ -21,12 +23,15 @@ Case::Case(const Dossier& dossier, const Thresholds& given)
     : Dossier(dossier),
       limits(given),
       running(is_active(job.state)),
+      pod(is_pod(job.request)),
       seconds(figure(job.elapsed)),
       gpus(amount(job.request.gpus.value_or(0))),
       node_count(amount(job.request.nodes.value_or(1))) {
   if (job.cluster != "local") {
-    cpus = figure(chargeable_cpus(job));
+    cpus = pod ? cpus_held(job.request).value_or(NAN) : figure(chargeable_cpus(job));
     memory = figure(job.request.memory);
+    cpu_ceiling = pod ? figure(job.request.container.cpu_limit) / 1000 : cpus;
+    memory_ceiling = figure(jobfit::memory_ceiling(job.request));
   }
   for (const NodeFacts& node : nodes) {
     seconds = running && job.start ? std::fmax(seconds, amount(node.until - *job.start)) : seconds;
@@ -83,7 +88,24 @@ std::optional<Bytes> Case::smaller_memory() const {
 }
 
 std::vector<std::string> Case::cpu_options(double count) const {
-  return options(std::llround(count), smaller_memory());
+  if (!pod) {
+    return options(std::llround(count), smaller_memory());
+  }
+  std::vector<std::string> settings;
+  if (count > 0) {
+    settings.push_back(cpu_setting("requests", count));
+  }
+  if (count > cpu_ceiling) {
+    settings.push_back(cpu_setting("limits", count));
+  }
+  if (const auto wanted = smaller_memory()) {
+    settings.push_back(memory_setting("requests", amount(*wanted)));
+  }
+  return settings;
+}
+
+std::string Case::stop_line() const {
+  return printable(pod ? kubectl_line(job, "delete pod") : "scancel " + job.id);
 }
 
 Time Case::before_end(double span) const {
@@ -115,6 +137,10 @@ std::string size_text(double bytes) {
 
 std::string span_text(double seconds) {
   return format_duration(to_seconds(seconds));
+}
+
+std::string cpus_text(double cpus) {
+  return fmt::format("{:g} CPU{}", cpus, cpus == 1 ? "" : "s");
 }
 
 std::string whole_of(double count, std::string_view noun) {

@@ -11,11 +11,16 @@ struct Case : Dossier {
 
   const Thresholds& limits;
   bool running = false;
+  bool pod = false;
   /// So far, if it runs.
   double seconds = NAN;
   /// What it was allocated. A command outside Slurm was allocated nothing.
   double cpus = NAN;
   double memory = NAN;
+  /// Where it is held back, and killed. For a pod these are its limits, and those above its
+  /// requests.
+  double cpu_ceiling = NAN;
+  double memory_ceiling = NAN;
   double gpus = 0;
   double node_count = 1;
   /// Every node has series of nearly all the run.
@@ -32,6 +37,8 @@ struct Case : Dossier {
   [[nodiscard]] std::optional<Bytes> smaller_memory() const;
   /// The options for so many CPUs, and the memory that it should keep.
   [[nodiscard]] std::vector<std::string> cpu_options(double count) const;
+  /// The command that ends it.
+  [[nodiscard]] std::string stop_line() const;
   /// Its last sample, less a span.
   [[nodiscard]] Time before_end(double span) const;
   /// " on n3", or nothing for a job on one node.
@@ -46,6 +53,8 @@ std::string size_text(double bytes);
 std::string span_text(double seconds);
 /// "1 CPU", "4 CPUs".
 std::string whole_of(double count, std::string_view noun);
+/// "0.25 CPUs", "1 CPU".
+std::string cpus_text(double cpus);
 
 // What it asked for.
 Found memory_oversized(const Case& job);
@@ -79,5 +88,10 @@ Found gpu_underused(const Case& job);
 Found gpu_oversized(const Case& job);
 Found gpu_too_many_cpus(const Case& job);
 Found gpu_too_much_memory(const Case& job);
+
+// In place of those above, for a pod.
+Found pod_throttled(const Case& job);
+Found pod_low_cpu_use(const Case& job);
+Found pod_memory_oversized(const Case& job);
 
 }  // namespace jobfit::insight

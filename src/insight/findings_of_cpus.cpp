@@ -104,10 +104,11 @@ Found idle_interactive(const Case& job) {
                                         span_text(job.mean_cpus * job.seconds))
                           : fmt::format("Nothing ran in it for {} of its {}.", span_text(quiet),
                                         span_text(job.seconds)),
-      .fix = fmt::format(
-          "{} Next time ask for less time, and send long work to sbatch.",
-          job.running ? fmt::format("End it if you are done: scancel {}.", printable(job.job.id))
-                      : "End a session when you leave it."),
+      .fix = fmt::format("{} Next time {}.",
+                         job.running ? fmt::format("End it if you are done: {}.", job.stop_line())
+                                     : "End a session when you leave it.",
+                         job.pod ? "set activeDeadlineSeconds, and run long work as a Job"
+                                 : "ask for less time, and send long work to sbatch"),
       .loss = job.everything_for(by_mean ? job.seconds * (1 - job.mean_cpus) : quiet),
       .since = tail >= job.limits.least_run_s ? std::optional(job.before_end(tail)) : std::nullopt};
 }

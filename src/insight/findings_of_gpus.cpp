@@ -24,7 +24,7 @@ Work work_of(const Case& job) {
   for (const NodeFacts& node : job.nodes) {
     for (const GpuFacts& gpu : node.gpus) {
       seen += gpu.totals.busy.seconds >= 0.8 * job.seconds - 5 ||
-                      (std::isnan(job.cpus) && !std::isnan(gpu.busy))
+                      (!job.pod && std::isnan(job.cpus) && !std::isnan(gpu.busy))
                   ? 1
                   : 0;
       if (gpu.totals.worked()) {
@@ -72,7 +72,7 @@ bool fell_idle(const Case& job, const GpuFacts& gpu) {
 }
 
 bool leaves_some_unused(const Case& job, const Work& work) {
-  return job.gpus > work.count && is_settled(job) && !std::isnan(job.cpus);
+  return job.gpus > work.count && is_settled(job) && (job.pod || !std::isnan(job.cpus));
 }
 
 bool fits_smaller_gpu(const Case& job, const Work& work) {
@@ -100,7 +100,8 @@ Found gpu_unused(const Case& job) {
                  ? "Check that the program is built for CUDA and told to use the GPU, as "
                    "torch.cuda.is_available() shows. If it needs none, ask for none."
                  : fmt::format("A program uses one GPU unless it is started for more, as by "
-                               "torchrun or srun with a task for each. Else ask for {}.",
+                               "torchrun{}. Else ask for {}.",
+                               job.pod ? "" : " or srun with a task for each",
                                whole_of(work.count, "GPU")),
       .loss = {.gpu = unused * job.seconds}};
 }
@@ -125,9 +126,10 @@ Found gpu_idle(const Case& job) {
       .evidence = fmt::format("{} worked at first, and then not for the last {}.",
                               job.gpus > 1 ? fmt::format("{} of its GPUs", count) : "Its GPU",
                               span_text(longest)),
-      .fix = fmt::format(
-          "Run what follows the GPU's work as a job without one: jobfit split {} writes the chain.",
-          printable(job.job.id)),
+      .fix = job.pod ? "Run what follows the GPU's work in a pod without one."
+                     : fmt::format("Run what follows the GPU's work as a job without one: jobfit "
+                                   "split {} writes the chain.",
+                                   printable(job.job.id)),
       .loss = loss,
       .since = job.before_end(longest)};
 }
@@ -135,17 +137,18 @@ Found gpu_idle(const Case& job) {
 Found gpu_starved(const Case& job) {
   const Work work = work_of(job);
   const double each = job.mean_cpus / work.count;
-  const bool all_busy = job.mean_cpus >= 0.85 * job.cpus;
+  const double cpus = std::fmax(job.cpu_ceiling, job.cpus);
+  const bool all_busy = job.mean_cpus >= 0.85 * job.cpu_ceiling;
   // One process that loads its own data keeps just one CPU busy for each GPU.
-  const bool one_loader = each >= 0.85 && each <= 1.3 && job.cpus >= 2 * work.count;
+  const bool one_loader = each >= 0.85 && each <= 1.3 && cpus >= 2 * work.count;
   if (!is_underused(job, work) || !(all_busy || one_loader)) {
     return std::nullopt;
   }
   Finding finding{.evidence = fmt::format("{}, while it kept {} of its {} busy.", use_text(work),
-                                          format_number(job.mean_cpus), whole_of(job.cpus, "CPU")),
+                                          format_number(job.mean_cpus), cpus_text(cpus)),
                   .loss = idle_gpu_time(job, work)};
   if (all_busy) {
-    double wanted = 2 * job.cpus;
+    double wanted = 2 * cpus;
     if (!job.shapes.empty()) {
       wanted = std::min(
           wanted, job.node_count * amount(std::ranges::max(job.shapes, {}, &NodeShape::cpus).cpus));
@@ -157,7 +160,7 @@ Found gpu_starved(const Case& job) {
     finding.fix = fmt::format(
         "One process feeds each GPU. Give its loader more workers, as with "
         "DataLoader(num_workers={}).",
-        std::max(std::floor(job.cpus / work.count) - 1, 2.0));
+        std::max(std::floor(cpus / work.count) - 1, 2.0));
   }
   return finding;
 }
@@ -222,7 +225,8 @@ Found gpu_too_many_cpus(const Case& job) {
 }
 
 Found gpu_too_much_memory(const Case& job) {
-  Found found = job.gpus > 0 ? memory_oversized(job) : std::nullopt;
+  Found found =
+      job.gpus > 0 ? (job.pod ? pod_memory_oversized : memory_oversized)(job) : std::nullopt;
   if (found) {
     found->evidence +=
         fmt::format(" That is {} for each GPU, of which it needed {}.",

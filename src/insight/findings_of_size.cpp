@@ -89,7 +89,7 @@ Found too_many_nodes(const Case& job) {
 }
 
 Found memory_growth(const Case& job) {
-  const double room = job.memory / job.node_count;
+  const double room = job.memory_ceiling / job.node_count;
   const auto time_left = [&](const NodeFacts& node) -> double {
     const auto& growth = node.growth;
     const bool notable =
@@ -116,6 +116,7 @@ Found memory_growth(const Case& job) {
       .fix =
           "Save its state now if it can, since a running job cannot be given more. Look for a list "
           "or a cache that grows with each step." +
+          std::string(job.pod ? " Or raise resources.limits.memory." : "") +
           (std::isfinite(at_limit)
                ? fmt::format(" To reach its time limit, it would need {}.", size_text(at_limit))
                : ""),

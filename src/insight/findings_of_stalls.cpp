@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "insight/finding_rules.h"
+#include "insight/pod_settings.h"
 
 namespace jobfit::insight {
 namespace {
@@ -56,8 +57,8 @@ std::string elsewhere(const NodeFacts& node) {
       printable(node.node));
 }
 
-std::vector<std::string> excluding(const NodeFacts& node) {
-  return {"--exclude=" + printable(node.node)};
+std::vector<std::string> excluding(const Case& job, const NodeFacts& node) {
+  return job.pod ? std::vector<std::string>() : std::vector{"--exclude=" + printable(node.node)};
 }
 
 }  // namespace
@@ -80,9 +81,7 @@ Found hang(const Case& job) {
     }
   }
   const std::string stop =
-      job.running
-          ? fmt::format(" If it is stuck, scancel {} frees what it holds.", printable(job.job.id))
-          : "";
+      job.running ? fmt::format(" If it is stuck, {} frees what it holds.", job.stop_line()) : "";
   if (const double span =
           spinning != nullptr ? std::min({stalled, silent, spinning->spinning_tail}) : 0;
       span > 0 && span >= job.limits.hang_s) {
@@ -150,14 +149,14 @@ Found cpu_contention(const Case& job) {
       .fix = "Check that the job does not bind several threads to one CPU. If it does not, " +
              fmt::format("tell the admins of {}, and until then keep away from it.",
                          printable(node->node)),
-      .sbatch_flags = excluding(*node),
+      .sbatch_flags = excluding(job, *node),
       .loss = {.cpu = waiting * node->watched}};
 }
 
 Found memory_pressure(const Case& job) {
   const NodeFacts* node = job.worst(memory_stall);
   if (node == nullptr || memory_stall(*node) < job.limits.pressure ||
-      !(node->stalled_charge > kAtLimit * job.memory / job.node_count)) {
+      !(node->stalled_charge > kAtLimit * job.memory_ceiling / job.node_count)) {
     return std::nullopt;
   }
   // Without its own figure, a job that only streams files through its cache would look the same.
@@ -165,31 +164,35 @@ Found memory_pressure(const Case& job) {
       node->stalled_need < node->stalled_charge / 2) {
     return std::nullopt;
   }
-  return Finding{.evidence = fmt::format(
-                     "It stalled for memory {} of the time{}, at its own limit: it needed "
-                     "{} of {}, which left too little for the files that it reads.",
-                     format_share(memory_stall(*node)), job.on(*node),
-                     size_text(node->stalled_need), size_text(job.memory / job.node_count)),
-                 .fix = "Give it half as much memory again, or let it hold less at once.",
-                 .sbatch_flags = job.options(0, to_bytes(1.5 * job.memory)),
-                 .loss = lost_to(job, memory_stall(*node))};
+  return Finding{
+      .evidence = fmt::format("It stalled for memory {} of the time{}, at its own limit: it needed "
+                              "{} of {}, which left too little for the files that it reads.",
+                              format_share(memory_stall(*node)), job.on(*node),
+                              size_text(node->stalled_need),
+                              size_text(job.memory_ceiling / job.node_count)),
+      .fix = "Give it half as much memory again, or let it hold less at once.",
+      .sbatch_flags = job.pod ? std::vector{memory_setting("limits", 1.5 * job.memory_ceiling)}
+                              : job.options(0, to_bytes(1.5 * job.memory)),
+      .loss = lost_to(job, memory_stall(*node))};
 }
 
 Found memory_contention(const Case& job) {
+  const bool unlimited = job.pod && std::isnan(job.memory_ceiling);
+  const double room = unlimited ? INFINITY : job.memory_ceiling / job.node_count;
   const NodeFacts* node = job.worst(memory_stall);
   if (node == nullptr || memory_stall(*node) < job.limits.pressure ||
-      !(node->stalled_charge <= kAtLimit * job.memory / job.node_count) ||
+      !(node->stalled_charge <= kAtLimit * room) ||
       !(node->mean(Metric::kNodeMemoryPressure) >= job.limits.pressure)) {
     return std::nullopt;
   }
   return Finding{.evidence = fmt::format(
-                     "It stalled for memory {} of the time{}, though it needed only {} of its {}. "
+                     "It stalled for memory {} of the time{}, though it needed only {}{}. "
                      "The node as a whole stalled {} of the time.",
                      format_share(memory_stall(*node)), job.on(*node),
-                     size_text(node->stalled_need), size_text(job.memory / job.node_count),
+                     size_text(node->stalled_need), unlimited ? "" : " of its " + size_text(room),
                      format_share(node->mean(Metric::kNodeMemoryPressure))),
                  .fix = elsewhere(*node),
-                 .sbatch_flags = excluding(*node),
+                 .sbatch_flags = excluding(job, *node),
                  .loss = lost_to(job, memory_stall(*node))};
 }
 
@@ -208,7 +211,7 @@ Found io_contention(const Case& job) {
                                          size_text(bytes_moved(*node)),
                                          format_share(node->mean(Metric::kNodeIoPressure))),
                  .fix = elsewhere(*node),
-                 .sbatch_flags = excluding(*node),
+                 .sbatch_flags = excluding(job, *node),
                  .loss = lost_to(job, node->io_stall)};
 }
 
@@ -222,10 +225,10 @@ Found io_bound(const Case& job) {
                               format_share(node->io_stall), job.on(*node),
                               size_text(node->mean(Metric::kReadBytes)),
                               size_text(node->mean(Metric::kWriteBytes))),
-      .fix =
-          "More CPUs will not help. Work on the node's own disk ($TMPDIR) and copy the results "
-          "back, pipe one step into the next, "
-          "and use large blocks without a sync after each.",
+      .fix = fmt::format(
+          "More CPUs will not help. Work on the node's own disk ({}) and copy the results back, "
+          "pipe one step into the next, and use large blocks without a sync after each.",
+          job.pod ? "an emptyDir volume" : "$TMPDIR"),
       .loss = lost_to(job, node->io_stall)};
 }
 

@@ -51,7 +51,10 @@ void Tally::add(const JobSummary& job) {
   ++ran;
   running += is_active(job.state) ? 1 : 0;
   failed_seconds += job_failed ? seconds : 0;
-  if (job.cpus) {
+  if (job.cpu_millis) {
+    const double held = amount(*job.cpu_millis) / 1000 * seconds;
+    add_job(cpu, held, held, amount(job.cpu_time), job_failed);
+  } else if (job.cpus) {
     add_job(cpu, amount(*job.cpus) * seconds, amount(job.cpus_chargeable.value_or(0)) * seconds,
             amount(job.cpu_time), job_failed);
   }

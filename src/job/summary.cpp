@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "job/pod_facts.h"
 
 namespace jobfit {
 namespace {
@@ -45,6 +46,16 @@ bool has_words(const JobSummary& job, const std::vector<std::string>& words) {
   });
 }
 
+bool may_see(const Audience& audience, const JobSummary& job) {
+  const bool of_pod = is_user_of_pod(job.user, job.account);
+  return (!job.user.empty() && job.user == audience.user) ||
+         std::ranges::any_of(audience.accounts, [&](std::string_view account) {
+           return account.starts_with(kNamespaceMark)
+                      ? of_pod && account.substr(kNamespaceMark.size()) == job.account
+                      : !of_pod && account == job.account;
+         });
+}
+
 }  // namespace
 
 JobSummary summarise(const Job& job, std::string_view stem) {
@@ -63,6 +74,7 @@ JobSummary summarise(const Job& job, std::string_view stem) {
           .time_limit = request.time_limit,
           .cpus_chargeable = chargeable_cpus(job),
           .cpus = request.cpus,
+          .cpu_millis = request.container.cpu_request,
           .gpus = request.gpus,
           .memory = request.memory,
           .peak_memory = job.usage.peak_memory,
@@ -78,8 +90,7 @@ JobSummary summarise(const Job& job, std::string_view stem) {
 }
 
 bool JobFilter::admits(const JobSummary& job) const {
-  if (audience && (job.user.empty() || job.user != audience->user) &&
-      std::ranges::count(audience->accounts, job.account) == 0) {
+  if (audience && !may_see(*audience, job)) {
     return false;
   }
   const auto named = [&](const std::string& name) {

@@ -86,6 +86,7 @@ Status expire(Store& store, const Settings& settings) {
   const Time now = current_time();
   TRY(store::expire_logins(store.database(), now));
   TRY(service::expire_events(store, now - days(settings.serve.events_days)));
+  TRY(service::expire_unclaimed_series(store, now));
   return service::expire_series(store, now - days(settings.serve.series_days));
 }
 

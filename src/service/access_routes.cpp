@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "job/pod_facts.h"
 #include "service/body.h"
 #include "service/identity.h"
 #include "service/routes.h"
@@ -9,11 +10,30 @@
 namespace jobfit::service {
 namespace {
 
+/// `holder` is a token or a caller.
+template <class Holder>
+std::vector<std::string> scopes_of(const Holder& holder, bool namespaces) {
+  std::vector<std::string> names;
+  for (const std::string& name : holder.accounts) {
+    if (name.starts_with(kNamespaceMark) == namespaces) {
+      names.push_back(name.substr(namespaces ? kNamespaceMark.size() : 0));
+    }
+  }
+  return names;
+}
+
+/// A label of RFC 1123.
+bool is_namespace(std::string_view name) {
+  return !name.empty() && name.size() <= 63 && name.front() != '-' && name.back() != '-' &&
+         name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string_view::npos;
+}
+
 Json token_json(const store::Token& token) {
   return {{"id", token.id},
           {"name", token.name},
           {"role", token.role},
-          {"accounts", token.accounts},
+          {"accounts", scopes_of(token, false)},
+          {"namespaces", scopes_of(token, true)},
           {"created", figure(amount(token.created))},
           {"expires", figure(token.expires)},
           {"revoked", figure(token.revoked)}};
@@ -31,6 +51,9 @@ Result<store::Token> token_in(const Call& call) {
   TRY_ASSIGN(BodyReader body, BodyReader::of(call.request.body));
   store::Token token{.name = call.caller.name, .role = "user", .created = current_time()};
   std::optional<Seconds> lifetime;
+  std::vector<std::string> namespaces;
+  body.read("namespaces", namespaces);
+  token.role = namespaces.empty() ? token.role : "coordinator";
   body.read("name", token.name);
   body.read("role", token.role);
   body.read("accounts", token.accounts);
@@ -49,8 +72,14 @@ Result<store::Token> token_in(const Call& call) {
   if (!is_name(token.name) || !std::ranges::all_of(token.accounts, is_name)) {
     return misuse("a name must not be empty, or hold a comma or a control character");
   }
+  for (const std::string& name : namespaces) {
+    if (!is_namespace(name)) {
+      return misuse("{} is not a namespace's name: small letters, digits and '-'", quote(name));
+    }
+    token.accounts.push_back(std::string(kNamespaceMark) + name);
+  }
   if ((token.role == "coordinator") == token.accounts.empty()) {
-    return misuse("a coordinator's token needs accounts, and no other takes any");
+    return misuse("a coordinator's token needs accounts or namespaces, and no other takes any");
   }
   return token;
 }
@@ -61,7 +90,8 @@ Result<net::Response> me_route(const Call& call) {
   const Caller& caller = call.caller;
   return json_response(finish({{"name", caller.name},
                                {"role", name_of(caller.role)},
-                               {"accounts", caller.accounts},
+                               {"accounts", scopes_of(caller, false)},
+                               {"namespaces", scopes_of(caller, true)},
                                {"proof", caller.proof}}));
 }
 

@@ -220,6 +220,22 @@ std::vector<Finding> findings_of_record(const Job& job, const Settings& settings
   return findings_in(dossier_of(job, submission_of(job)), settings);
 }
 
+std::vector<std::string> sbatch_flags_among(std::span<const std::string> changes) {
+  return changes.empty() || !changes.front().starts_with('-')
+             ? std::vector<std::string>()
+             : std::vector(changes.begin(), changes.end());
+}
+
+std::vector<std::string> settings_among(std::span<const std::string> changes) {
+  return sbatch_flags_among(changes).empty() ? std::vector(changes.begin(), changes.end())
+                                             : std::vector<std::string>();
+}
+
+std::vector<std::string> changes_in(const Json& entry) {
+  const std::vector<std::string> flags = texts_at(entry, "sbatch_flags");
+  return flags.empty() ? texts_at(entry, "settings") : flags;
+}
+
 Json finding_json(const Finding& finding, const insight::Prices& prices) {
   Json lost;
   for (const auto& [key, field] : kLossKeys) {
@@ -229,7 +245,8 @@ Json finding_json(const Finding& finding, const insight::Prices& prices) {
           {"title", finding.title},
           {"evidence", finding.evidence},
           {"fix", finding.fix},
-          {"sbatch_flags", finding.sbatch_flags},
+          {"sbatch_flags", sbatch_flags_among(finding.sbatch_flags)},
+          {"settings", settings_among(finding.sbatch_flags)},
           {"lost", std::move(lost)},
           {"cost", figure(finding.loss.cost(prices))},
           {"since", figure(finding.since)},
@@ -242,9 +259,8 @@ Finding finding_in(const Json& entry) {
     const auto seconds = number_at(entry, key);
     return seconds ? std::optional(Time(to_seconds(*seconds))) : std::nullopt;
   };
-  Finding finding{
-      text("id"), text("title"), text("evidence"),     text("fix"), texts_at(entry, "sbatch_flags"),
-      {},         time("since"), time("expected_kill")};
+  Finding finding{text("id"), text("title"), text("evidence"),     text("fix"), changes_in(entry),
+                  {},         time("since"), time("expected_kill")};
   std::ranges::transform(finding.sbatch_flags, finding.sbatch_flags.begin(), printable);
   for (const auto& [key, field] : kLossKeys) {
     finding.loss.*field = number_at(member(entry, "lost"), key).value_or(0);

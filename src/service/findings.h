@@ -33,6 +33,11 @@ class Examiner {
 /// From a record alone, for a job that is in no store.
 std::vector<insight::Finding> findings_of_record(const Job& job, const Settings& settings);
 
+/// Documents keep sbatch's options, under "sbatch_flags", apart from a pod's "settings".
+std::vector<std::string> sbatch_flags_among(std::span<const std::string> changes);
+std::vector<std::string> settings_among(std::span<const std::string> changes);
+std::vector<std::string> changes_in(const Json& entry);
+
 Json finding_json(const insight::Finding& finding, const insight::Prices& prices);
 insight::Finding finding_in(const Json& entry);
 

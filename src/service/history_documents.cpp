@@ -1,5 +1,6 @@
 #include "insight/notes.h"
 #include "service/documents.h"
+#include "service/findings.h"
 #include "service/json.h"
 
 namespace jobfit::service {
@@ -170,7 +171,8 @@ std::string to_json(const Report& report, size_t most_groups) {
     fixes.push_back(tally_json({{"user", text(fix.kind.user)},
                                 {"name", text(fix.kind.stem)},
                                 {"latest_job", fix.latest_job},
-                                {"sbatch_flags", fix.sbatch_flags},
+                                {"sbatch_flags", sbatch_flags_among(fix.sbatch_flags)},
+                                {"settings", settings_among(fix.sbatch_flags)},
                                 {"saving", figure(fix.saving)},
                                 {"notes", fix.notes}},
                                fix.kind.tally, prices));

@@ -6,6 +6,7 @@
 #include "base/natural_order.h"
 #include "base/text.h"
 #include "formats/hostlist.h"
+#include "job/container_id.h"
 #include "service/pulses.h"
 
 namespace jobfit::service {
@@ -78,7 +79,8 @@ void add_pulse(Time now, LiveNode& node) {
       return known.record != nullptr && known.record->number == each.job_id &&
              known.record->start <= each.began + kClockSkew;
     });
-    if (job == node.jobs.end() && fresh) {
+    // A container with no record is most often a service's, and will never have one.
+    if (job == node.jobs.end() && fresh && !is_container_id(each.job_id)) {
       node.jobs.push_back({nullptr, &each, true});
     } else if (job != node.jobs.end() && (job->pulse == nullptr || job->pulse->at < each.at)) {
       *job = {job->record, &each, fresh};

@@ -99,6 +99,11 @@ double share_of(const LiveJob& job) {
                                      amount(std::max<int64_t>(job.record->nodes.value_or(1), 1));
 }
 
+double cpus_of(const LiveJob& job) {
+  const double millis = share_of<&RunningJob::cpu_millis>(job);
+  return std::isnan(millis) ? share_of<&RunningJob::cpus>(job) : millis / 1000;
+}
+
 /// Of the jobs for which it is known. With no job at all it is 0, if someone `knows` that.
 template <class Figure>
 double sum_over(const LiveNode& node, bool knows, Figure figure) {
@@ -162,7 +167,7 @@ void write_node(const LiveCluster& cluster, const LiveNode& node, double most_pr
   json.key("partitions").texts(slurm.partitions);
   json.key("cpus").number(or_nan(slurm.cpus));
   json.key("mem_bytes").number(or_nan(slurm.memory));
-  json.key("allocated_cpus").number(allocated(slurm.allocated_cpus, share_of<&RunningJob::cpus>));
+  json.key("allocated_cpus").number(allocated(slurm.allocated_cpus, cpus_of));
   json.key("allocated_mem_bytes")
       .number(allocated(slurm.allocated_memory, share_of<&RunningJob::memory>));
   json.key("agent").text(kAgentNames[static_cast<size_t>(node.agent)]);
@@ -217,6 +222,7 @@ Json job_details(const LiveJob& job) {
           {"start", figure(record.start)},
           {"nodes", figure(record.nodes)},
           {"cpus", figure(record.cpus)},
+          {"cpu_request_millis", figure(record.cpu_millis)},
           {"mem_request_bytes", figure(record.memory)},
           {"gpus", figure(record.gpus)},
           {"used_cpus", figure(rate_of(job, 0))},

@@ -114,6 +114,22 @@ Status ingest(store::Store& store, const Batch& batch) {
   return store::add_series(store.database(), batch);
 }
 
+Status expire_unclaimed_series(store::Store& store, Time now) {
+  // A sync may be down for this long, and lose nothing.
+  const Time before = now - std::chrono::hours(6);
+  constexpr size_t kAtOnce = 50;
+  TRY_ASSIGN(const auto streams, store::unclaimed_streams(store.database(), before));
+  for (size_t first = 0; first < streams.size(); first += kAtOnce) {
+    TRY_ASSIGN(auto transaction,
+               store::Transaction::begin(store.database(), store::Access::kWrite));
+    for (size_t place = first; place < std::min(first + kAtOnce, streams.size()); ++place) {
+      TRY(store::trim_stream(store.database(), streams[place], before));
+    }
+    TRY(transaction.commit());
+  }
+  return {};
+}
+
 Status expire_series(store::Store& store, Time before) {
   // Few at a time, so that other writers never wait long.
   constexpr int64_t kAtOnce = 50;

@@ -20,6 +20,9 @@ Status join_waiting_series(store::Store& store);
 /// Drops, in transactions of its own, the streams that have no sample since `before`. What they
 /// added to jobs stays.
 Status expire_series(store::Store& store, Time before);
+/// An agent cannot tell a batch pod from a service's. Of a container that no sync has recorded,
+/// only the last hours are kept.
+Status expire_unclaimed_series(store::Store& store, Time now);
 
 /// GET /api/v1/jobs/{id}/series, for the last attempt that has begun. With no series, its "nodes"
 /// are empty. Parameters: cluster, node, points, from and until.

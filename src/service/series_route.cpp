@@ -149,6 +149,7 @@ Result<net::Response> series_route(const Call& call) {
     }
   }
   const Job& job = attempt.job;
+  const Container& container = job.request.container;
   Json document = {{"version", kJsonVersion},
                    {"id", job.id},
                    {"cluster", text(job.cluster)},
@@ -156,6 +157,9 @@ Result<net::Response> series_route(const Call& call) {
                    {"end", figure(job.end)},
                    {"cpus", figure(job.request.cpus)},
                    {"mem_request_bytes", figure(job.request.memory)},
+                   {"cpu_request_millis", figure(container.cpu_request)},
+                   {"cpu_limit_millis", figure(container.cpu_limit)},
+                   {"mem_limit_bytes", figure(container.memory_limit)},
                    {"node_count", figure(job.request.nodes)},
                    {"node_names", std::move(names)}};
   document["nodes"] = std::move(entries);

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "insight/pod_failure.h"
+#include "job/pod.h"
 #include "service/job_logs.h"
 #include "service/profiles.h"
 #include "service/why_failed.h"
@@ -31,7 +33,9 @@ Result<std::string> read_id(std::string_view text) {
       return fmt::format("{}{}{}", *parse_integer(number), rest[0], *parse_integer(rest.substr(1)));
     }
   }
-  return misuse("{} is not a job's id: write it as 123, 123_4 or 123+0", quote(text));
+  return misuse(
+      "{} is not a job's id: write it as 123, 123_4 or 123+0, or name a pod that jobfit jobs lists",
+      quote(text));
 }
 
 /// What the store has as active may have moved on since.
@@ -62,6 +66,21 @@ Result<std::vector<JobRecord>> records_of(const slurm::Client& client,
                    : fail("job {} is not in the queue, and {}", why.job, live.error().message);
 }
 
+Status begin_with_pod(std::span<const JobRecord> records, Why& why) {
+  const Job& first = records.front().job;
+  for (const JobRecord& record : records) {
+    if (const Job& job = record.job; job.request.account != first.request.account) {
+      return misuse("the namespaces {} and {} both have a pod {}: name it as NAMESPACE/POD",
+                    quote(first.request.account), quote(job.request.account), quote(why.job));
+    }
+    if (record.job.state == State::kPending && !why.pending) {
+      why.pending = insight::explain_pending_pod(record.job);
+    }
+  }
+  why.job = records.size() == 1 ? first.id : why.job;
+  return {};
+}
+
 State overall(const std::map<State, int64_t>& states) {
   for (const State state : {State::kPending, State::kRunning, State::kSuspended}) {
     if (states.contains(state)) {
@@ -84,6 +103,9 @@ Result<Why> why(std::string_view id, const std::optional<std::string>& log, Api*
     records = stored_records(id.empty() ? nullptr : history, id);
     TRY(records.empty() ? Status(number.error()) : Status());
     result.job = id;
+    if (is_pod(records.front().job.request)) {
+      TRY(begin_with_pod(records, result));
+    }
   } else {
     result.job = *number;
     const auto parts = slurm::read_queued_job(client, result.job);

@@ -22,6 +22,8 @@ struct FailedParts {
   /// What to change, and a line for a shell that submits them again so. Either may be empty.
   std::vector<std::string> sbatch_flags;
   std::string command;
+  /// Of a pod, whose log only Kubernetes has: a line for a shell that has it read.
+  std::string log_command;
 };
 
 struct Why {

@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "job/pod.h"
 #include "service/findings.h"
 #include "service/why.h"
 
@@ -63,7 +64,7 @@ Json pending_json(const insight::Pending& pending) {
           {"details", pending.details},
           {"limit", pending.limit ? limit_json(*pending.limit) : Json()},
           {"priority",
-           {{"value", pending.job.priority},
+           {{"value", is_pod(request) ? Json() : Json(pending.job.priority)},
             {"place", pending.place ? Json(pending.place->place) : Json()},
             {"queue_length", pending.place ? Json(pending.place->of) : Json()},
             {"factors", factors}}},
@@ -87,13 +88,15 @@ Json failure_json(const FailedParts& parts) {
   std::ranges::transform(parts.logs, std::back_inserter(logs), clean_text);
   return {{"cause", insight::words_of(failure.cause).name},
           {"certain", failure.certain},
-          {"summary", insight::words_of(failure.cause).summary},
+          {"summary", failure.headline()},
           {"evidence", failure.evidence},
           {"logs", logs},
           {"lines", lines},
           {"fix", failure.fix},
-          {"sbatch_flags", parts.sbatch_flags},
+          {"sbatch_flags", sbatch_flags_among(parts.sbatch_flags)},
+          {"settings", settings_among(parts.sbatch_flags)},
           {"command", text(parts.command)},
+          {"log_command", text(parts.log_command)},
           {"jobs", parts.ids}};
 }
 

@@ -5,6 +5,8 @@
 #include "base/text.h"
 #include "formats/hostlist.h"
 #include "formats/site_file.h"
+#include "insight/pod_failure.h"
+#include "job/pod_facts.h"
 #include "service/advise.h"
 #include "service/failure_flags.h"
 #include "service/findings.h"
@@ -54,6 +56,11 @@ std::string indexes_of(std::span<const std::string> ids) {
   return join(ranges, ",");
 }
 
+std::string log_command(const Job& job) {
+  return fmt::format("{} -c {} | jobfit why {} --log -", kubectl_line(job, "logs"),
+                     shell_word(pod_name_in(job.id).container), shell_word(job.id));
+}
+
 class Inquest {
  public:
   Inquest(const slurm::Client* client, Api* history, const Settings& settings, Why& why)
@@ -78,7 +85,8 @@ class Inquest {
     }
     aftermath.gpu_troubles = gpu_troubles(record);
     failure = insight::failure_of(aftermath);
-    if (failure && failure->certain) {
+    // The history has a pod's reason, and takes a cause for what a log said.
+    if (failure && failure->certain && failure->summary.empty()) {
       record_cause(record, failure->cause);
     }
     return failure;
@@ -242,7 +250,7 @@ Status explain_run(std::span<const JobRecord> records, const std::optional<std::
     } else if (!closely) {
       inquest.warn(
           "not all logs were read: the other elements are judged by their states and exit codes");
-    } else if (job.start && job.cluster != "local") {
+    } else if (job.start && job.cluster != "local" && !is_pod(job.request)) {
       logs = read_job_logs(record, single ? kLogTail : kElementLogTail, deadline);
     }
     // A job that runs has no cause yet, unless its owner points at one.
@@ -269,8 +277,12 @@ Status explain_run(std::span<const JobRecord> records, const std::optional<std::
                          });
   }
   for (size_t place = 0; place < firsts.size(); ++place) {
-    // A run of `jobfit run` outside Slurm has no options to change.
-    if (firsts[place]->job.cluster != "local") {
+    if (const Job& job = firsts[place]->job; is_pod(job.request)) {
+      FailedParts& parts = why.failures[place];
+      parts.sbatch_flags = insight::mend_pod(job, parts.failure);
+      parts.log_command = job.start ? log_command(job) : "";
+    } else if (job.cluster != "local") {
+      // A run of `jobfit run` outside Slurm has no options to change.
       inquest.prescribe(*firsts[place], why.failures[place]);
     }
   }

@@ -177,15 +177,15 @@ Result<std::vector<RunningJob>> running_jobs(Database& database) {
   const Value running = stored(State::kRunning);
   TRY(database.query(
       R"(SELECT seq, cluster, id, coalesce(raw_id, id), "user", account, name, node_list, start,
-         nodes, cpus, mem_request_bytes, gpus FROM jobs WHERE ended IS NULL AND state = ?
-         ORDER BY seq)",
+         nodes, cpus, mem_request_bytes, gpus, cpu_request_millis FROM jobs
+         WHERE ended IS NULL AND state = ? ORDER BY seq)",
       {&running, 1}, [&](Values row) {
         RunningJob& job = jobs.emplace_back();
         size_t place = 0;
         [&](auto&... fields) {
           (load(row[place++], fields), ...);
         }(job.row, job.cluster, job.id, job.number, job.user, job.account, job.name, job.node_list,
-          job.start, job.nodes, job.cpus, job.memory, job.gpus);
+          job.start, job.nodes, job.cpus, job.memory, job.gpus, job.cpu_millis);
         return Status();
       }));
   return jobs;

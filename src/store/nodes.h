@@ -107,6 +107,7 @@ struct RunningJob {
   std::optional<int64_t> cpus;
   std::optional<Bytes> memory;
   std::optional<int64_t> gpus;
+  std::optional<int64_t> cpu_millis;
 };
 
 /// In row order.

@@ -1,5 +1,6 @@
 #include "store/series.h"
 
+#include "job/container_id.h"
 #include "store/series_rows.h"
 #include "store/values.h"
 
@@ -35,6 +36,13 @@ Result<std::vector<StoredStream>> unjoined_streams(Database& database, Instant f
                                                    int64_t most) {
   return select_streams(database, "WHERE job IS NULL AND latest_ms BETWEEN ? AND ? LIMIT ?",
                         {millis_of(from), millis_of(until), most});
+}
+
+Result<std::vector<StoredStream>> unclaimed_streams(Database& database, Instant before) {
+  return select_streams(database,
+                        "WHERE job IS NULL AND began_ms < ? AND length(job_id) = ? AND NOT EXISTS "
+                        "(SELECT 1 FROM jobs WHERE jobs.raw_id = series_streams.job_id)",
+                        {millis_of(before), int64_t{kContainerIdLength}});
 }
 
 Status mark_waiting_streams(Database& database, Instant unnumbered_since) {

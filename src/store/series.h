@@ -48,4 +48,9 @@ Status settle_stream(Database& database, const StoredStream& stored);
 /// `before`, and drops those that have none. Returns how many it looked at.
 Result<int64_t> drop_streams(Database& database, Instant before, int64_t most);
 
+/// The streams of containers that began before then, and that are of no job in the store.
+Result<std::vector<StoredStream>> unclaimed_streams(Database& database, Instant before);
+/// Within a write transaction, drops its blocks from before then, and the stream if that is all.
+Status trim_stream(Database& database, const StoredStream& stored, Instant before);
+
 }  // namespace jobfit::store

@@ -146,6 +146,18 @@ Status add_of_node(Database& database, std::string_view node, Batch batch) {
   return insert_recent(database, next, batch);
 }
 
+Status drop_if_over(Database& database, const StoredStream& stored, int64_t edge) {
+  // Sealing shows if it has later samples, and leaves none of it among the recent rows.
+  TRY(stored.ended ? Status() : gather(database, recent_keys(stored.stream.node), {}, true));
+  TRY_ASSIGN(const auto latest,
+             database.integer("SELECT latest_ms FROM series_streams WHERE seq = ?", {stored.key}));
+  if (latest < edge) {
+    TRY(database.run("DELETE FROM series_blocks WHERE stream = ?", {stored.key}));
+    TRY(database.run("DELETE FROM series_streams WHERE seq = ?", {stored.key}));
+  }
+  return {};
+}
+
 }  // namespace
 
 Status add_series(Database& database, const Batch& batch) {
@@ -167,17 +179,15 @@ Result<int64_t> drop_streams(Database& database, Instant before, int64_t most) {
       const auto streams,
       select_streams(database, "WHERE latest_ms < ? ORDER BY latest_ms LIMIT ?", {edge, most}));
   for (const StoredStream& stored : streams) {
-    // Sealing shows if it has later samples, and leaves none of it among the recent rows.
-    TRY(stored.ended ? Status() : gather(database, recent_keys(stored.stream.node), {}, true));
-    TRY_ASSIGN(
-        const auto latest,
-        database.integer("SELECT latest_ms FROM series_streams WHERE seq = ?", {stored.key}));
-    if (latest < edge) {
-      TRY(database.run("DELETE FROM series_blocks WHERE stream = ?", {stored.key}));
-      TRY(database.run("DELETE FROM series_streams WHERE seq = ?", {stored.key}));
-    }
+    TRY(drop_if_over(database, stored, edge));
   }
   return std::ssize(streams);
+}
+
+Status trim_stream(Database& database, const StoredStream& stored, Instant before) {
+  TRY(stored.latest < before ? drop_if_over(database, stored, millis_of(before)) : Status());
+  return database.run("DELETE FROM series_blocks WHERE stream = ? AND last_ms < ?",
+                      {stored.key, millis_of(before)});
 }
 
 }  // namespace jobfit::store

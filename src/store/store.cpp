@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "job/pod.h"
 #include "store/location.h"
 #include "store/schema.h"
 
@@ -20,6 +21,24 @@ Status last_ended(Database& database, std::string_view column, uint64_t key, Tim
       fmt::format("WHERE {} = ? AND ended < ? ORDER BY ended DESC, seq DESC LIMIT ?", column),
       {static_cast<int64_t>(key), before.time_since_epoch().count(), static_cast<int64_t>(most)},
       visit);
+}
+
+/// Named as POD or NAMESPACE/POD. See job/pod.h.
+Result<std::vector<StoredJob>> attempts_of_pod(Database& database, std::string_view name) {
+  const size_t slash = name.find('/');
+  const std::string head =
+      slash == std::string_view::npos
+          ? std::string(name)
+          : fmt::format("{}:{}", name.substr(slash + 1), name.substr(0, slash));
+  std::vector<StoredJob> jobs;
+  TRY(select_jobs(database, "WHERE id > ? AND id < ?", {head + ':', head + ';'},
+                  [&](StoredJob&& stored) {
+                    if (is_pod(stored.job.request)) {
+                      jobs.push_back(std::move(stored));
+                    }
+                    return Status();
+                  }));
+  return jobs;
 }
 
 /// A filter, which also admits the jobs whose id is the one word that it searches for.
@@ -131,9 +150,15 @@ Result<std::vector<StoredJob>> Store::find(std::string_view id) {
         jobs.push_back(std::move(stored));
         return Status();
       }));
+  if (jobs.empty()) {
+    TRY_ASSIGN(jobs, attempts_of_pod(*database_, id));
+  }
   std::ranges::sort(jobs, {}, [](const StoredJob& stored) {
     const Job& job = stored.job;
-    return std::tuple(job.submit, job.id.size(), std::string_view(job.id), job.start, stored.row);
+    // A pod's containers are all submitted at once, and one that waits is yet to come.
+    const Time turn = is_pod(job.request) ? job.start.value_or(Time::max()) : Time();
+    return std::tuple(job.submit, turn, job.id.size(), std::string_view(job.id), job.start,
+                      stored.row);
   });
   return jobs;
 }

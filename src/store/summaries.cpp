@@ -24,6 +24,7 @@ void for_each_part(Summary& job, Text text, Figure figure) {
   figure(job.time_limit);
   figure(job.cpus_chargeable);
   figure(job.cpus);
+  figure(job.cpu_millis);
   figure(job.gpus);
   figure(job.memory);
   figure(job.peak_memory);

@@ -123,6 +123,13 @@ TEST_F(Charging, WhereOrdersDifferNothingIsGuessed) {
   EXPECT_THAT(held(1), ElementsAre("GPU-2", "GPU-3"));
 }
 
+TEST(Claims, APodHoldsWhatTheDevicePluginNames) {
+  Claim claim;
+  EXPECT_TRUE(add_claim("KUBERNETES_SERVICE_HOST=a\0NVIDIA_VISIBLE_DEVICES=all\0"s, claim));
+  add_claim("KUBERNETES_SERVICE_HOST=a\0NVIDIA_VISIBLE_DEVICES=GPU-a,MIG-b\0"s, claim);
+  EXPECT_THAT(claim.uuids, ElementsAre("GPU-a", "MIG-b"));
+}
+
 TEST(Claims, AStepDoesNotTakeTheBatchHostsGpus) {
   Claim claim;
   EXPECT_FALSE(add_claim("SLURM_JOB_GPUS=5\0"s, claim));

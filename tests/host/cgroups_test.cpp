@@ -1,5 +1,6 @@
 #include "host/fake_node.h"
 #include "host/parse.h"
+#include "host/pods.h"
 
 namespace jobfit::host {
 namespace {
@@ -74,6 +75,69 @@ TEST(Discovery, AProcessFindsItsOwnJob) {
 
   node.put("proc/self", {{"cgroup", "0::/user.slice\n"}});
   EXPECT_EQ(Sampler::of_own_job(node.roots()).error().cause, Cause::kNotFound);
+}
+
+/// "{}" is the id, made of one digit.
+std::string with_id(std::string_view path, char digit) {
+  return fmt::format(fmt::runtime(path), std::string(64, digit));
+}
+
+TEST(Pods, AreFoundUnderEachDriverVersionRuntimeAndClass) {
+  const std::vector<std::string_view> by_cgroupfs = {"kubepods/pod1f-2e/{}",
+                                                     "kubepods/burstable/pod3d-4c/crio-{}",
+                                                     "kubepods/besteffort/pod5b/{}"};
+  const std::vector<std::string_view> by_systemd = {
+      "kubepods.slice/kubepods-pod1f_2e.slice/cri-containerd-{}.scope",
+      "kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod3d_4c.slice/crio-{}.scope",
+      "kubelet.slice/kubelet-kubepods.slice/kubelet-kubepods-besteffort.slice/"
+      "kubelet-kubepods-besteffort-pod5b.slice/docker-{}.scope"};
+  for (const auto& paths : {by_cgroupfs, by_systemd}) {
+    for (const std::string top : {"cgroup/memory/", "cgroup/"}) {
+      const FakeNode node;
+      if (top == "cgroup/") {
+        node.put(top, {{"cgroup.controllers", "cpu memory\n"}});
+      }
+      std::vector<std::string> ids;
+      for (char digit = '1'; const std::string_view path : paths) {
+        ids.push_back(with_id("|{}|-1", digit));
+        const std::string folder = top + with_id(path, digit);
+        node.put(folder + with_id("/{}", 'a'));
+        node.put(folder + with_id("/../crio-conmon-{}.scope", digit));
+        node.put(folder + with_id("/../crio-conmon-{}", digit));
+        EXPECT_EQ(container_of_process(with_id(fmt::format("0::/{}/container\n", path), digit)),
+                  with_id("{}", digit));
+        ++digit;
+      }
+      node.put(top + with_id("system.slice/docker-{}.scope", 'b'));
+      node.put(top + with_id("user.slice/kubepods/pod1/{}", 'c'));
+      const auto cgroups = must(Folder::open(node.path("cgroup")));
+      EXPECT_THAT(described(find_containers(cgroups, find_pod_roots(cgroups).roots).jobs),
+                  testing::UnorderedElementsAreArray(ids));
+    }
+  }
+}
+
+TEST(Pods, AProcessIsPlacedFromAnotherCgroupNamespace) {
+  EXPECT_EQ(container_of_process(
+                with_id("0::/../../kubepods-burstable-pod3d.slice/crio-{}.scope\n", 'a')),
+            with_id("{}", 'a'));
+  EXPECT_EQ(container_of_process(with_id("0::/system.slice/docker-{}.scope\n", 'a')), "");
+}
+
+TEST(Pods, ASandboxIsToldFromAContainer) {
+  const FakeNode node;
+  const auto tenant = [&](const char* program, const char* mount, const char* pids = "5000000\n") {
+    node.put("cgroup/box", {{"cgroup.procs", pids}});
+    node.run({.name = program});
+    node.put("proc/5000000", {{"mountinfo", fmt::format("9 8 8:1 /x {} rw - ext4 a rw\n", mount)}});
+    return tenant_of(must(Folder::open(node.path("proc"))), must(Folder::open(node.path("cgroup"))),
+                     {".", "box"});
+  };
+  EXPECT_EQ(tenant("sleep", "/etc/hosts"), Tenant::kContainer);
+  EXPECT_EQ(tenant("sleep", "/etc/resolv.conf"), Tenant::kSandbox);
+  EXPECT_EQ(tenant("pause", "/etc/hosts"), Tenant::kSandbox);
+  EXPECT_EQ(tenant("runc:[2:INIT]", "/"), Tenant::kUnknown);
+  EXPECT_EQ(tenant("sleep", "/", ""), Tenant::kUnknown);
 }
 
 TEST(Parse, AKeyMatchesOnlyAWholeName) {

@@ -189,6 +189,34 @@ TEST_F(SeriesFindings, TellItsOwnPressureFromANeighbours) {
             "cpu_throttled");
 }
 
+TEST_F(SeriesFindings, OfAPodGoByItsRequestsAndLimits) {
+  using enum Metric;
+  const auto pod = [&](State state = State::kCompleted) {
+    Job job = next_job(1, 0, state);
+    job.request.scheduler = "kubernetes";
+    job.request.cpus = 1;
+    job.request.container = {500, 1000, Bytes(64 * kGiB)};
+    return job;
+  };
+  EXPECT_EQ(examine(pod(), steady(0.4)), "");
+  EXPECT_EQ(examine(pod(), steady(1),
+                    [](Chunk& stream) {
+                      count(stream, kThrottled, steady(3000));
+                      count(stream, kRunQueue, steady(3000));
+                      hold(stream, kThreads, 4);
+                    }),
+            "cpu_throttled");
+  EXPECT_THAT(found[0].sbatch_flags, ElementsAre("limits.cpu=4"));
+  // It passes its request of 16G, and would not reach its limit in time.
+  for (const auto& [limit, expected] : {std::pair(64, ""), {20, "memory_growth"}}) {
+    Job job = pod(State::kRunning);
+    job.end.reset();
+    job.request.container.memory_limit = Bytes(limit * kGiB);
+    const Shape rising = [](int64_t second) { return 8 + amount(second) / 400; };
+    EXPECT_EQ(examine(job, {watched(job, rising, steady(0.4))}), expected);
+  }
+}
+
 TEST_F(SeriesFindings, OfGpus) {
   EXPECT_EQ(with_gpu(steady(0), 5), "gpu_unused");
   EXPECT_EQ(with_gpu(burst(0, 95, 0, 1200), 5), "gpu_idle");

@@ -286,6 +286,28 @@ TEST_F(Nodes, ComeFromAnySourceInNaturalOrder) {
   EXPECT_THAT(each(get("nodes")["nodes"], "agent"), ElementsAre("none", "none"));
 }
 
+TEST_F(Nodes, AContainerOfNoJobIsHiddenAndSoonForgotten) {
+  Job batch = running("a:ml:main", "ml:default");
+  batch.request.account = "ml";
+  batch.raw_id = std::string(64, 'a');
+  Job service = batch;
+  service.raw_id = std::string(64, 'b');
+  Chunk unclaimed = open_stream(service, 1);
+  unclaimed.stream.id = 1;
+  add({batch});
+  post({open_stream(batch, 1), unclaimed}, "n1");
+  EXPECT_THAT(each(get("nodes/n1")["jobs"], "id"), ElementsAre("a:ml:main"));
+  for (const auto& [scope, nodes] : {std::pair("namespace:ml", 1), {"namespace:a", 0}, {"ml", 0}}) {
+    caller = {"team", Role::kCoordinator, {scope}};
+    EXPECT_EQ(get("nodes")["nodes"].size(), nodes) << scope;
+  }
+  must(service::expire_unclaimed_series(store(), now + hours(5)));
+  EXPECT_EQ(rows("streams"), 2);
+  must(service::expire_unclaimed_series(store(), now + hours(7)));
+  EXPECT_EQ(rows("streams"), 1);
+  EXPECT_EQ(document(batch.id)["nodes"][0]["samples"], 121);
+}
+
 TEST_F(Nodes, ShowTheLatestUseAndNothingOfASilentAgent) {
   const Job job = running("7", "ada");
   add({job});

@@ -45,6 +45,7 @@ export interface Change extends Tally {
   name: Text;
   latest_job: string;
   sbatch_flags: string[];
+  settings: string[];
   saving: Figure;
   notes: string[];
 }
@@ -90,7 +91,13 @@ export interface Usage {
   memory: { allocated_bytes: Figure[]; measured_bytes: Figure[]; used_bytes: Figure[] };
 }
 
-export interface Job {
+/** Of a pod's container. */
+export interface Bounds {
+  cpu_request_millis: Figure;
+  cpu_limit_millis: Figure;
+  mem_limit_bytes: Figure;
+}
+export interface Job extends Bounds {
   id: string;
   user: Text;
   account: Text;
@@ -104,6 +111,10 @@ export interface Job {
   node_list: Text;
   gpu_model: Text;
   failure_cause: Text;
+  scheduler: Text;
+  image: Text;
+  owner: Text;
+  reason: Text;
   notes: string[];
   submit: Figure;
   start: Figure;
@@ -137,6 +148,7 @@ export interface Finding {
   evidence: string;
   fix: string;
   sbatch_flags: string[];
+  settings: string[];
   expected_kill: Figure;
   lost: { cpu_s: number; memory_byte_s: number; gpu_s: number };
 }
@@ -168,6 +180,7 @@ export interface NodeSeries {
   cpus: Figure[];
   memory_bytes: Figure[];
   cache_bytes: Figure[];
+  throttled_cpus: Figure[];
   read_bytes_per_s: Figure[];
   write_bytes_per_s: Figure[];
   cpu_pressure: Figure[];
@@ -175,7 +188,7 @@ export interface NodeSeries {
   io_pressure: Figure[];
   gpus: GpuSeries[];
 }
-export interface Series {
+export interface Series extends Bounds {
   start: Figure;
   cpus: Figure;
   mem_request_bytes: Figure;
@@ -271,6 +284,7 @@ export interface NodeJob {
   name: Text;
   start: Figure;
   cpus: Figure;
+  cpu_request_millis: Figure;
   mem_request_bytes: Figure;
   gpus: Figure;
   used_cpus: Figure;

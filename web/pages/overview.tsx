@@ -126,7 +126,7 @@ function Changes({ report, within }: { report: Report; within: Query }): JSX.Ele
   );
   const remedy = (change: Change) => (
     <>
-      <Flags flags={change.sbatch_flags} />
+      <Flags flags={[...change.sbatch_flags, ...change.settings]} />
       {change.notes.map((note) => (
         <div key={note} class="muted small">
           {format.sentence(note)}

@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
 import type { Figure, Job, Tally, Text } from "../api/types";
 import * as format from "../format";
+import { cpusOf } from "../pod";
 import { currentRoute, href } from "../route";
 import { Link } from "./layout";
 import { type Column, Meter, type Order, Table } from "./table";
@@ -71,7 +72,7 @@ export function JobTable(props: { jobs: Job[]; order?: Order; currency?: string 
     { title: "State", sort: "state", kind: "name", cell: stateOf },
     { title: "Submitted", sort: "submit", cell: (job) => format.minute(job.submit) },
     { title: "Ran", sort: "elapsed", kind: "number", cell: (job) => format.duration(job.elapsed_s) },
-    { title: "CPUs", sort: "cpus", kind: "number", cell: (job) => format.number(job.cpus) },
+    { title: "CPUs", sort: "cpus", kind: "number", cell: (job) => format.number(cpusOf(job)) },
     { title: "CPUs used", sort: "cpu_efficiency", cell: (job) => <Meter value={job.cpu_efficiency} /> },
     { title: "Memory", sort: "memory", kind: "number", cell: (job) => format.size(job.mem_request_bytes) },
     { title: "Memory used", sort: "mem_efficiency", cell: (job) => <Meter value={job.mem_efficiency} /> },

@@ -2,6 +2,7 @@ import type { JSX } from "preact";
 import type { GpuDetail, NodeDetail, Text } from "../../api/types";
 import { useApi } from "../../api/use";
 import * as format from "../../format";
+import { cpusOf } from "../../pod";
 import { href, type Route } from "../../route";
 import { Owner } from "../../ui/job_table";
 import { Card, Page, Stat } from "../../ui/layout";
@@ -70,7 +71,7 @@ function Detail({ detail: { node, jobs } }: { detail: NodeDetail }): JSX.Element
               { title: "Name", kind: "name", cell: (job) => <bdi>{format.text(job.name)}</bdi> },
               { title: "User", cell: (job) => <Owner page="users" name={job.user} /> },
               { title: "Started", cell: (job) => format.minute(job.start) },
-              { title: "CPUs", kind: "number", cell: (job) => format.number(job.cpus) },
+              { title: "CPUs", kind: "number", cell: (job) => format.number(cpusOf(job)) },
               { title: "CPUs busy", kind: "number", cell: (job) => format.number(job.used_cpus) },
               { title: "Memory", kind: "number", cell: (job) => format.size(job.mem_request_bytes) },
               { title: "Memory in use", kind: "number", cell: (job) => format.size(job.used_mem_bytes) },

@@ -3,6 +3,7 @@ import { jobPath } from "../../api/client";
 import type { Finding, Findings, Job, Query } from "../../api/types";
 import { useApi } from "../../api/use";
 import * as format from "../../format";
+import { isPod } from "../../pod";
 import { Flags } from "../../ui/controls";
 import { FAILURES } from "../../ui/job_table";
 import { Card, Prose } from "../../ui/layout";
@@ -35,6 +36,17 @@ function costOf({ lost, expected_kill: kill }: Finding): string {
 function Ending({ job }: { job: Job }): JSX.Element | null {
   const cause = job.failure_cause;
   const why = <code>jobfit why {job.id}</code>;
+  if (isPod(job) && (job.state === "PENDING" || job.reason === "Evicted" || FAILURES.includes(job.state ?? "")))
+    return (
+      <p class={job.state === "PENDING" ? "notice" : "notice bad"}>
+        <span>
+          <strong>
+            {job.state === "PENDING" ? "It has not started." : (ENDINGS.get(job.state ?? "") ?? "It failed.")}
+          </strong>{" "}
+          {job.reason && `Kubernetes says ${job.reason}.`} {why} says what to change.
+        </span>
+      </p>
+    );
   if (job.state === "PENDING")
     return (
       <p class="notice">
@@ -97,7 +109,7 @@ export function FindingList({ job, attempt, everyS }: { job: Job; attempt: Query
                   <p>
                     <strong>Fix:</strong> <Prose text={finding.fix} />
                   </p>
-                  <Flags flags={finding.sbatch_flags} />
+                  <Flags flags={[...finding.sbatch_flags, ...finding.settings]} />
                 </li>
               ))}
             </ol>

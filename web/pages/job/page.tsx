@@ -3,6 +3,7 @@ import { jobPath } from "../../api/client";
 import type { Figure, Job, Jobs } from "../../api/types";
 import { useApi } from "../../api/use";
 import * as format from "../../format";
+import { isPod } from "../../pod";
 import { attemptIn, type Route } from "../../route";
 import { Copy } from "../../ui/controls";
 import { isActive, JobTable, Owner, State } from "../../ui/job_table";
@@ -22,10 +23,15 @@ function Details({ job }: { job: Job }): JSX.Element {
       <Facts
         rows={[
           ["User", job.user && <Owner page="users" name={job.user} />],
-          ["Account", job.account && <Owner page="accounts" name={job.account} />],
+          [isPod(job) ? "Namespace" : "Account", job.account && <Owner page="accounts" name={job.account} />],
+          ["Owner", job.owner],
+          ["Image", job.image],
+          ["Reason", job.reason],
+          ["Memory limit", job.mem_limit_bytes && format.size(job.mem_limit_bytes)],
+          ["CPU limit", job.cpu_limit_millis && format.number(job.cpu_limit_millis / 1000)],
           ["Cluster", job.cluster],
           ["Partition", job.partition],
-          ["QoS", job.qos],
+          [isPod(job) ? "Priority class" : "QoS", job.qos],
           ["Nodes", job.node_list],
           ["GPU model", job.gpu_model],
           ["Submitted", when(job.submit)],
@@ -95,7 +101,9 @@ export function JobPage({ route }: { route: Route }): JSX.Element {
           <>
             {single && <FindingList job={single} attempt={attempt} everyS={everyS} />}
             {single && single.state !== "PENDING" && <Use job={single} attempt={attempt} everyS={everyS} />}
-            {single && single.state !== "PENDING" && <Run id={single.id} route={route} everyS={everyS} />}
+            {single && single.state !== "PENDING" && (
+              <Run id={single.id} pod={isPod(single)} route={route} everyS={everyS} />
+            )}
             {!single && <Parts jobs={jobs} />}
             {single && jobs.length > 1 && (
               <Card

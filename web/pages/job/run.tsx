@@ -39,7 +39,8 @@ function PhaseTable({ phases }: { phases: Phase[] }): JSX.Element {
   );
 }
 
-export function Run({ id, route, everyS }: { id: string; route: Route; everyS: number }): JSX.Element {
+export function Run(props: { id: string; pod: boolean; route: Route; everyS: number }): JSX.Element {
+  const { id, pod, route, everyS } = props;
   const { node } = route.query;
   const attempt = attemptIn(route);
   const selected = selectionIn(route);
@@ -71,7 +72,12 @@ export function Run({ id, route, everyS }: { id: string; route: Route; everyS: n
       </Empty>
     ) : !whole ? (
       <Empty title="This job has no timeline">
-        Submit with <code>jobfit sbatch --measure job.sh</code>, or ask your admins to run jobfit-agent on the nodes.
+        {!pod && (
+          <>
+            Submit with <code>jobfit sbatch --measure job.sh</code>, or ask
+          </>
+        )}
+        {pod && "Ask"} your admins to run jobfit-agent on the nodes.
       </Empty>
     ) : (
       <>

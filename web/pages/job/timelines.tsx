@@ -2,6 +2,7 @@ import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import type { Figure, GpuSeries, NodeSeries, Series } from "../../api/types";
 import * as format from "../../format";
+import { cpusOf } from "../../pod";
 import { Chart, type Line, lineStyle, type Span } from "../../ui/chart";
 import { select } from "./selection";
 
@@ -24,6 +25,8 @@ function chartsOf(series: Series, nodes: NodeSeries[]) {
     value ? [{ label, time, values: time.map(() => value), colour: "text", style: "dashed" }] : [];
   const count = series.node_count ?? 1;
   const request = (total: Figure) => limit(count > 1 ? "Requested, a node" : "Requested", format.ratio(total, count));
+  const ceiling = (value: Figure) => limit("Limit", value).map((line): Line => ({ ...line, colour: "bad" }));
+  const cpuLimit = format.ratio(series.cpu_limit_millis, 1000);
   const smallestGpu = Math.min(...nodes.flatMap((node) => node.gpus.map((gpu) => gpu.memory_size_bytes ?? Infinity)));
 
   const chart = (title: string, show: format.Format, plain: Plain[], limits: Line[] = []) => {
@@ -45,12 +48,15 @@ function chartsOf(series: Series, nodes: NodeSeries[]) {
         ];
   };
   return [
-    ...chart("CPUs busy", format.number, ofNodes(["cpus", ""]), request(series.cpus)),
+    ...chart("CPUs busy", format.number, ofNodes(["cpus", ""]), [...request(cpusOf(series)), ...ceiling(cpuLimit)]),
+    ...(cpuLimit
+      ? chart("Threads throttled", format.number, ofNodes(["throttled_cpus", "Held back by the limit"]))
+      : []),
     ...chart(
       "Memory",
       format.size,
       several ? ofNodes(["memory_bytes", ""]) : ofNodes(["memory_bytes", ""], ["cache_bytes", "Page cache"]),
-      request(series.mem_request_bytes),
+      [...request(series.mem_request_bytes), ...ceiling(series.mem_limit_bytes)],
     ),
     ...chart(
       "GPUs busy",

@@ -3,6 +3,7 @@ import { jobPath } from "../../api/client";
 import type { Figure, Job, Query, Series } from "../../api/types";
 import { useApi } from "../../api/use";
 import * as format from "../../format";
+import { cpusOf } from "../../pod";
 import { Stat } from "../../ui/layout";
 
 interface Used {
@@ -60,7 +61,7 @@ export function Use({ job, attempt, everyS }: { job: Job; attempt: Query; everyS
   return (
     <div class="stats">
       {stat("Peak memory", used.memory, job.mem_request_bytes, format.size)}
-      {stat("Mean CPUs busy", used.cpus, job.cpus, format.number)}
+      {stat("Mean CPUs busy", used.cpus, cpusOf(job), format.number)}
       {!!job.gpus && stat("Mean GPUs busy", used.gpus, job.gpus, format.number)}
       {stat("Run time", used.seconds, job.time_limit_s, format.duration)}
     </div>
