@@ -37,7 +37,7 @@ void size_memory(const Request& request, ContainerSizes& sizes) {
   Sizing& memory = sizes.advice.of(Target::kMemory);
   const double limit = forecast.request;
   const double asked = amount(request.memory).value_or(kUnknown);
-  double advised = memory.changes() ? std::max(memory.recommended, kLeastMemory) : limit;
+  double advised = memory.changes() ? std::max(memory.recommended, std::fmin(kLeastMemory, limit)) : limit;
   if (forecast.open_kill && advised <= forecast.open_kill->bound) {
     advised =
         std::max(memory.safe, round_up(Target::kMemory, kPeakMargin * forecast.open_kill->bound));
@@ -54,7 +54,7 @@ void size_memory(const Request& request, ContainerSizes& sizes) {
   } else if (forecast.like.enough() || forecast.law) {
     const double usual =
         std::max(memory.typical, forecast.open_kill ? forecast.open_kill->bound : 0);
-    const double wanted = round_up(Target::kMemory, std::max(kUsualMargin * usual, kLeastMemory));
+    const double wanted = round_up(Target::kMemory, kUsualMargin * usual);
     memory.recommended = std::fmin(unless_close(asked, wanted), sizes.memory_limit);
   } else if (asked > sizes.memory_limit) {
     memory.recommended = sizes.memory_limit;

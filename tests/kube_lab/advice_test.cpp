@@ -112,9 +112,7 @@ TEST_F(KubeAdvice, AnOversizedJobCompletesInMuchLessAndAKilledOneInMore) {
   const std::string advised = contents_of(home.path("hold.yaml"));
   EXPECT_THAT(advised, HasSubstr("}  # to be safe\n"));
   EXPECT_THAT(advised, HasSubstr("activeDeadlineSeconds: "));
-  const Bytes requested = complete("hold.yaml");
-  EXPECT_LT(requested, Bytes(200 * kMiB));
-  std::cout << advised;
+  EXPECT_LT(complete("hold.yaml"), Bytes(200 * kMiB)) << advised;
 }
 
 TEST_F(KubeAdvice, KubectlTakesThePatchOfEachKind) {
