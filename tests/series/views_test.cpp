@@ -292,10 +292,11 @@ TEST_F(Nodes, AContainerOfNoJobIsHiddenAndSoonForgotten) {
   batch.raw_id = std::string(64, 'a');
   Job service = batch;
   service.raw_id = std::string(64, 'b');
-  Chunk unclaimed = open_stream(service, 1);
-  unclaimed.stream.id = 1;
+  Batch streams = {watched(batch, steady(1)), watched(service, steady(1))};
+  streams[1].stream.id = 1;
+  streams[0].last = streams[1].last = false;
   add({batch});
-  post({open_stream(batch, 1), unclaimed}, "n1");
+  post(streams, "n1");
   EXPECT_THAT(each(get("nodes/n1")["jobs"], "id"), ElementsAre("a:ml:main"));
   for (const auto& [scope, nodes] : {std::pair("namespace:ml", 1), {"namespace:a", 0}, {"ml", 0}}) {
     caller = {"team", Role::kCoordinator, {scope}};

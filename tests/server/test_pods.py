@@ -49,6 +49,8 @@ class Pods(ServerTest):
                 self.assertEqual([status("team", "mine:physics:main"), status("team", "secret:vault:main"),
                                   status("team", "1"), status("coordinator", "mine:physics:main")],
                                  [seen, 404, 404, 404], path)
+        for command in ["show", "why"]:
+            self.assertIn("requests.cpu", self.remote("team", command, "mine"))
         for name in ["secret", "vault/secret"]:
             self.assertEqual(self.call("team", "/api/v1/jobs/" + name).status, 404)
         self.assertEqual(self.call("team", "/api/v1/advice?user=vault:default", "POST", {}).status, 403)
