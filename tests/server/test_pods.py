@@ -54,6 +54,10 @@ class Pods(ServerTest):
         for name in ["secret", "vault/secret"]:
             self.assertEqual(self.call("team", "/api/v1/jobs/" + name).status, 404)
         self.assertEqual(self.call("team", "/api/v1/advice?user=vault:default", "POST", {}).status, 403)
+        manifest = "kind: Pod\nmetadata: {name: a}\nspec: {containers: [{name: a}]}"
+        for space, code in [("physics", 200), ("vault", 403)]:
+            body = {"script": manifest, "namespace": space}
+            self.assertEqual(self.call("team", "/api/v1/advice", "POST", body).status, code)
         for words in [["--namespace", "Not_one"], ["--namespace", "ml", "--role", "admin"]]:
             self.assertEqual(self.run_jobfit("--db", self.db, "token", "create", *words, "x").returncode, 2)
 
