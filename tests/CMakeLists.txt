@@ -62,6 +62,8 @@ jobfit_tests(insight unit jobfit_insight)
 jobfit_tests(predict unit jobfit_predict)
 jobfit_tests(campaign unit jobfit_campaign)
 jobfit_tests(kube unit jobfit_kube jobfit_service)
+add_dependencies(kube_test jobfit)
+target_compile_definitions(kube_test PRIVATE JOBFIT_PROGRAM="$<TARGET_FILE:jobfit>")
 jobfit_tests(events unit jobfit_service)
 jobfit_tests(service unit jobfit_service)
 jobfit_tests(series unit jobfit_cli)
@@ -189,7 +191,7 @@ endforeach()
 
 # The server's tests are a client of their own. Debian's Python is the one with their modules.
 set(unittest /usr/bin/python3 -B -m unittest -v)
-foreach(part access api digest html login operation profiles views)
+foreach(part access api digest html login operation pods profiles views)
   foreach(name server.${part} postgres.server.${part})
     add_test(NAME ${name} COMMAND env JOBFIT_PROGRAM=$<TARGET_FILE:jobfit> ${unittest} test_${part}
              WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/server)
