@@ -147,6 +147,7 @@ Forecast forecast(const Campaign& campaign, std::optional<Seconds> deadline) {
   // Each class gets as many places as would do its work in that many seconds.
   const auto play = [&](double within) {
     std::vector<double> most;
+    most.reserve(result.classes.size());
     for (const ClassForecast& each : result.classes) {
       most.push_back(within > 0 ? std::ceil(each.seconds / within) : INFINITY);
     }

@@ -21,9 +21,10 @@ Result<int64_t> parse_memory(std::string_view text) {
   rest = trim(rest);
   const auto multiple = rest.empty() ? kMiB : size_multiple(rest.front());
   const std::string_view tail = rest.substr(rest.empty() ? 0 : 1);
+  const bool is_unit =
+      tail.empty() || tail == "i" || same_letters(tail, "B") || same_letters(tail, "iB");
   const double bytes = number * amount(multiple.value_or(0));
-  if (!(bytes > 0 && bytes <= amount(1024 * kTiB)) ||
-      !(tail.empty() || same_letters(tail, "B") || tail == "i" || same_letters(tail, "iB"))) {
+  if (bytes <= 0 || bytes > amount(1024 * kTiB) || !is_unit) {
     return fail("{} is not a size of memory, such as 500M or 8G", quote(text));
   }
   return static_cast<int64_t>(std::ceil(bytes / kMiB)) * kMiB;
@@ -76,7 +77,7 @@ Result<Seconds> parse_duration(std::string_view text) {
                               : fmt::format("P{}T{}", text.substr(0, days), text.substr(days));
   const double seconds =
       slurm.ok() ? amount(*slurm).value_or(0) : parse_iso_duration(iso).value_or(0);
-  if (!(seconds > 0 && seconds <= kTenYears)) {
+  if (seconds <= 0 || seconds > kTenYears) {
     return fail("{} is not a length of time, such as 90 (minutes), 01:30:00, 2-00, 2h or P0DT30M",
                 quote(text));
   }

@@ -130,9 +130,11 @@ void Sizer::count_gpus(const std::vector<Run>& runs) {
 
 void Sizer::fit(const std::vector<Run>& runs, double risk) {
   const auto memory_of = [&](const Run& run) {
-return kind_->nodes == 1 || run.ending->elapsed_s >= kShortestSampled ? amount(run.ending->peak_bytes) : std::nullopt;
-};
-const auto seconds_of = [&](const Run& run) -> std::optional<double> {
+    return kind_->nodes == 1 || run.ending->elapsed_s >= kShortestSampled
+               ? amount(run.ending->peak_bytes)
+               : std::nullopt;
+  };
+  const auto seconds_of = [&](const Run& run) -> std::optional<double> {
     const auto& elapsed = run.ending->elapsed_s;
     const double cut = amount((*run.size)[kCpus]) / amount(counted_[kCpus]);
     if (!elapsed || cut <= 1) {

@@ -22,7 +22,7 @@ constexpr std::array kCommands = {
     why_command,       //
     split_command,     //
     tune_command,      //
-    emit_command,  //
+    emit_command,      //
     digest_command,    //
     site_command,      //
     gpus_command,      //

@@ -37,7 +37,8 @@ void size_memory(const Request& request, ContainerSizes& sizes) {
   Sizing& memory = sizes.advice.of(Target::kMemory);
   const double limit = forecast.request;
   const double asked = amount(request.memory).value_or(kUnknown);
-  double advised = memory.changes() ? std::max(memory.recommended, std::fmin(kLeastMemory, limit)) : limit;
+  double advised =
+      memory.changes() ? std::max(memory.recommended, std::fmin(kLeastMemory, limit)) : limit;
   if (forecast.open_kill && advised <= forecast.open_kill->bound) {
     advised =
         std::max(memory.safe, round_up(Target::kMemory, kPeakMargin * forecast.open_kill->bound));

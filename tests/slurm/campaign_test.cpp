@@ -172,7 +172,7 @@ jobs:
   EXPECT_EQ(status["counts"]["completed"], 6);
   EXPECT_EQ(status["counts"]["held_back"], 1);
   EXPECT_GT(status["jobs"][5]["attempts"][0]["mem_peak_bytes"], 0);
-EXPECT_EQ(status["classes"][1]["size"]["memory_bytes"], 500 * kMiB);
+  EXPECT_EQ(status["classes"][1]["size"]["memory_bytes"], 500 * kMiB);
   EXPECT_EQ(status["jobs"][6]["attempts"][0]["exit_code"], 3);
   EXPECT_EQ(status["jobs"][8]["attempts"][0]["outcome"], "cancelled");
 
