@@ -156,13 +156,13 @@ std::string patches_text(const kube::Manifest& manifest, std::span<const kube::P
   if (manifest.objects.size() == 1 && manifest.others == 0) {
     return service::compact(patches.front()) + '\n';
   }
-  std::vector<std::string> documents;
-  for (size_t place = 0; place < patches.size(); ++place) {
-    documents.push_back(service::compact(kube::addressed(manifest.objects[place], patches[place])) +
-                        '\n');
-  }
   // A text that begins with a bracket would be read as JSON alone.
-  return "---\n" + join(documents, "---\n");
+  std::string text;
+  for (size_t place = 0; place < patches.size(); ++place) {
+    text += fmt::format("---\n{}\n",
+                        service::compact(kube::addressed(manifest.objects[place], patches[place])));
+  }
+  return text;
 }
 
 void warn(Console& console, const kube::Manifest& manifest, const Json& containers) {

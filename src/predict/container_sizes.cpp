@@ -37,7 +37,8 @@ void size_memory(const Request& request, ContainerSizes& sizes) {
   Sizing& memory = sizes.advice.of(Target::kMemory);
   const double limit = forecast.request;
   const double asked = amount(request.memory).value_or(kUnknown);
-  double advised = memory.changes() ? std::max(memory.recommended, std::fmin(kLeastMemory, limit)) : limit;
+  double advised =
+      memory.changes() ? std::max(memory.recommended, std::fmin(kLeastMemory, limit)) : limit;
   if (forecast.open_kill && advised <= forecast.open_kill->bound) {
     advised =
         std::max(memory.safe, round_up(Target::kMemory, kPeakMargin * forecast.open_kill->bound));
@@ -49,14 +50,12 @@ void size_memory(const Request& request, ContainerSizes& sizes) {
   }
   memory.risk = known(sizes.memory_limit) ? forecast.need.chance_above(advised) : 0;
   memory.request_risk = known(limit) ? memory.request_risk : 0;
-  if (asked == limit) {
-    memory.recommended = sizes.memory_limit;
-  } else if (forecast.like.enough() || forecast.law) {
+  if (asked != limit && (forecast.like.enough() || forecast.law)) {
     const double usual =
         std::max(memory.typical, forecast.open_kill ? forecast.open_kill->bound : 0);
     const double wanted = round_up(Target::kMemory, kUsualMargin * usual);
     memory.recommended = std::fmin(unless_close(asked, wanted), sizes.memory_limit);
-  } else if (asked > sizes.memory_limit) {
+  } else if (asked == limit || asked > sizes.memory_limit) {
     memory.recommended = sizes.memory_limit;
   }
 }
@@ -83,7 +82,7 @@ CpuUse cpu_use(const Runs& runs) {
     const double limit = run->limit(Target::kCpus);
     const bool held = mean >= kThrottled * limit;
     // A run that was held back until its deadline is the very one to learn from.
-    if (!run->succeeded() && !(held && run->state == State::kTimeout)) {
+    if (!run->succeeded() && (!held || run->state != State::kTimeout)) {
       continue;
     }
     use.means.push_back(mean);

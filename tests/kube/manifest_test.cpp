@@ -94,6 +94,7 @@ std::string edited(const std::string& text,
                    const Words& settings = {"limits.memory=2Mi", "limits.cpu=250m"}) {
   const Manifest manifest = must(read_manifest(text, std::nullopt));
   std::vector<Patch> patches;
+  patches.reserve(manifest.objects.size());
   for (const Object& object : manifest.objects) {
     patches.push_back(
         must(patch_of(object, std::vector(object.workload.containers.size(), settings))));
@@ -126,7 +127,8 @@ TEST(ManifestEdit, KeepsEveryOtherByte) {
            {"  - name: a\n    env: &e []\n    args: *e\n",
             "  - name: a\n    env: &e []\n    args: *e\n" + added + '\n'}}) {
     for (const std::string mark : {"", "\xEF\xBB\xBF"}) {
-      EXPECT_EQ(edited(mark + std::string(kPod) + before), mark + std::string(kPod) + after);
+      const std::string head = mark + std::string(kPod);
+      EXPECT_EQ(edited(head + before), head + after);
     }
   }
   EXPECT_EQ(

@@ -180,7 +180,7 @@ TEST_F(KubeAdvice, QuantitiesAreReadAsTheApiServerReadsThem) {
     const std::string fraction = std::to_string(random());
     const std::string number =
         one_of({whole, "00" + whole, whole + '.', '.' + fraction,
-                whole + '.' + fraction.substr(0, 2), whole + ".0" + fraction});
+                whole + '.' + fraction.substr(0, 2), fmt::format("{}.0{}", whole, fraction)});
     limits[fmt::format("kubernetes.io/q{}", count)] =
         one_of({"", "+"}) + number +
         one_of({"", "n", "u", "m", "k", "M", "G", "T", "Ki", "Mi", "Gi", "Ti", "e3", "E+2", "e-2",

@@ -95,9 +95,11 @@ class Routes(ServerTest):
         body = {"script": path.read_text(), "namespace": "ml"}
         answer = self.call("admin", "/api/v1/advice", "POST", body).json
         contract.validate(answer, "Advice")
-        self.assertEqual([each["container"] for each in answer["containers"]], ["main", "fetch", "proxy", "main"])
+        names = [each["container"] for each in answer["containers"]]
+        self.assertEqual(names, ["main", "fetch", "proxy", "main"])
         self.assertEqual(answer.pop("diff"), "")
-        self.assertEqual(json.loads(self.remote("admin", "advise", "--json", "--namespace", "ml", str(path))), answer)
+        printed = self.remote("admin", "advise", "--json", "--namespace", "ml", str(path))
+        self.assertEqual(json.loads(printed), answer)
         self.assertEqual(self.call("user", "/api/v1/advice", "POST", body).status, 403)
 
     def test_pages_hold_still_while_jobs_arrive(self):
