@@ -169,6 +169,7 @@ endfunction()
 jobfit_tests_on_postgres(store -Sqlite*)
 jobfit_tests_on_postgres(events *)
 jobfit_tests_on_postgres(series *)
+jobfit_tests_on_postgres(kube ScriptedApi.What*:ScriptedApi.AWa*)
 jobfit_tests_on_postgres(cli Postgres*:History*:Measuring.A*:ReadJob.A*)
 
 # A made-up site for the dashboard's tests, and for bench/views.py.

@@ -88,6 +88,7 @@ Job merge(const Job& stored, const Job& incoming) {
   }
   if (other.state != merged.state) {
     other.reason.clear();
+    other.state = merged.reason.empty() ? other.state : merged.state;
   }
   if (other.usage.memory_source > merged.usage.memory_source) {
     merged.usage.peak_memory.reset();

@@ -108,8 +108,9 @@ class PodReader {
     const Json& mains = list_at(status_, "containerStatuses");
     mains_ended_ = !mains.empty();
     for (const Json& main : mains) {
-      mains_ended_ = mains_ended_ && !ending_in(main, "state").is_null();
-      last_end_ = std::max(last_end_, time_at(ending_in(main, "state"), "finishedAt"));
+      const auto end = time_at(ending_in(main, "state"), "finishedAt");
+      mains_ended_ = mains_ended_ && end;
+      last_end_ = std::max(last_end_, end);
     }
   }
 
@@ -184,7 +185,7 @@ class PodReader {
       job.state = State::kOutOfMemory;
     } else if (is_latest && blow_ &&
                (blow_->at ? job.end >= blow_->at
-                          : job.exit_code > kSignalled || (last_end_ && job.end >= last_end_))) {
+                          : job.exit_code > kSignalled || (mains_ended_ && job.end >= last_end_))) {
       strike(*blow_, attempt);
     } else if (is_sidecar && mains_ended_ && job.end >= last_end_) {
       // Kubelet stops it when the others are done, whatever its exit code then is.

@@ -37,6 +37,7 @@ void Follower::follow(const std::function<void(const Status&)>& report) {
     report({});
     return take(pod, deleted);
   };
+  bool was_away = false;
   for (Millis pause(0); api_.pause(pause);) {
     const bool lists = version_.empty();
     Status status;
@@ -60,6 +61,8 @@ void Follower::follow(const std::function<void(const Status&)>& report) {
     }
     report(status);
     const bool away = !status.ok() && status.error().cause == Cause::kBusy;
+    // A server that has just come back refuses for a moment, which is not more of the same fault.
+    pause = std::exchange(was_away, away) && !away ? Millis(0) : pause;
     pause = std::clamp(2 * pause, kShortestPause, away ? kLongestWhileAway : kLongestPause);
   }
 }

@@ -65,7 +65,8 @@ Status follow_pods(Store& store, service::PodSync& sync, const Log& log) {
     for (const std::string& warning : synced.warnings) {
       log("pods: " + warning);
     }
-    more = synced.pods > 0;
+    // A list goes on at once. Changes gather for a second, and share a transaction.
+    more = synced.pods >= 500;
   }
   return sync.health();
 }

@@ -14,6 +14,8 @@ namespace {
 /// Pods that wait in memory to be written. Beyond it, reading waits for the store.
 constexpr size_t kMostWaiting = 2000;
 constexpr size_t kMostWarnings = 10;
+/// A join looks at every series that waits, which is too much for each small write.
+constexpr Seconds kJoinPause(5);
 
 std::set<std::string> scopes_of(const KubeSettings& settings) {
   const auto& names = settings.namespaces;
@@ -76,6 +78,9 @@ struct PodSync::State {
   PodLedger ledger;
   std::vector<kube::News> taken;
   bool is_private = false;
+  /// Since series were last joined.
+  bool has_written = false;
+  Deadline next_join;
 
   std::atomic<bool> stop = false;
   std::mutex mutex;
@@ -133,8 +138,11 @@ Result<PodsSynced> PodSync::step(store::Store& store) {
     state.room.notify_all();
   }
   TRY(record(store, state.ledger, state.taken, synced));
-  if (synced.written.added + synced.written.updated > 0) {
+  state.has_written = state.has_written || synced.written.added + synced.written.updated > 0;
+  if (state.has_written && Deadline::clock::now() >= state.next_join) {
     join_waiting(store, synced);
+    state.has_written = false;
+    state.next_join = deadline_in(kJoinPause);
   }
   return synced;
 }
