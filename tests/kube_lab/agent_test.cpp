@@ -19,8 +19,8 @@ class KubeAgent : public KubeTest {
   void deploy() const {
     const std::string token = output({"jobfit", "token", "create", "--role", "agent", "nodes"});
     launch("serve", "jobfit --json serve --kubernetes --listen 127.0.0.1:0");
-    output({"sh", "-c", R"("$0"/make-image "$1" "$(command -v jobfit-agent)" | ctr -n k8s.io images import -)",
-            kPackaging, kImage});
+    output({"sh", "-c", R"("$0"/make-image "$1" "$2"-agent | ctr -n k8s.io images import -)",
+            kPackaging, kImage, JOBFIT_PROGRAM});
     kubectl({"create", "secret", "generic", "jobfit-agent", "--from-literal=token=" + token,
              "--from-file=ca.crt=/etc/ssl/certs/ca-certificates.crt"});
     await("the server listens", [&] { return output({"cat", "serve.out"}).ends_with('\n'); });
