@@ -27,7 +27,7 @@ struct TlsDetails {
 };
 
 /// With no file and no authorities, it trusts the system's certificates.
-Result<Tls> client_tls(const std::string& ca_file, const TlsDetails& details);
+Result<Tls> client_tls(const std::string& ca_file, const TlsDetails& details = {});
 
 /// How far a step got.
 struct Moved {

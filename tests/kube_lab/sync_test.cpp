@@ -152,26 +152,6 @@ TEST_F(PodSyncTest, RecordsEachKindOfEndThoughThePodsAreDeleted) {
   EXPECT_EQ(run({"grep", "-r", "never-stored", ".local"}).code, 1);
 }
 
-TEST_F(PodSyncTest, ARestartOfTheApiServerLosesNoAttempt) {
-  follow();
-  create("Job", "during", job_spec(pod_spec("wait_for down; touch /test/ended; exit 4")));
-  create("Job", "across", job_spec(pod_spec("wait_for up")));
-  await_attempts({"Job/across RUNNING", "Job/during RUNNING"});
-  // The old token dies with its account, so the watch can come back only with the new one.
-  kubectl({"delete", "serviceaccount", "jobfit-server"});
-  kubectl({"create", "serviceaccount", "jobfit-server"});
-  must(replace_file(home.path("token"), kubectl({"create", "token", "jobfit-server"})));
-  output_of(run_command(
-      {kLab, "restart-api", "timeout", "120", "sh", "-c",
-       R"(cd "$0"; touch down; until [ -e ended ] && [ -s sync.log ]; do sleep 0.1; done)",
-       home.path("")}));
-  home.write("up", "");
-  create("Pod", "after", pod_spec("true"));
-  await_attempts({"Job/across COMPLETED Completed", "Job/during FAILED Error",
-                  "Pod/after COMPLETED Completed"});
-  EXPECT_THAT(contents_of(home.path("sync.log")), HasSubstr("works again"));
-}
-
 TEST_F(PodSyncTest, ListsMoreThanAPageWithAClientCertificate) {
   constexpr int kPods = 510;
   Json pod = {{"apiVersion", "v1"},
@@ -192,9 +172,10 @@ TEST_F(PodSyncTest, ListsMoreThanAPageWithAClientCertificate) {
 }
 
 TEST_F(PodSyncTest, TheServerRunsAsAPodWithItsServiceAccount) {
+  const std::string maker = JOBFIT_SOURCE_DIR "/packaging/kubernetes/make-image";
   const std::string image = "localhost/jobfit:" + name_space;
-  output({"bash", "-c", R"(set -o pipefail; "$0" "$1" "$2" | ctr -n k8s.io images import -)",
-          JOBFIT_SOURCE_DIR "/packaging/kubernetes/make-image", image, JOBFIT_PROGRAM});
+  output({"bash", "-c", R"(set -o pipefail; "$0" "$1" "$2" | ctr -n k8s.io images import -)", maker,
+          image, JOBFIT_PROGRAM});
   const Certificate tls = make_certificate(home);
   kubectl({"create", "secret", "tls", "jobfit-tls", "--cert", tls.certificate_file, "--key",
            tls.key_file});
@@ -213,6 +194,29 @@ TEST_F(PodSyncTest, TheServerRunsAsAPodWithItsServiceAccount) {
   await_attempts({"Job/seen COMPLETED Completed"}, exporter);
   EXPECT_THAT(output(exporter), testing::Not(HasSubstr("jobfit-server")));
   kubectl({"delete", "deployment", "jobfit-server", "--wait=false"});
+}
+
+// It comes last, since Kubernetes' own controllers may take a minute to catch up afterwards.
+TEST_F(PodSyncTest, ARestartOfTheApiServerLosesNoAttempt) {
+  follow();
+  create("Job", "during", job_spec(pod_spec("wait_for down; touch /test/ended; exit 4")));
+  create("Job", "across", job_spec(pod_spec("wait_for up")));
+  await_attempts({"Job/across RUNNING", "Job/during RUNNING"});
+  // The old token dies with its account, so the watch can come back only with the new one.
+  kubectl({"delete", "serviceaccount", "jobfit-server"});
+  kubectl({"create", "serviceaccount", "jobfit-server"});
+  must(replace_file(home.path("token"), kubectl({"create", "token", "jobfit-server"})));
+  output_of(run_command(
+      {kLab, "restart-api", "timeout", "120", "sh", "-c",
+       R"(cd "$0"; touch down; until [ -e ended ] && [ -s sync.log ]; do sleep 0.1; done)",
+       home.path("")}));
+  home.write("up", "");
+  Json unplaced = pod_spec("true");
+  unplaced["schedulerName"] = "none";
+  create("Pod", "after", unplaced);
+  await_attempts(
+      {"Job/across COMPLETED Completed", "Job/during FAILED Error", "Pod/after PENDING"});
+  EXPECT_THAT(contents_of(home.path("sync.log")), HasSubstr("works again"));
 }
 
 }  // namespace
