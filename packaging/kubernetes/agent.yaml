@@ -37,7 +37,7 @@ spec:
             - {name: JOBFIT_SERVER, value: "https://jobfit-server.jobfit.svc:8642"}
             - {name: JOBFIT_CA_FILE, value: /etc/jobfit/ca.crt}
           resources:
-            requests: {cpu: 20m, memory: 64Mi}
+            requests: {cpu: 50m, memory: 64Mi}
             limits: {memory: 256Mi}
           securityContext:
             runAsUser: 0

@@ -7,6 +7,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "job/clock.h"
+#include "job/container_id.h"
 
 namespace jobfit::host {
 namespace {
@@ -198,6 +199,11 @@ void Sampler::absorb(Pass pass) {
     if (now.values[i]) {
       absorb_value(static_cast<Metric>(i), *now.values[i]);
     }
+  }
+  // A container's last process has no heir in the cgroup to tell what it fetched. Files that it
+  // made and removed since the last reading then count as need, which errs on the safe side.
+  if (!cached && is_container_id(stream_.job_id) && now[Metric::kThreads].value_or(0) == 0) {
+    cached = cached_;
   }
   if (pass == Pass::kFull) {
     infer_burst(now, cached);

@@ -124,6 +124,19 @@ TEST(Pods, AProcessIsPlacedFromAnotherCgroupNamespace) {
   EXPECT_EQ(container_of_process(with_id("0::/system.slice/docker-{}.scope\n", 'a')), "");
 }
 
+TEST(Pods, ABurstThatEndsAContainerIsItsPeak) {
+  const FakeNode node;
+  const std::string box = node.put_job("job_1");
+  JobCgroup container = node.jobs().at(0);
+  container.job_id = with_id("{}", 'a');
+  node.put(box, {{"memory.peak", "104857600\n"}});
+  Sampler sampler = Sampler::of_job(must(Machine::open(node.roots(), Millis(60'000))), container);
+  EXPECT_EQ(sampler.sample()[Metric::kMemory], 100 * kMiB);
+  node.end(FakeNode::kPid);
+  node.put(box, {{"memory.peak", "524288000\n"}, {"step_batch/user/task_0/cgroup.procs", ""}});
+  EXPECT_EQ(sampler.sample()[Metric::kMemory], 500 * kMiB);
+}
+
 TEST(Pods, ASandboxIsToldFromAContainer) {
   const FakeNode node;
   const auto tenant = [&](const char* program, const char* mount, const char* pids = "5000000\n") {

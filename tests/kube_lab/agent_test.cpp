@@ -73,7 +73,8 @@ TEST_F(KubeAgent, MeasuresAndExplainsPodsFromItsDaemonSet) {
   start("holds", "sleep 1; dd if=/dev/zero bs=100M count=1 | sleep 12",
         R"({"requests": {"cpu": "300m", "memory": "1Gi"}})");
   start("spins", "timeout 14 sh -c 'while :; do :; done'; true", R"({"limits": {"cpu": "20m"}})");
-  start("bursts", "sleep 3; exec dd if=/dev/zero of=/dev/null bs=200M count=1",
+  // The shell stays a while, since a loaded agent can be too late for a cgroup that is removed.
+  start("bursts", "sleep 3; dd if=/dev/zero of=/dev/null bs=200M count=1; sleep 3; exit 137",
         R"({"limits": {"cpu": "200m", "memory": "64Mi"}})");
 
   Json holds = measured("holds");
