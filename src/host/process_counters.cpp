@@ -225,6 +225,8 @@ class ProcessCollector : public Collector {
         found.tasks->push_back(pid);
       }
     }
+    // runc passes through a container under these names while it sets it up.
+    std::erase_if(programs, [](const auto& each) { return each.first.starts_with("runc:["); });
     for (auto& [program, use] : programs) {
       use.name = clean_text(program);
       found.sample.programs.push_back(std::move(use));

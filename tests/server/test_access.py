@@ -84,7 +84,8 @@ class Identity(ServerTest):
         once = credential("jobfit")
         self.assertEqual(self.call(None, "/api/v1/me", Authorization=once).json,
                          {"version": 1, "name": pwd.getpwuid(os.getuid()).pw_name, "role": "admin",
-                          "accounts": [], "proof": "munge"})
+                          "accounts": [], "namespaces": [],
+                          "proof": "munge"})
         self.assertEqual(self.call(None, "/api/v1/me", Authorization=once).status, 401)
         self.assertEqual(self.call(None, "/api/v1/me", Authorization=credential("other")).status, 401)
         as_agent = credential("jobfit agent")

@@ -79,6 +79,9 @@ class Pods(ServerTest):
                       ["digest", "--account", "ml"]]:
             self.assertNotRegex(self.local(*words), SLURM_WORDS)
 
+        self.add(*[pod(f"train-{run}", "ml") for run in range(20)])
+        self.assertRegex(self.local("report", "--account", "ml"), r"(?s)Fix these first.*requests.memory=")
+
     def test_why_explains_each_ending_and_wait(self):
         cases = [(pod("oom", "ml", "OUT_OF_MEMORY", "OOMKilled", 137), "limit of 6G.*limits.memory=12Gi"),
                  (pod("out", "ml", "PREEMPTED", "Evicted", 137), "evicted from its node"),
