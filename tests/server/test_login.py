@@ -139,7 +139,8 @@ class Sessions(Browser):
         self.assertEqual(base, self.url)
         answer = self.trade(code)
         self.assertEqual(answer.json,
-                         {"version": 1, "name": "alice", "role": "user", "accounts": [], "proof": "session"})
+                         {"version": 1, "name": "alice", "role": "user", "accounts": [], "namespaces": [],
+                          "proof": "session"})
         name, cookie = re.fullmatch(r"(\w+)=(\w{64}); Max-Age=43[12]\d\d; HttpOnly; SameSite=Strict",
                                     answer.headers["Set-Cookie"]).groups()
         browser = {"Cookie": f"other=1; {name}={cookie}", **OWN}
