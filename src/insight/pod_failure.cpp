@@ -23,9 +23,9 @@ struct PodReason {
 
 constexpr auto kReasons = std::to_array<PodReason>({
     {"Evicted TerminationByKubelet", "It was evicted from its node.",
-     "kubelet evicts a pod that is over its limit of ephemeral storage. When the node is short of "
-     "memory or disk, it evicts first those that use more than they request. Request what it uses; "
-     "kubectl describe pod says which resource it was.",
+     "kubelet evicts a pod that is over its limit of ephemeral storage, or a volume's sizeLimit. "
+     "When the node is short of "
+     "memory or disk, it evicts first those that use more than they request. Request what it uses.",
      kPreempted},
     {"EvictionByEvictionAPI", "It was evicted, as when its node is drained.",
      "Run it again, and write checkpoints. A Job's podFailurePolicy can keep such an end from "
@@ -109,9 +109,15 @@ std::vector<std::string> more_memory(const Job& job, Failure& failure) {
 }
 
 std::vector<std::string> more_time(const Job& job, Failure& failure) {
+  if (job.state == State::kDeadline) {
+    failure.fix =
+        "It never started, so more time may not help. Check that its image can be pulled, and that "
+        "a node suits it.";
+    return {};
+  }
   failure.fix =
-      "Raise activeDeadlineSeconds, or write checkpoints. A Job's counts from the Job's start, "
-      "with all its retries and its time in the queue.";
+      "Raise activeDeadlineSeconds, or write checkpoints. This is twice the deadline; jobfit "
+      "advise sizes it from the manifest, with room for retries and the queue.";
   const auto& limit = job.request.time_limit;
   return limit ? std::vector{fmt::format("activeDeadlineSeconds={}", 2 * limit->count())}
                : std::vector<std::string>();
@@ -130,6 +136,13 @@ std::optional<Failure> failure_by_reason(const Job& job) {
 }
 
 std::vector<std::string> mend_pod(const Job& job, Failure& failure) {
+  if (failure.cause == kHostOom && job.state != State::kOutOfMemory &&
+      failure.fix.find("/dev/shm") != std::string::npos) {
+    failure.fix =
+        "A pod's /dev/shm holds 64M, whatever its limit. Mount an emptyDir with medium: Memory "
+        "there.";
+    return {};
+  }
   if (failure.cause == kHostOom) {
     return more_memory(job, failure);
   }

@@ -152,6 +152,10 @@ class PodReader {
     }
     if (text_at(ending, "reason") == kLost || (runs && over_)) {
       end_unseen(attempt);
+      // With no image, it never began.
+      if (attempt.job.state == State::kTimeout && !runs && text_at(status, "imageID").empty()) {
+        attempt.job.state = State::kDeadline;
+      }
     } else if (!ending.is_null()) {
       end(ending, true, is_init && text_at(container, "restartPolicy") == "Always", attempt);
     } else if (!runs) {
@@ -180,10 +184,16 @@ class PodReader {
     job.exit_code = number_at(ending, "exitCode");
     job.reason = text_at(ending, "reason");
     job.state = job.exit_code == 0 ? State::kCompleted : State::kFailed;
-    attempt.message = text_at(ending, "message");
+    // Any other message is the container's own, and may be the end of its log.
+    if (job.reason == "StartError" || job.reason == "ContainerCannotRun") {
+      attempt.message = text_at(ending, "message");
+    }
+    // A Job that gives up deletes its pod just as the last attempt fails by itself.
+    const bool failed_alone = blow_ && blow_->state == State::kCancelled && job.exit_code > 0 &&
+                              job.exit_code <= kSignalled;
     if (job.reason == "OOMKilled") {
       job.state = State::kOutOfMemory;
-    } else if (is_latest && blow_ &&
+    } else if (is_latest && blow_ && !failed_alone &&
                (blow_->at ? job.end >= blow_->at
                           : job.exit_code > kSignalled || (mains_ended_ && job.end >= last_end_))) {
       strike(*blow_, attempt);

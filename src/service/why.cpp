@@ -75,6 +75,9 @@ Status begin_with_pod(std::span<const JobRecord> records, Why& why) {
     }
     if (record.job.state == State::kPending && !why.pending) {
       why.pending = insight::explain_pending_pod(record.job);
+      if (record.texts.script && &record == &records.back()) {
+        why.pending->details.push_back("Kubernetes says: " + shorten(*record.texts.script, 400));
+      }
     }
   }
   why.job = records.size() == 1 ? first.id : why.job;

@@ -56,9 +56,13 @@ std::string indexes_of(std::span<const std::string> ids) {
   return join(ranges, ",");
 }
 
-std::string log_command(const Job& job) {
-  return fmt::format("{} -c {} | jobfit why {} --log -", kubectl_line(job, "logs"),
-                     shell_word(pod_name_in(job.id).container), shell_word(job.id));
+std::string log_command(const Job& job, std::span<const JobRecord> records) {
+  const std::string_view container = pod_name_in(job.id).container;
+  const bool was_restarted = std::ranges::any_of(records, [&](const JobRecord& each) {
+    return pod_name_in(each.job.id).container == container && each.job.start > job.start;
+  });
+  return fmt::format("{} -c {}{} | jobfit why {} --log -", kubectl_line(job, "logs"),
+                     shell_word(container), was_restarted ? " --previous" : "", shell_word(job.id));
 }
 
 class Inquest {
@@ -229,7 +233,9 @@ Status explain_run(std::span<const JobRecord> records, const std::optional<std::
                    const slurm::Client* client, Api* history, const Settings& settings, Why& why) {
   const bool single = records.size() == 1;
   if (log && !single) {
-    return misuse("a log is of one job: name an element, as {}", printable(records.front().job.id));
+    return misuse(
+        "a log is of one job: name one, as {}",
+        printable((is_pod(records.back().job.request) ? records.back() : records.front()).job.id));
   }
   Inquest inquest(client, history, settings, why);
   const Deadline deadline = deadline_in(kLogPatience);
@@ -238,7 +244,7 @@ Status explain_run(std::span<const JobRecord> records, const std::optional<std::
   int64_t looked_into = 0;
   for (const JobRecord& record : records) {
     const Job& job = record.job;
-    if (!log && (is_active(job.state) ||
+    if (!log && (is_active(job.state) || (!single && job.reason == "PodFailed") ||
                  (!single && job.state == State::kCompleted && !ran_out_of_memory(job)))) {
       continue;
     }
@@ -271,6 +277,10 @@ Status explain_run(std::span<const JobRecord> records, const std::optional<std::
       continue;
     }
     alike->ids.push_back(job.id);
+    // kubelet keeps the logs of a container's last two attempts only.
+    if (is_pod(job.request)) {
+      firsts[alike - why.failures.begin()] = &record;
+    }
     std::ranges::copy_if(failure->nodes, std::back_inserter(alike->failure.nodes),
                          [&](const std::string& node) {
                            return std::ranges::count(alike->failure.nodes, node) == 0;
@@ -280,7 +290,12 @@ Status explain_run(std::span<const JobRecord> records, const std::optional<std::
     if (const Job& job = firsts[place]->job; is_pod(job.request)) {
       FailedParts& parts = why.failures[place];
       parts.sbatch_flags = insight::mend_pod(job, parts.failure);
-      parts.log_command = job.start ? log_command(job) : "";
+      parts.log_command = job.start ? log_command(job, records) : "";
+      // Only the last record has its own message.
+      if (const auto& message = firsts[place]->texts.script;
+          message && firsts[place] == &records.back()) {
+        parts.failure.evidence.push_back("Kubernetes said: " + shorten(*message, 400));
+      }
     } else if (job.cluster != "local") {
       // A run of `jobfit run` outside Slurm has no options to change.
       inquest.prescribe(*firsts[place], why.failures[place]);

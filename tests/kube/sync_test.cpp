@@ -89,6 +89,8 @@ TEST(PodAttempts, EachEndHasItsState) {
       {pod("p", ended(1, "Error", 20), late), {"p:ml:c FAILED Error"}},
       {pod("p", waiting, late), {"p:ml:c DEADLINE DeadlineExceeded"}},
       {pod("p", ended(0, "Completed"), deleted_at(60, 30)), {"p:ml:c CANCELLED Deleted"}},
+      {pod("p", ended(1, "Error"), deleted_at(60, 30)), {"p:ml:c FAILED Error"}},
+      {pod("p", lost, late), {"p:ml:c DEADLINE DeadlineExceeded"}},
       {pod("p", ended(0, "Completed"), deleted_at(60, 0)), {"p:ml:c COMPLETED Completed"}},
       {pod("p", ended(143, "Error", 601), deleted_at(600, 30)),
        {"p:ml:c TIMEOUT DeadlineExceeded"}},
@@ -268,7 +270,7 @@ TEST_F(ScriptedApi, WhatEndedUnseenGetsNoEndAndAFailedListEndsNothing) {
 }
 
 TEST_F(ScriptedApi, AWaitsReasonGoesWithItAndMessagesLoseTheirSecrets) {
-  Json failure = ended(1, "Error");
+  Json failure = ended(1, "StartError");
   failure["terminated"]["message"] = "no login with PASSWORD=hunter2hunter2";
   const auto message_after = [&](const Json& state) {
     script({page({pod("a", state)}, "7")});
@@ -281,6 +283,8 @@ TEST_F(ScriptedApi, AWaitsReasonGoesWithItAndMessagesLoseTheirSecrets) {
   EXPECT_EQ(message_after(running()), "");
   EXPECT_THAT(lines(), ElementsAre("a:ml:c RUNNING"));
   EXPECT_EQ(message_after(failure), "no login with PASSWORD=[removed]");
+  failure["terminated"]["reason"] = "Error";
+  EXPECT_EQ(must(kube::view_of(pod("a", failure), {}, false)).attempts.at(0).message, "");
   EXPECT_EQ(must(store::texts_of(store.database(), 0)).submit_line, "work");
 }
 

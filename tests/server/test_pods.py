@@ -86,6 +86,7 @@ class Pods(ServerTest):
         cases = [(pod("oom", "ml", "OUT_OF_MEMORY", "OOMKilled", 137), "limit of 6G.*limits.memory=12Gi"),
                  (pod("out", "ml", "PREEMPTED", "Evicted", 137), "evicted from its node"),
                  (pod("late", "ml", "TIMEOUT", "DeadlineExceeded", 137), "activeDeadlineSeconds=172800"),
+                 (pod("never", "ml", "DEADLINE", "DeadlineExceeded", "", ran=False), "never started"),
                  (pod("big", "ml", "PENDING", "Unschedulable", "", ran=False), "No node has room"),
                  (pod("typo", "ml", "PENDING", "ImagePullBackOff", "", ran=False), "pulled.*ml/torch:2"),
                  (pod("bug", "ml", "FAILED", "Error", 1),
@@ -99,6 +100,9 @@ class Pods(ServerTest):
         failure = json.loads(self.local("why", "ml/bug", "--json", "--log", "-", input=log))["failures"][0]
         self.assertEqual(failure["cause"], "missing_software")
         self.assertIn("image", failure["fix"])
+        said = self.local("why", "ml/bug", "--log", "-", input="ERROR: insufficient shared memory (shm).\n")
+        self.assertIn("emptyDir", said)
+        self.assertNotIn("limits.memory", said)
 
         self.add(pod("bug", "other"), pod("bug", "ml", restarts=":1"))
         self.assertIn("NAMESPACE/POD", self.run_jobfit("--db", self.db, "why", "bug").stderr)
