@@ -64,11 +64,13 @@ void announce(Invocation& call, const std::string& url) {
                                          {"url", url},
                                          {"login_url", service::text(*link)}}) +
                        '\n');
+  } else if (link->empty()) {
+    call.console.print(fmt::format("Serving on {}\n", url));
+    call.console.note("For a link to the dashboard, run jobfit login");
   } else {
     call.console.print(fmt::format(
-        "Serving on {}\n{}\n", url,
-        link->empty() ? "For a link to the dashboard, run jobfit login"
-                      : "The dashboard, with a link that works once, for 5 minutes: " + *link));
+        "Serving on {}\nThe dashboard, with a link that works once, for 5 minutes: {}\n", url,
+        *link));
   }
   std::ignore = call.console.flush();
 }
