@@ -66,6 +66,7 @@ void announce(Invocation& call, const std::string& url) {
                        '\n');
   } else if (link->empty()) {
     call.console.print(fmt::format("Serving on {}\n", url));
+    std::ignore = call.console.flush();
     call.console.note("For a link to the dashboard, run jobfit login");
   } else {
     call.console.print(fmt::format(

@@ -80,7 +80,8 @@ class Serving(Browser):
     def test_a_link_is_printed_at_the_start_only_for_one_user(self):
         def printed(stdout, read, *words, **variables):
             server = self.start([PROGRAM, "serve", "--db", self.db, "--no-sync", "--listen", "127.0.0.1:0",
-                                 *words], stdout=stdout, env=self.environment | variables)
+                                 *words], stdout=stdout, stderr=subprocess.STDOUT,
+                                env=self.environment | variables)
             first, second = read(server)
             self.url = re.fullmatch(r"Serving on (\S+)\s+", first)[1]
             return re.search(rf"{self.url}/#/login/(\w+)", second)
