@@ -43,16 +43,17 @@ class ReadJob : public testing::Test, public Program {
 };
 
 TEST_F(ReadJob, RunsTeachAdviceForALargerInput) {
-  for (const int kilobytes : {200, 400, 600, 800, 1000}) {
+  // Under ASan no peak is below 50M, which a child has from jobfit until it becomes the command.
+  for (const int kilobytes : {600, 900, 1200, 1600, 2000}) {
     output({"run", "--", "bash", "job.sh", input(kilobytes)});
   }
-  const auto advice = json({"advise", "job.sh", input(4100)});
-  EXPECT_EQ(advice["input_bytes"], 4100 * kKiB);
-  EXPECT_NEAR(advice["memory"]["p50_bytes"].get<double>() / (410'000 * kKiB), 1, 0.25);
-  EXPECT_GT(advice["memory"]["recommended_bytes"], 420'000 * kKiB);
-  EXPECT_LT(advice["memory"]["recommended_bytes"], 2 * kGiB);
+  const auto advice = json({"advise", "job.sh", input(8200)});
+  EXPECT_EQ(advice["input_bytes"], 8200 * kKiB);
+  EXPECT_NEAR(advice["memory"]["p50_bytes"].get<double>() / (820'000 * kKiB), 1, 0.25);
+  EXPECT_GT(advice["memory"]["recommended_bytes"], 840'000 * kKiB);
+  EXPECT_LT(advice["memory"]["recommended_bytes"], 4 * kGiB);
   EXPECT_THAT(advice["evidence"].dump(), HasSubstr("input is 4.1 times the largest seen"));
-  EXPECT_THAT(output({"export"}), HasSubstr(";n:input=204800"));
+  EXPECT_THAT(output({"export"}), HasSubstr(";n:input=614400"));
 }
 
 TEST_F(ReadJob, AFirstJobIsSizedByOthersRunsOfItsCode) {
