@@ -24,6 +24,8 @@ struct Process {
   bool io_known = false;
   /// Nanoseconds on a run queue, by thread. Nobody inherits these.
   std::map<int, int64_t> waits;
+  /// Of a watcher, by thread. One that has ended is still in the process's total.
+  std::map<int, IoCounts> own_io;
 };
 using Processes = std::map<int, Process>;
 
@@ -92,14 +94,17 @@ class ProcessCollector : public Collector {
     return parse_process_io(text);
   }
 
-  [[nodiscard]] Result<IoCounts> read_inherited_io(int pid) const {
+  [[nodiscard]] Result<IoCounts> read_inherited_io(int pid, Process& process) const {
     TRY_ASSIGN(IoCounts io, read_io(file_of(pid, "io")));
     for (const int thread : threads_of(*proc_, pid)) {
       if (const auto own = read_io(fmt::format("{}/task/{}/io", pid, thread)); own.ok()) {
-        io = {io.read_bytes - own->read_bytes, io.write_bytes - own->write_bytes,
-              io.read_ops - own->read_ops, io.write_ops - own->write_ops,
-              io.cached_bytes - own->cached_bytes};
+        process.own_io[thread] = *own;
       }
+    }
+    for (const auto& [thread, own] : process.own_io) {
+      io = {io.read_bytes - own.read_bytes, io.write_bytes - own.write_bytes,
+            io.read_ops - own.read_ops, io.write_ops - own.write_ops,
+            io.cached_bytes - own.cached_bytes};
     }
     return io;
   }
@@ -111,7 +116,7 @@ class ProcessCollector : public Collector {
     if (const auto stat = read_stat(*proc_, pid); stat.ok()) {
       reaper.counts[kCpuCount] = stat->children_cpu;
     }
-    if (const auto io = read_inherited_io(pid); io.ok()) {
+    if (const auto io = read_inherited_io(pid, reaper); io.ok()) {
       set_io(reaper.counts, *io);
       reaper.io_known = true;
     }
@@ -131,7 +136,8 @@ class ProcessCollector : public Collector {
     process.counts[kCpuCount] = process.stat.cpu + process.stat.children_cpu;
     // Those who watch the job from within make many small reads of /proc.
     const bool watches = is_slurmstepd(process.stat) || pid == own_pid_;
-    if (const auto io = watches ? read_inherited_io(pid) : read_io(file_of(pid, "io")); io.ok()) {
+    if (const auto io = watches ? read_inherited_io(pid, process) : read_io(file_of(pid, "io"));
+        io.ok()) {
       set_io(process.counts, *io);
       process.io_known = true;
     }
