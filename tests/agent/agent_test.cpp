@@ -89,7 +89,8 @@ class AgentTest : public testing::Test {
     const std::scoped_lock lock(mutex);
     for (const Chunk& chunk : batch) {
       Received& job = received[chunk.stream.job_id];
-      EXPECT_TRUE(job.stream.id == 0 || job.stream == chunk.stream);
+      // Its owner and age may be learned late: put_job rewrites /proc while the agent reads it.
+      EXPECT_TRUE(job.stream.id == 0 || job.stream.id == chunk.stream.id);
       job.stream = chunk.stream;
       job.ended = job.ended || chunk.last;
       for (const Sample& sample : chunk.samples) {
