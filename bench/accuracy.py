@@ -15,6 +15,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from harness import Target, judge
+
 # The traces whose figures count towards each target. The others lack real requests or run times.
 COUNTED = {
     "memory": ["iu-mason", "nf-core", "galaxy", "lanl-cm5", "metacentrum"],
@@ -44,8 +46,7 @@ def print_table(scores: Scores) -> None:
         print("|", " | ".join(cells), "|")
 
 
-def targets(scores: Scores, minutes: float) -> list[tuple[str, float, float]]:
-    """Each target's name, its figure, and the most that it may be."""
+def targets(scores: Scores, minutes: float) -> list[Target]:
     waste = {
         resource: [scores[trace][resource]["waste_vs_best_rule"] for trace in COUNTED[resource]]
         for resource in ("memory", "time")
@@ -73,6 +74,8 @@ def main() -> int:
     parser.add_argument("--risk", default="0.02")
     options = parser.parse_args()
     traces: list[Path] = sorted(options.traces.glob("*.csv.gz"), key=os.path.getsize, reverse=True)
+    if not traces:
+        parser.error(f"{options.traces} has no NAME.csv.gz")
     risk = ["--risk", options.risk]
     with tempfile.TemporaryDirectory(prefix="jobfit-bench-") as folder, ThreadPoolExecutor(2) as pool:
         advice = {trace: f"{folder}/{name_of(trace)}.csv" for trace in traces}
@@ -84,12 +87,10 @@ def main() -> int:
         scores = dict(zip(map(name_of, traces), map(json.loads, pool.map(subprocess.check_output, scorings))))
     print_table(scores)
     if float(options.risk) != 0.02 or any(set(names) - scores.keys() for names in COUNTED.values()):
+        print("\nNo target is judged: that takes the default risk, and all the traces that count.")
         return 0
-    rows = targets(scores, minutes)
     print()
-    for name, figure, most in rows:
-        print(f"{name:40} {figure:8.3f}  at most {most:<6g} {'ok' if figure <= most else 'MISSED'}")
-    return 0 if all(figure <= most for _, figure, most in rows) else 1
+    return judge(targets(scores, minutes))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 #!/usr/bin/env python3
 """Measures jobfit-agent's cost and the accuracy of its peaks, and exits 1 on a miss. Needs root."""
 
-import argparse
 import contextlib
 import json
 import os
@@ -11,19 +10,18 @@ import subprocess
 import sys
 import tempfile
 import time
-import urllib.request
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NoReturn
 
-from sbatch import SOURCE, output
+from client import fetch, make_certificate
+from harness import (LAB, Store, Target, cpu_seconds, judge, output, parser_for, peak_megabytes, running,
+                     slurm_lab, url_of)
 
-LAB = SOURCE / "tests" / "lab" / "slurm-lab"
 ALICE = [str(LAB), "exec", "-u", "alice"]
 JOBS = 64
 INTERVAL_S = 10
 INTERVALS = 6
-MEGABYTE = 1_000_000
 MIB = 1 << 20
 
 # Each needs 500 MiB at its peak, and then prints what the interpreter took before that.
@@ -47,29 +45,10 @@ WORKLOADS = {
 }
 
 
-@contextlib.contextmanager
-def running(*words: str | Path) -> Iterator[subprocess.Popen[str]]:
-    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
-
-
 def succeeds(*words: str | Path) -> str | None:
     """What a command prints, unless it fails."""
     done = subprocess.run(words, capture_output=True, text=True)
     return None if done.returncode else done.stdout
-
-
-def url_of(process: subprocess.Popen[str]) -> str:
-    assert process.stdout
-    return process.stdout.readline().split()[-1]
-
-
-def fetch(url: str) -> str:
-    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url) as response:
-        return str(response.read().decode())
 
 
 def wait_until(what: str, holds: Callable[[], bool]) -> None:
@@ -78,11 +57,6 @@ def wait_until(what: str, holds: Callable[[], bool]) -> None:
         if time.monotonic() > deadline:
             sys.exit(f"timed out waiting until {what}")
         time.sleep(0.2)
-
-
-def cpu_seconds(pid: int) -> float:
-    """All threads', from the clock that clock_getcpuclockid(3) would give."""
-    return time.clock_gettime((~pid << 3) | 2)
 
 
 def work(tasks: list[Path]) -> NoReturn:
@@ -140,23 +114,20 @@ def busy_jobs(root: Path) -> Iterator[None]:
                 wait_until("the cgroups go", lambda: succeeds(*remove) is not None)
 
 
-def measure_cost(build: Path, folder: Path) -> bool:
-    jobfit: list[str | Path] = [build / "bin" / "jobfit", "--db", folder / "site.db"]
-    certificate, key = folder / "site.pem", folder / "site.key"
-    succeeds("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=bench",
-             "-addext", "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key)
-    (folder / "token").write_text(output(*jobfit, "token", "create", "--role", "agent", "bench"))
+def measure_cost(build: Path, folder: Path) -> list[Target]:
+    store = Store(build, folder / "site.db")
+    certificate, key = make_certificate(folder)
+    (folder / "token").write_text(store.token("agent"))
     with socket.create_server(("127.0.0.1", 0)) as probe:
         address = f"127.0.0.1:{probe.getsockname()[1]}"
     with (
         busy_jobs(folder / "cgroup"),
         running("prometheus-node-exporter", "--no-collector.systemd",
-                f"--web.listen-address={address}") as exporter,
-        running(*jobfit, "serve", "--no-sync", "--listen", "127.0.0.1:0", "--certificate", certificate,
-                "--key", key) as server,
+                f"--web.listen-address={address}", quiet=True) as exporter,
+        store.serve("--certificate", certificate, "--key", key) as server,
         running(build / "bin" / "jobfit-agent", "--config", os.devnull, "--server", url_of(server),
                 "--ca-file", certificate, "--token-file", folder / "token", "--spool", folder / "spool",
-                "--cgroup-root", folder / "cgroup", "--listen", "127.0.0.1:0") as agent,
+                "--cgroup-root", folder / "cgroup", "--listen", "127.0.0.1:0", quiet=True) as agent,
     ):
         time.sleep(32)  # The jobs are no longer young, and the first push has made its connection.
         fetch(f"http://{address}/metrics")
@@ -167,13 +138,12 @@ def measure_cost(build: Path, folder: Path) -> bool:
             time.sleep(start + interval * INTERVAL_S - time.monotonic())
         ours, theirs = ((cpu_seconds(pid) - then) / INTERVALS for pid, then in before.items())
         metrics = dict(line.rsplit(" ", 1) for line in fetch(url_of(agent)).splitlines() if line[0] != "#")
-        resident = int(Path(f"/proc/{agent.pid}/status").read_text().split("VmHWM:")[1].split()[0]) * 1024
+        resident = peak_megabytes(agent.pid)
     pushed = float(metrics["jobfit_agent_pushed_samples_total"])
     if int(metrics["jobfit_agent_jobs"]) != JOBS or pushed < 25 * JOBS:
         sys.exit("the agent did not follow and push every job")
     print(f"CPU: the agent {ours * 1000:.1f} ms an interval, node exporter {theirs * 1000:.1f} ms a scrape")
-    print(f"ratio {ours / theirs:.2f} (under 1), peak resident {resident / MEGABYTE:.1f} MB (under 12)")
-    return ours < theirs and resident < 12 * MEGABYTE
+    return [("CPU: the agent / node exporter", ours / theirs, 1), ("peak resident memory, MB", resident, 12)]
 
 
 def error_of_peak(name: str, job: str, url: str) -> float:
@@ -192,20 +162,16 @@ def error_of_peak(name: str, job: str, url: str) -> float:
     return abs(error)
 
 
-def measure_accuracy(build: Path, folder: Path) -> bool:
+def measure_accuracy(build: Path, folder: Path) -> list[Target]:
     folder.chmod(0o755)
     home = folder / "lab"
-    os.environ["SLURM_LAB_DIR"] = str(home)
-    output(LAB, "up")
-    try:
-        for program in ("jobfit", "jobfit-agent"):
-            output(LAB, "add", build / "bin" / program)
+    with slurm_lab(home, build / "bin" / "jobfit", build / "bin" / "jobfit-agent"):
         with running(LAB, "exec", "jobfit", "serve", "--db", home / "site.db", "--listen", "127.0.0.1:0",
-                     "--interval", "1") as server:
+                     "--interval", "1", quiet=True) as server:
             url = url_of(server)
             # With no youth, so that these short jobs are sampled as seldom as long ones.
             with running(LAB, "exec", "jobfit-agent", "--server", url, "--spool", home / "samples",
-                         "--push-interval", "1", "--youth", "0"):
+                         "--push-interval", "1", "--youth", "0", quiet=True):
                 jobs = {
                     name: output(*ALICE, "sbatch", "--parsable", "--mem=1G", "--dependency=singleton",
                                  given=f"#!/usr/bin/python3 -S\n{PROLOGUE}{code}{EPILOGUE}").strip()
@@ -213,22 +179,18 @@ def measure_accuracy(build: Path, folder: Path) -> bool:
                 }
                 wait_until("the jobs have ended", lambda: not output(*ALICE, "squeue", "-h"))
                 worst = max(error_of_peak(name, job, url) for name, job in jobs.items())
-    finally:
-        output(LAB, "down")
-    print(f"worst error {worst:.2%} (at most 3%)")
-    return worst <= 0.03
+    return [("worst error of a peak, %", 100 * worst, 3)]
 
 
 def main() -> int:
     parts = {"cost": measure_cost, "accuracy": measure_accuracy}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("build", type=Path, nargs="?", default=Path("build/release"), help="a release build")
+    parser = parser_for(__doc__)
     parser.add_argument("--only", choices=parts)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="jobfit-bench-") as folder:
         chosen = [arguments.only] if arguments.only else list(parts)
-        met = [parts[name](arguments.build.resolve(), Path(folder)) for name in chosen]
-    return 0 if all(met) else 1
+        build = arguments.build.resolve()
+        return judge(target for name in chosen for target in parts[name](build, Path(folder)))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 #!/usr/bin/env python3
 """Measures `jobfit profile` beside py-spy at 100 Hz, and exits 1 on a miss. Needs micromamba."""
 
-import argparse
 import json
 import os
 import statistics
@@ -11,7 +10,8 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-SOURCE = Path(__file__).resolve().parent.parent
+from harness import SOURCE, Target, judge, parser_for
+
 RATE = 100
 ROUNDS = {"loop": 3, "threads": 3, "pytorch": 2}
 PAIRED_SECONDS = 12
@@ -63,16 +63,11 @@ class Bench:
         return figures
 
 
-def judge(name: str, value: float, most: float) -> bool:
-    print(f"{name:<62} {value:7.2f}  (at most {most:g}){'' if value <= most else '  MISSED'}", flush=True)
-    return value <= most
-
-
 def torn_percent(runs: list[Figures]) -> float:
     return 100 * sum(run["torn"] for run in runs) / sum(run["torn"] + run["stacks"] for run in runs)
 
 
-def cost(bench: Bench, job: str) -> list[bool]:
+def cost(bench: Bench, job: str) -> list[Target]:
     runs: dict[str, list[Figures]] = {mode: [] for mode in MODES}
     for turn in range(ROUNDS[job]):
         for mode in MODES[::-1] if turn % 2 else MODES:
@@ -84,10 +79,10 @@ def cost(bench: Bench, job: str) -> list[bool]:
         print(f"{job:<8} {mode:<21} {ratio:5.2f} times as long; profiler at {cpu[mode]:5.2f}% of a core")
     # Two runs differ by more than the target, so that is judged within one.
     pairs = bench.run("jobfit", job, PAIRED_SECONDS, method="paired")
-    return [judge(f"{job}: slowdown in wall time, %", 100 * (pairs["wall"] - 1), 2),
-            judge(f"{job}: slowdown in CPU time, %", 100 * (pairs["cpu"] - 1), 2),
-            *(judge(f"{job}: CPU against {spy}", cpu["jobfit"] / cpu[spy], 1) for spy in SPIES),
-            judge(f"{job}: torn stacks, %", torn_percent(runs["jobfit"]), 1)]
+    return [(f"{job}: slowdown in wall time, %", 100 * (pairs["wall"] - 1), 2),
+            (f"{job}: slowdown in CPU time, %", 100 * (pairs["cpu"] - 1), 2),
+            *((f"{job}: CPU against {spy}", cpu["jobfit"] / cpu[spy], 1) for spy in SPIES),
+            (f"{job}: torn stacks, %", torn_percent(runs["jobfit"]), 1)]
 
 
 def split_error(bench: Bench) -> float:
@@ -102,19 +97,18 @@ def split_error(bench: Bench) -> float:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("build", type=Path, nargs="?", default=Path("build/release"), help="a release build")
-    build = parser.parse_args().build.resolve()
+    build = parser_for(__doc__).parse_args().build.resolve()
     pythons = subprocess.check_output([SOURCE / "tests" / "lab" / "pythons", *VERSIONS, "py-spy", "pytorch"])
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(build / "bin" / "jobfit", Path(pythons.decode().strip()), Path(folder))
         bench.run("alone", "pytorch", 0.1)  # This compiles its modules.
-        met = [result for job in ROUNDS for result in cost(bench, job)]
-        met.append(judge("split: worst error, points", split_error(bench), 3))
+        targets = [target for job in ROUNDS for target in cost(bench, job)]
+        targets.append(("split: worst error, points", split_error(bench), 3))
         for version in VERSIONS:
             torn = torn_percent([bench.run("jobfit", "calls", 2, version)])
-            met.append(judge(f"calls on {version}: torn stacks, %", torn, 1))
-    return 0 if all(met) else 1
+            targets.append((f"calls on {version}: torn stacks, %", torn, 1))
+    print()
+    return judge(targets)
 
 
 if __name__ == "__main__":

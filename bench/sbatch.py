@@ -13,7 +13,9 @@ import sys
 import time
 from pathlib import Path
 
-SOURCE = Path(__file__).resolve().parent.parent
+import harness
+from harness import LAB, SOURCE, judge, output, parser_for, slurm_lab
+
 ROUNDS = 100
 COMMANDS = {
     "sbatch": ["sbatch", "job.sh"],
@@ -24,10 +26,6 @@ SCRIPT = """#!/bin/sh
 #SBATCH -J roomy --mem=4G --time=2-0 --qos=long --hold
 sort -S 1G reads.txt | xz -6 >sorted.xz
 """
-
-
-def output(*words: str | Path, given: str = "") -> str:
-    return subprocess.run(words, input=given, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
 def seconds_of(command: list[str], must_say: str) -> float:
@@ -87,25 +85,18 @@ def measure_filter() -> dict[str, float]:
 def in_lab(build: Path) -> dict[str, float]:
     """Times are taken by a copy of this script inside the cluster, so that entering it is not counted."""
     folder = Path(f"/tmp/jobfit-bench-{os.getpid()}")
-    os.environ["SLURM_LAB_DIR"] = str(folder)
-    lab = SOURCE / "tests" / "lab" / "slurm-lab"
     inside = ["exec", "-u", "alice", "sbatch.py", "--inside"]
-    output(lab, "up")
-    try:
-        for program in (build / "bin" / "jobfit", build / "bench" / "make_dump", Path(__file__)):
-            output(lab, "add", program)
-        times: dict[str, float] = json.loads(output(lab, *inside, "commands"))
+    scripts = Path(__file__), Path(harness.__file__)
+    with slurm_lab(folder, build / "bin" / "jobfit", build / "bench" / "make_dump", *scripts):
+        times: dict[str, float] = json.loads(output(LAB, *inside, "commands"))
         shutil.copy(SOURCE / "packaging" / "slurm" / "cli_filter.lua", folder / "etc" / "slurm")
         (folder / "etc" / "slurm" / "extra.conf").write_text("CliFilterPlugins=lua\n")
-        times.update(json.loads(output(lab, *inside, "filter")))
+        times.update(json.loads(output(LAB, *inside, "filter")))
         return times
-    finally:
-        output(lab, "down")
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("build", type=Path, nargs="?", default=Path("build/release"), help="a release build")
+    parser = parser_for(__doc__)
     parser.add_argument("--inside", choices=["commands", "filter"], help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.inside:
@@ -116,8 +107,7 @@ def main() -> int:
         print(f"{name:<24} {seconds * 1000:7.1f} ms  {seconds / times['sbatch']:6.2f} times")
     ratio = max(times[name] for name in COMMANDS) / times["sbatch"]
     delay = times["the same, jobfit hung"] - times["sbatch"]
-    print(f"ratio {ratio:.2f} (at most 5), longest delay {delay:.2f} s (at most 1)")
-    return 0 if ratio <= 5 and delay <= 1 else 1
+    return judge([("jobfit sbatch / sbatch", ratio, 5), ("longest delay, s", delay, 1)])
 
 
 if __name__ == "__main__":

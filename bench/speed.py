@@ -4,36 +4,17 @@
 The targets are ratios within one run, so they mean the same on any machine that is otherwise idle.
 """
 
-import argparse
 import os
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
-from dataclasses import dataclass
 from pathlib import Path
 
-MEGABYTE = 1_000_000
+from harness import MEGABYTE, Cost, cost_of, judge, parser_for
+
 # Ten times the jobs may take this much more than ten times as long, for noise between runs.
 GROWTH_TOLERANCE = 1.1
-
-
-@dataclass(frozen=True)
-class Cost:
-    seconds: float
-    peak_bytes: int
-
-
-def run(command: list[str]) -> Cost:
-    started = time.perf_counter()
-    child = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    seconds = time.perf_counter() - started
-    child.returncode = os.waitstatus_to_exitcode(status)
-    if child.returncode != 0:
-        sys.exit(f"{' '.join(command)} exited with {child.returncode}")
-    return Cost(seconds, usage.ru_maxrss * 1024)
 
 
 def measure(build: Path, jobs: int, repeats: int, with_baseline: bool) -> dict[str, Cost]:
@@ -54,7 +35,7 @@ def measure(build: Path, jobs: int, repeats: int, with_baseline: bool) -> dict[s
                 if with_baseline:
                     commands["sqlite3"] = ["sqlite3", f"{stores}/bare.db", f'.import "{dump}" bare']
                 for name, command in commands.items():
-                    costs.setdefault(name, []).append(run(command))
+                    costs.setdefault(name, []).append(cost_of(command))
     typical = {
         name: Cost(statistics.median(c.seconds for c in runs), max(c.peak_bytes for c in runs))
         for name, runs in costs.items()
@@ -65,8 +46,7 @@ def measure(build: Path, jobs: int, repeats: int, with_baseline: bool) -> dict[s
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("build", type=Path, nargs="?", default=Path("build/release"), help="a release build")
+    parser = parser_for(__doc__)
     parser.add_argument("--jobs", type=int, default=1_000_000)
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
@@ -82,9 +62,7 @@ def main() -> int:
         growth = large[name].seconds / small[name].seconds
         targets.append((f"{name}, ten times the jobs", growth, 10 * GROWTH_TOLERANCE))
     print()
-    for name, figure, most in targets:
-        print(f"{name:28} {figure:8.3f}  at most {most:<4g} {'ok' if figure <= most else 'MISSED'}")
-    return 0 if all(figure <= most for _, figure, most in targets) else 1
+    return judge(targets)
 
 
 if __name__ == "__main__":

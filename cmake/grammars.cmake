@@ -24,14 +24,15 @@ function(jobfit_grammar name version sum)
 
   set(folder ${PROJECT_BINARY_DIR}/grammars/${name}-${version})
   set(source ${folder}/package/src)
-  if(NOT EXISTS ${folder}/ready)
-    file(ARCHIVE_EXTRACT INPUT ${tarball} DESTINATION ${folder} PATTERNS package/src)
+  if(NOT EXISTS ${folder}/ready OR NOT EXISTS ${folder}/package/LICENSE)
+    file(ARCHIVE_EXTRACT INPUT ${tarball} DESTINATION ${folder} PATTERNS package/src package/LICENSE)
     # The scanners write a few bytes past the size that they check for, so they are told less.
     file(READ ${source}/tree_sitter/parser.h header)
     string(REPLACE "BUFFER_SIZE 1024" "BUFFER_SIZE 1000" header "${header}")
     file(WRITE ${source}/tree_sitter/parser.h "${header}")
     file(TOUCH ${folder}/ready)
   endif()
+  install(FILES ${folder}/package/LICENSE DESTINATION ${licences}/${name})
   target_sources(jobfit_grammars PRIVATE ${source}/parser.c ${source}/scanner.c)
   set_source_files_properties(${source}/parser.c ${source}/scanner.c
                               PROPERTIES INCLUDE_DIRECTORIES ${source})

@@ -27,6 +27,10 @@ if(NOT web_modules)
   endif()
 endif()
 
+foreach(name preact uplot)
+  install(FILES ${web_modules}/${name}/LICENSE DESTINATION ${licences}/${name})
+endforeach()
+
 function(jobfit_web_assets output)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/web/*)
   set(bundle ${PROJECT_BINARY_DIR}/web/bundle)

@@ -6,4 +6,4 @@
 #SBATCH --mem=3G
 #SBATCH --time=01:00:00
 
-python3 diffusion.py --seed "$SLURM_JOB_ID"
+python3 examples/jobs/diffusion.py --seed "$SLURM_JOB_ID"

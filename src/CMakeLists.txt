@@ -1,3 +1,8 @@
+if(NOT JOBFIT_FUZZ)
+  add_compile_options(-fstack-protector-strong "$<$<NOT:$<CONFIG:Debug>>:-U_FORTIFY_SOURCE;-D_FORTIFY_SOURCE=2>")
+  add_link_options(LINKER:-z,relro,-z,now,--as-needed)
+endif()
+
 # One library a folder, made of every source in it. scripts/check-layers holds the order.
 function(jobfit_folder name)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
@@ -17,6 +22,7 @@ jobfit_folder(host jobfit_job)
 jobfit_folder(formats jobfit_job ZLIB::ZLIB nlohmann_json::nlohmann_json
               tomlplusplus::tomlplusplus PkgConfig::zstd)
 jobfit_folder(net jobfit_base Boost::headers OpenSSL::SSL)
+target_compile_definitions(jobfit_net PRIVATE OPENSSL_API_COMPAT=30000)
 jobfit_folder(gpu jobfit_host jobfit_net ${CMAKE_DL_LIBS})
 jobfit_folder(store jobfit_net jobfit_formats SQLite::SQLite3)
 # libpq is loaded only when a store needs it.
@@ -29,12 +35,12 @@ target_link_libraries(jobfit_kube PRIVATE ${YAML_CPP_LIBRARY})
 jobfit_folder(pyprof jobfit_base)
 jobfit_folder(predict jobfit_job nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 # XGBoost is loaded only for training, by the name that linking would have recorded.
-execute_process(COMMAND ${CMAKE_OBJDUMP} -p ${xgboost_LINK_LIBRARIES} OUTPUT_VARIABLE xgboost_header)
+execute_process(COMMAND ${CMAKE_OBJDUMP} -p ${XGBOOST_LIBRARY} OUTPUT_VARIABLE xgboost_header)
 if(NOT xgboost_header MATCHES "SONAME +([^\n]+)")
-  message(FATAL_ERROR "${xgboost_LINK_LIBRARIES} is not a shared library")
+  message(FATAL_ERROR "${XGBOOST_LIBRARY} is not a shared library")
 endif()
-set_source_files_properties(predict/boost.cpp PROPERTIES COMPILE_DEFINITIONS JOBFIT_XGBOOST="${CMAKE_MATCH_1}"
-                            INCLUDE_DIRECTORIES "${xgboost_INCLUDE_DIRS}")
+set_source_files_properties(predict/boost.cpp PROPERTIES COMPILE_DEFINITIONS JOBFIT_XGBOOST="${CMAKE_MATCH_1}")
+target_include_directories(jobfit_predict SYSTEM PRIVATE ${XGBOOST_HEADERS})
 jobfit_folder(policy jobfit_job)
 jobfit_folder(insight jobfit_job)
 jobfit_folder(service jobfit_formats jobfit_insight jobfit_policy jobfit_predict jobfit_script jobfit_slurm
@@ -66,7 +72,7 @@ install(TARGETS jobfit)
 add_executable(jobfit-agent agent/main.cpp)
 target_compile_definitions(jobfit-agent PRIVATE JOBFIT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(jobfit-agent PRIVATE jobfit_agent)
-install(TARGETS jobfit-agent)
+install(TARGETS jobfit-agent COMPONENT agent)
 
 if(TARGET cupti_headers)
   add_subdirectory(cupti)

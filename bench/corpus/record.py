@@ -18,7 +18,8 @@ To show the machine's own noise, each program's first run is made twice more, on
 left of the recording. A repeat is kept however short it is.
 
 Columns. `parameters` and `inputs` are lists of NAME=VALUE, the latter with each file's size in bytes.
-`elapsed_s`, `cpu_time_s` and `mem_peak_bytes` are jobfit's: see docs/run.md. `repeat` is 1 for a repeat and
+`elapsed_s`, `cpu_time_s` and `mem_peak_bytes` are jobfit's: see docs/reference/measuring.md.
+`repeat` is 1 for a repeat and
 else 0. `redraws` counts the draws that were too short before this one.
 
 The committed table is from a virtual machine with two AMD EPYC cores and little other work on it. Its

@@ -69,15 +69,14 @@ Result<net::Server> serve(const std::shared_ptr<Shared>& shared) {
 }
 
 void follow(Tracker& tracker, Watcher& watcher, Gpus& gpus, Shared& shared) {
-  std::string spool_error;
+  bool spool_works = true;
   for (Watcher::News news;; news = watcher.wait(tracker.next_due())) {
     const Batch batch = tracker.advance(news, std::chrono::steady_clock::now());
     if (!batch.empty() && shared.outbox) {
       const Status added = shared.outbox->add(batch);
-      if (!added.ok() && spool_error.empty()) {
-        log("samples are being lost: {}", added.error().message);
+      if (std::exchange(spool_works, added.ok()) && !added.ok()) {
+        log("samples wait in memory, until the spool can be written: {}", added.error().message);
       }
-      spool_error = added.ok() ? "" : added.error().message;
     }
     if ((gpus.take_news() || !batch.empty()) && !shared.settings.listen.empty()) {
       auto snapshot = std::make_shared<const Snapshot>(tracker.snapshot());

@@ -1,8 +1,8 @@
 #include "agent/metrics.h"
 
-#include <pwd.h>
-
 #include <array>
+
+#include "base/file.h"
 
 namespace jobfit::agent {
 namespace {
@@ -66,14 +66,6 @@ void add_family(PrometheusText& text, const Family& family, const JobRows& rows)
   }
 }
 
-std::string name_of_user(int64_t uid) {
-  passwd entry{};
-  passwd* found = nullptr;
-  std::array<char, 16384> buffer{};
-  getpwuid_r(static_cast<uid_t>(uid), &entry, buffer.data(), buffer.size(), &found);
-  return found != nullptr ? found->pw_name : std::to_string(uid);
-}
-
 /// Prometheus refuses a page that has one series twice.
 JobRows rows_of_jobs(const Settings& settings, const Snapshot& snapshot) {
   JobRows rows;
@@ -81,7 +73,9 @@ JobRows rows_of_jobs(const Settings& settings, const Snapshot& snapshot) {
     // Prometheus keeps the label "job" for itself.
     PrometheusText::Labels labels = {{"node", stream.node}, {"slurm_job", stream.job_id}};
     if (settings.name_users && stream.uid) {
-      labels.emplace_back("user", name_of_user(*stream.uid));
+      labels.emplace_back(
+          "user",
+          user_name(static_cast<unsigned>(*stream.uid)).value_or(std::to_string(*stream.uid)));
     }
     rows.emplace(std::move(labels), &sample);
   }

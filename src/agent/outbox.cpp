@@ -17,6 +17,8 @@ namespace {
 constexpr int64_t kSegmentBytes = 32 * kKiB;
 /// What a file takes of the disk, however small it is.
 constexpr int64_t kBlockBytes = 4 * kKiB;
+/// A few megabytes, and the samples of a hundred jobs over several pushes.
+constexpr int64_t kMostWaitingWeight = 8000;
 
 void update_steps(std::vector<StepUse>& steps, const std::vector<StepUse>& later) {
   for (const StepUse& step : later) {
@@ -42,6 +44,10 @@ void merge_into(Batch& batch, Chunk later) {
   }
   update_steps(chunk->steps, later.steps);
   chunk->last = later.last;
+}
+
+int64_t weight_of(const Batch& batch) {
+  return std::ssize(batch) + samples_in(batch);
 }
 
 int64_t on_disk(int64_t bytes) {
@@ -168,15 +174,38 @@ Status Outbox::save_streams() {
 
 Status Outbox::add(const Batch& batch) {
   const std::scoped_lock lock(mutex_);
-  Status added = append(batch);
-  if (!added.ok()) {
-    counts_.dropped_samples += samples_in(batch);
-  }
+  waiting_[next_batch_++] = batch;
+  waiting_weight_ += weight_of(batch);
+  Status added = write_waiting();
   note(batch);
+  while (waiting_weight_ > kMostWaitingWeight) {
+    counts_.dropped_samples += samples_in(waiting_.begin()->second);
+    forget_waiting();
+  }
   while (counts_.bytes > most_ && segments_.size() > 1) {
     drop_oldest();
   }
   return added;
+}
+
+void Outbox::forget_waiting() {
+  waiting_weight_ -= weight_of(waiting_.begin()->second);
+  waiting_.erase(waiting_.begin());
+}
+
+Status Outbox::write_waiting() {
+  for (; !waiting_.empty(); forget_waiting()) {
+    Status appended = append(waiting_.begin()->second);
+    if (appended.ok()) {
+      continue;
+    }
+    // Half a record is harmless only at a segment's end.
+    if (std::exchange(writer_, std::nullopt) && segments_.rbegin()->second == 0) {
+      erase(segments_.rbegin()->first);
+    }
+    return appended;
+  }
+  return {};
 }
 
 Status Outbox::append(const Batch& batch) {
@@ -244,6 +273,15 @@ void Outbox::seal() {
 
 Result<std::optional<Outbox::Parcel>> Outbox::oldest() {
   std::unique_lock lock(mutex_);
+  if (segments_.empty() && !waiting_.empty()) {
+    Parcel parcel{-waiting_.rbegin()->first};
+    for (const auto& [number, batch] : waiting_) {
+      for (const Chunk& chunk : batch) {
+        merge_into(parcel.batch, chunk);
+      }
+    }
+    return parcel;
+  }
   if (segments_.size() <= (writer_ ? 1 : 0)) {
     return std::nullopt;
   }
@@ -260,6 +298,12 @@ Result<std::optional<Outbox::Parcel>> Outbox::oldest() {
 
 void Outbox::remove(int64_t segment) {
   const std::scoped_lock lock(mutex_);
+  if (segment < 0) {
+    while (!waiting_.empty() && waiting_.begin()->first <= -segment) {
+      forget_waiting();
+    }
+    return;
+  }
   // A restart learns from the newest segment where the streams stand, so that must be saved first.
   if (segments_.size() == 1) {
     if (const Status saved = save_streams(); !saved.ok()) {

@@ -218,7 +218,7 @@ Result<Settings> load_settings(std::span<const std::string> words) {
 std::string help_text() {
   std::string text =
       "jobfit-agent samples what each Slurm job or pod on this node does. It only reads.\n\n"
-      "Usage: jobfit-agent [OPTIONS]\n\n";
+      "Usage: jobfit-agent [OPTIONS]\n\nOptions:\n";
   for (const Setting& setting : kSettings) {
     text += fmt::format("  {:<26}{}\n", fmt::format("--{} {}", setting.flag, setting.value),
                         setting.help);

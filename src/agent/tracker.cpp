@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "agent/log.h"
+#include "job/clock.h"
 #include "job/container_id.h"
 
 namespace jobfit::agent {
@@ -185,8 +186,8 @@ void Tracker::read_due(const Watcher::News& news, Deadline now, Batch& batch) {
       continue;
     }
     if (job->next_sample == Deadline()) {
-      job->young_until =
-          now + settings_.youth - (std::chrono::system_clock::now() - job->sampler.stream().began);
+      const Millis age = std::max(wall_clock() - job->sampler.stream().began, Millis(0));
+      job->young_until = now + settings_.youth - age;
     }
     keep(*job, false, batch);
     job->extra_readings = kMostExtraReadings;

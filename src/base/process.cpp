@@ -13,6 +13,7 @@
 #include <csignal>
 #include <thread>
 
+#include "base/exec.h"
 #include "base/text.h"
 
 namespace jobfit {
@@ -23,16 +24,6 @@ constexpr size_t kMostErrorBytes = 16 * kKiB;
 int millis_until(Deadline deadline) {
   const auto left = std::chrono::ceil<Millis>(deadline - std::chrono::steady_clock::now());
   return static_cast<int>(std::clamp<int64_t>(left.count(), 0, INT32_MAX));
-}
-
-std::vector<char*> pointers_to(const std::vector<std::string>& words) {
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (const std::string& word : words) {
-    pointers.push_back(const_cast<char*>(word.c_str()));
-  }
-  pointers.push_back(nullptr);
-  return pointers;
 }
 
 std::vector<std::string> environment_for(const Launch& launch) {
@@ -53,12 +44,6 @@ std::vector<std::string> environment_for(const Launch& launch) {
 
 const std::string& program_of(const Launch& launch) {
   return launch.path.empty() ? launch.words.front() : launch.path;
-}
-
-Error cannot_run(const Launch& launch) {
-  const bool searched = errno == ENOENT && program_of(launch).find('/') == std::string::npos;
-  return fail("cannot run {}: {}", printable(program_of(launch)),
-              searched ? "it is not in PATH" : system_error_text());
 }
 
 /// False if the deadline came first.
@@ -133,7 +118,7 @@ Result<pid_t> start_process(const Launch& launch) {
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   errno = fault;
-  return fault == 0 ? Result<pid_t>(child) : cannot_run(launch);
+  return fault == 0 ? Result<pid_t>(child) : cannot_run(program_of(launch));
 }
 
 Error become(const Launch& launch) {
@@ -141,7 +126,7 @@ Error become(const Launch& launch) {
   sigemptyset(&none);
   pthread_sigmask(SIG_SETMASK, &none, nullptr);
   execvp(program_of(launch).c_str(), pointers_to(launch.words).data());
-  return cannot_run(launch);
+  return cannot_run(program_of(launch));
 }
 
 int wait_for(pid_t child) {

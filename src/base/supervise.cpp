@@ -11,7 +11,7 @@
 #include <csignal>
 #include <thread>
 
-#include "base/text.h"
+#include "base/exec.h"
 
 namespace jobfit {
 namespace {
@@ -38,17 +38,9 @@ bool is_for_command(const siginfo_t& signal) {
 }
 
 [[noreturn]] void exec_or_exit(const std::vector<std::string>& words, const File& report) {
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (const std::string& word : words) {
-    pointers.push_back(const_cast<char*>(word.c_str()));
-  }
-  pointers.push_back(nullptr);
-  execvp(pointers.front(), pointers.data());
+  execvp(words.front().c_str(), pointers_to(words).data());
   const bool absent = errno == ENOENT;
-  const bool searched = absent && words.front().find('/') == std::string::npos;
-  const std::string line = fmt::format("jobfit: cannot run {}: {}\n", printable(words.front()),
-                                       searched ? "it is not in PATH" : system_error_text());
+  const std::string line = fmt::format("jobfit: {}\n", cannot_run(words.front()).message);
   std::ignore = report.write("!");
   std::fputs(line.c_str(), stderr);
   _exit(absent ? 127 : 126);

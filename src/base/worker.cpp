@@ -8,6 +8,14 @@
 
 namespace jobfit {
 
+Result<std::pair<File, File>> socket_pair() {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    return fail("cannot make a socket: {}", system_error_text());
+  }
+  return std::pair(File(ends[0]), File(ends[1]));
+}
+
 bool Link::send(std::string_view message) const {
   return ::send(socket_.descriptor(), message.data(), message.size(), MSG_NOSIGNAL) >= 0;
 }
@@ -16,7 +24,7 @@ std::optional<std::string> Link::receive(Deadline deadline) const {
   if (!wait_readable(socket_, deadline)) {
     return std::nullopt;
   }
-  std::string message(128 * kKiB, '\0');
+  std::string message(kLongestMessage, '\0');
   const auto count = socket_.read(message);
   if (!count.ok() || *count == 0) {
     return std::nullopt;
@@ -26,12 +34,8 @@ std::optional<std::string> Link::receive(Deadline deadline) const {
 }
 
 Result<Worker> Worker::start(const std::function<void(const Link&)>& work) {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    return fail("cannot make a socket: {}", system_error_text());
-  }
-  File ours(ends[0]);
-  File theirs(ends[1]);
+  TRY_ASSIGN(auto ends, socket_pair());
+  auto& [ours, theirs] = ends;
   const pid_t pid = fork();
   if (pid < 0) {
     return fail("cannot start a process: {}", system_error_text());

@@ -4,7 +4,12 @@
 
 namespace jobfit {
 
-/// One end of a connection between two processes, which carries whole messages of up to 128 KiB.
+constexpr size_t kLongestMessage = 128 * kKiB;
+
+/// The two ends of a connection that carries whole messages.
+Result<std::pair<File, File>> socket_pair();
+
+/// One end of such a connection, between two processes.
 class Link {
  public:
   explicit Link(File socket) : socket_(std::move(socket)) {}

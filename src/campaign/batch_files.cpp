@@ -54,7 +54,9 @@ Texts sbatch_options(const Campaign& campaign, const Planned& plan, size_t batch
                                     {"partition", kind.partition},
                                     {"qos", kind.qos},
                                     {"constraint", kind.constraint}}) {
-    options.insert(options.end(), value.empty() ? 0 : 1, fmt::format("--{}={}", name, value));
+    if (!value.empty()) {
+      options.push_back(fmt::format("--{}={}", name, value));
+    }
   }
   options.insert(options.end(), kind.sbatch_options.begin(), kind.sbatch_options.end());
   options.push_back(fmt::format("--output={}/%a.log", logs));

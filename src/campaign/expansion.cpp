@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "campaign/fields.h"
 #include "campaign/placeholders.h"
+#include "script/letters.h"
 
 namespace jobfit::campaign {
 namespace {
@@ -72,7 +73,7 @@ Result<std::vector<Values>> combinations(const Node& params) {
       TRY(all.size() > kMostTasks ? too_many(item.line) : Status());
       continue;
     }
-    if (!is_identifier(item.key)) {
+    if (!script::is_variable_name(item.key)) {
       return fail_at(item.line, "{} cannot name a parameter: use letters, digits and _",
                      quote(item.key));
     }
@@ -158,7 +159,9 @@ class Entry {
           {{"file", file}, {"stem", stem_of(file)}, {"dir", folder.empty() ? "." : folder}});
       TRY(add(more, values.size() + 1));
       Texts& inputs = drafts_.back().task.inputs;
-      inputs.insert(inputs.end(), std::ranges::count(inputs, file) == 0 ? 1 : 0, file);
+      if (std::ranges::count(inputs, file) == 0) {
+        inputs.push_back(file);
+      }
     }
     return {};
   }

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/utf8.h"
 #include "campaign/campaign.h"
+#include "script/patterns.h"
 
 namespace jobfit::campaign {
 namespace {
@@ -79,19 +80,17 @@ Result<Texts> files_matching(const std::string& work_folder, const std::string& 
   if (plain.find("**") != std::string::npos) {
     return fail("{} may have ** once, as a whole folder's name", quote(pattern));
   }
-  const std::string start = plain.starts_with('/') ? "" : work_folder + '/';
-  std::string whole;
-  for (const char c : start) {
-    whole += std::string_view("*?[]{}\\").find(c) == std::string_view::npos ? std::string{c}
-                                                                            : std::string{'\\', c};
-  }
+  const std::string start = plain.starts_with('/') ? "" : (fs::path(work_folder) / "").string();
+  const std::string whole = script::escaped(start, "*?[]{}\\") + plain;
   glob_t found{};
-  const int fault = glob((whole + plain).c_str(), GLOB_BRACE | GLOB_NOSORT, nullptr, &found);
+  const int fault = glob(whole.c_str(), GLOB_BRACE | GLOB_NOSORT, nullptr, &found);
   Texts files;
   for (const std::string_view path : std::span(found.gl_pathv, found.gl_pathc)) {
-    // A name that begins with a dash would be an option to the command.
-    files.push_back(
-        fmt::format("{}{}", path[start.size()] == '-' ? "./" : "", path.substr(start.size())));
+    if (path.size() > start.size()) {
+      const std::string_view name = path.substr(start.size());
+      // A name that begins with a dash would be an option to the command.
+      files.push_back(fmt::format("{}{}", name.starts_with('-') ? "./" : "", name));
+    }
   }
   globfree(&found);
   if (fault != 0 && fault != GLOB_NOMATCH) {

@@ -33,7 +33,8 @@ constexpr Seconds kGrace(10);
 struct Process {
   pid_t pid = 0;
   std::string gpus;
-  Time began;
+  /// By the steady clock, so that a step of the machine's kills no job.
+  Deadline began;
   std::optional<host::Sampler> sampler;
   std::optional<int> exit_code;
 };
@@ -160,7 +161,8 @@ class LocalBackend : public Backend {
       const auto text = read_file(path_of(campaign_, attempt, ".run"), kMiB);
       std::string_view rest = text.ok() ? trim(*text) : "";
       const auto pid = static_cast<pid_t>(parse_integer(take_until(rest, ' ')).value_or(0));
-      processes_.emplace(attempt, Process{pid, std::string(rest), began});
+      processes_.emplace(attempt, Process{pid, std::string(rest),
+                                          Deadline::clock::now() - (current_time() - began)});
     }
   }
 
@@ -195,7 +197,8 @@ class LocalBackend : public Backend {
     const Size& size = campaign_.progress.plan_of(attempt).size;
     const bool is_too_large =
         process.sampler && process.sampler->sample()[Metric::kMemory] > size[kMemory];
-    if (is_too_large || current_time() - process.began > Seconds(size[kTime])) {
+    if (is_too_large ||
+        floor<Seconds>(Deadline::clock::now() - process.began) > Seconds(size[kTime])) {
       return end(attempt, process, name_of(is_too_large ? kMemory : kTime), SIGKILL);
     }
     return {};
@@ -251,7 +254,7 @@ class LocalBackend : public Backend {
       launch.environment.emplace("CUDA_VISIBLE_DEVICES", gpus);
     }
     TRY_ASSIGN(const pid_t pid, start_process(launch));
-    processes_.emplace(attempt, Process{pid, gpus, current_time()});
+    processes_.emplace(attempt, Process{pid, gpus, Deadline::clock::now()});
     return marker.write(fmt::format("{} {}\n", pid, gpus));
   }
 

@@ -56,9 +56,11 @@ Site local_site(std::optional<int64_t> cpus, std::optional<int64_t> memory) {
 Texts local_gpus() {
   Texts gpus;
   if (const char* visible = std::getenv("CUDA_VISIBLE_DEVICES")) {
-    std::ranges::for_each(split(visible, ','), [&](std::string_view each) {
-      gpus.insert(gpus.end(), each.empty() ? 0 : 1, std::string(each));
-    });
+    for (const std::string_view each : split(visible, ',')) {
+      if (!each.empty()) {
+        gpus.emplace_back(each);
+      }
+    }
     return gpus;
   }
   std::error_code error;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "script/letters.h"
 
 namespace jobfit::campaign {
 namespace {
@@ -59,7 +60,7 @@ class Quoting {
 /// The name in "{NAME}" at the start of the text, or empty.
 std::string_view name_at(std::string_view text) {
   const size_t end = text.starts_with('{') ? text.find('}') : std::string_view::npos;
-  return end != std::string_view::npos && is_identifier(text.substr(1, end - 1))
+  return end != std::string_view::npos && script::is_variable_name(text.substr(1, end - 1))
              ? text.substr(1, end - 1)
              : "";
 }
@@ -114,11 +115,6 @@ Result<std::string> fill(std::string_view pattern, const Values& values, bool fo
 }
 
 }  // namespace
-
-bool is_identifier(std::string_view text) {
-  return !text.empty() && !is_digit(text.front()) &&
-         std::ranges::all_of(text, [](char c) { return is_letter(c) || is_digit(c) || c == '_'; });
-}
 
 Result<std::string> fill_text(std::string_view pattern, const Values& values) {
   return fill(pattern, values, false);

@@ -10,8 +10,6 @@ namespace jobfit::campaign {
 
 using Values = std::vector<std::pair<std::string, std::string>>;
 
-bool is_identifier(std::string_view text);
-
 /// For a name or a path.
 Result<std::string> fill_text(std::string_view pattern, const Values& values);
 /// For a shell's command: each value is quoted to suit the quotes that it stands in.

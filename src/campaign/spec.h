@@ -4,7 +4,7 @@
 
 #include "campaign/size.h"
 
-// What a campaign is to run. docs/campaigns.md has the file's keys.
+// What a campaign is to run. docs/reference/campaigns.md has the file's keys.
 namespace jobfit::campaign {
 
 using Texts = std::vector<std::string>;

@@ -42,7 +42,7 @@ std::vector<std::string> gpus_row(const service::JobAdvice& job) {
 }
 
 std::string billing_text(const service::JobAdvice& job, const service::SiteFit& fit) {
-  if (!known(fit.billing) || !known(fit.requested_billing) || job.sbatch_flags().empty()) {
+  if (!known(fit.billing) || !known(fit.requested_billing) || job.flags.empty()) {
     return "";
   }
   if (fit.billing == fit.requested_billing) {
@@ -84,7 +84,7 @@ std::string replaced_text(const service::Plan& plan) {
 std::string plan_text(const service::Plan& plan) {
   const std::string replaced = replaced_text(plan);
   const double risk = plan.combined(&Sizing::risk);
-  return fmt::format("{}{}{}", printable(join(plan.sbatch_flags(), " ")),
+  return fmt::format("{}{}{}", printable(join(plan.flags, " ")),
                      replaced.empty() ? "" : " in place of " + replaced,
                      known(risk) ? fmt::format(" ({} chance of a kill)", format_share(risk)) : "");
 }
@@ -97,17 +97,16 @@ std::string advice_text(const service::JobAdvice& job, const Style& style) {
       job.array_elements > 0
           ? fmt::format(", each of {}", count_of(job.array_elements, "array element"))
           : "");
-  std::vector<std::vector<std::string>> rows = {
-      {"", "REQUEST>", "RISK>", "ADVICE>", "RISK>", "EXPECTED USE (90% RANGE)"},
-      sizing_row("Memory", Target::kMemory, job.advice.of(Target::kMemory)),
-      sizing_row("Time", Target::kTime, job.advice.of(Target::kTime)),
-      sizing_row("CPUs", Target::kCpus, job.advice.of(Target::kCpus))};
+  Rows rows = {{"", "REQUEST>", "RISK>", "ADVICE>", "RISK>", "EXPECTED USE (90% RANGE)"},
+               sizing_row("Memory", Target::kMemory, job.advice.of(Target::kMemory)),
+               sizing_row("Time", Target::kTime, job.advice.of(Target::kTime)),
+               sizing_row("CPUs", Target::kCpus, job.advice.of(Target::kCpus))};
   if (job.gpu) {
     rows.push_back(gpus_row(job));
     rows.push_back(sizing_row("GPU memory", Target::kGpuMemory, job.advice.gpu_memory));
   }
   text += render_table(std::move(rows), style, "  ");
-  const auto& flags = job.sbatch_flags();
+  const auto& flags = job.flags;
   if (job.site && !job.site->submittable) {
     text += "\nNo memory, time, partition or QoS would make Slurm start this job.\n";
   } else if (flags.empty()) {
@@ -145,16 +144,16 @@ std::string check_text(const script::Check& check) {
 std::vector<std::string> short_advice(const service::JobAdvice& job, bool applied) {
   const std::string name = quote(job.request.name);
   std::vector<std::string> lines;
-  const auto in_place = job.in_place.sbatch_flags();
+  const auto& in_place = job.in_place.flags;
   if (!in_place.empty()) {
     lines.push_back(applied ? fmt::format("submitting {} with {}", name, plan_text(job.in_place))
                             : fmt::format("advice for {}: {}", name, plan_text(job.in_place)));
   }
-  if (!lines.empty() && job.sbatch_flags() == in_place && known(job.expected_kills)) {
+  if (!lines.empty() && job.flags == in_place && known(job.expected_kills)) {
     lines.back() += fmt::format("; expect {} of {} to be killed", format_number(job.expected_kills),
                                 count_of(job.array_elements, "element"));
   }
-  if (job.sbatch_flags() != in_place && !job.sbatch_flags().empty()) {
+  if (job.flags != in_place && !job.flags.empty()) {
     lines.push_back(fmt::format("{}: {}; jobfit advise says why",
                                 in_place.empty() ? "yours to change for " + name : "better still",
                                 plan_text(job)));

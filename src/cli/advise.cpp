@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include <algorithm>
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/advice_text.h"
@@ -44,13 +45,12 @@ Status read_script(Invocation& call, const script::CommandLine& command_line, Sc
   if (call.arguments.has("patch") || call.arguments.has("namespace")) {
     return misuse("--patch and --namespace are for a Kubernetes manifest, and this is not one");
   }
+  const std::vector<Flag> own = advise_command().flags + global_flags();
   for (std::string_view argument : command_line.script_arguments) {
     const std::string_view name = take_until(argument, '=');
-    for (const char* own : {"--json", "--risk", "--user", "--db", "--site", "--diff", "--write"}) {
-      if (name == own) {
-        call.console.warn(fmt::format(
-            "{} comes after the script, so it is the script's argument, not jobfit's", own));
-      }
+    if (name.starts_with("--") && std::ranges::count(own, name.substr(2), &Flag::name) > 0) {
+      call.console.warn(fmt::format(
+          "{} comes after the script, so it is the script's argument, not jobfit's", name));
     }
   }
   auto resolved = script::resolve(command_line, job.text, environment_value);

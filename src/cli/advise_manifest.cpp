@@ -91,12 +91,11 @@ std::string container_text(const Json& advice, const Style& style) {
   const Json& cpus = member(advice, "cpus");
   const Json& time = member(advice, "time");
   const std::string role = service::text_at(advice, "role");
-  std::vector<std::vector<std::string>> rows = {
-      {"", "NOW>", "RISK>", "ADVICE>", "RISK>", "EXPECTED USE (90% RANGE)"},
-      row("Memory request", kMemory, memory, {}, memory),
-      row("Memory limit", kMemory, member(advice, "memory_limit"), memory, {}),
-      row("CPU request", kCpus, cpus, {}, cpus),
-      row("CPU limit", kCpus, member(advice, "cpu_limit"), {}, {})};
+  Rows rows = {{"", "NOW>", "RISK>", "ADVICE>", "RISK>", "EXPECTED USE (90% RANGE)"},
+               row("Memory request", kMemory, memory, {}, memory),
+               row("Memory limit", kMemory, member(advice, "memory_limit"), memory, {}),
+               row("CPU request", kCpus, cpus, {}, cpus),
+               row("CPU limit", kCpus, member(advice, "cpu_limit"), {}, {})};
   if (role == "main") {
     rows.push_back(row("Deadline", kTime, time, time, time));
   }

@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "cli/shared_flags.h"
 #include "cli/table.h"
-#include "service/json.h"
+#include "service/fetch.h"
 #include "store/location.h"
 
 namespace jobfit::cli {
@@ -36,8 +36,7 @@ Status verify(Invocation& call, service::Api& api) {
 }
 
 std::string entries_text(const Json& entries, const Timezone& zone, const Style& style) {
-  std::vector<std::vector<std::string>> rows = {
-      {"ENTRY>", "TIME", "WHO", "ROLE", "PROOF", "FROM", "STATUS>", "WHAT"}};
+  Rows rows = {{"ENTRY>", "TIME", "WHO", "ROLE", "PROOF", "FROM", "STATUS>", "WHAT"}};
   for (const Json& entry : entries) {
     const auto cell = [&](const char* key) { return text_cell(text_at(entry, key), 40); };
     rows.push_back({std::to_string(count_at(entry, "number")),
@@ -60,12 +59,12 @@ Status run(Invocation& call) {
   size_t last = arguments.has("after") ? 0 : most;
   Json entries = Json::array();
   do {
-    TRY_ASSIGN(const std::string document,
-               api.get("/api/v1/audit", {{"actor", arguments.value("user").value_or("")},
-                                         {"after", std::to_string(after)},
-                                         {"last", std::to_string(std::exchange(last, 0))},
-                                         {"limit", "0"}}));
-    TRY_ASSIGN(const Json page, service::parse_document(document));
+    TRY_ASSIGN(const Json page, service::fetch(api, "/api/v1/audit",
+                                               {{"actor", arguments.value("user").value_or("")},
+                                                {"after", std::to_string(after)},
+                                                {"last", std::to_string(std::exchange(last, 0))},
+                                                {"limit", "0"}}));
+
     for (const Json& entry : service::member(page, "entries")) {
       if (most == 0 || entries.size() < most) {
         entries.push_back(entry);

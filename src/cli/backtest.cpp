@@ -1,4 +1,6 @@
 #include "base/text.h"
+#include "cli/import.h"
+#include "cli/output_file.h"
 #include "cli/remote_history.h"
 #include "cli/shared_flags.h"
 #include "cli/table.h"
@@ -16,9 +18,8 @@ std::string scorecard_text(std::string_view resource, std::string_view unit_name
     return fmt::format("\n{}: no completed job has a measured use to score.\n",
                        style.bold(resource));
   }
-  std::vector<std::vector<std::string>> rows = {{"", "JOBS>", "KILLED>", "KILL RATE>",
-                                                 fmt::format("WASTE, {}>", unit_name),
-                                                 "OF GRANTED>", "", "MEDIAN ERROR>"}};
+  Rows rows = {{"", "JOBS>", "KILLED>", "KILL RATE>", fmt::format("WASTE, {}>", unit_name),
+                "OF GRANTED>", "", "MEDIAN ERROR>"}};
   const auto add = [&](std::string_view label, const predict::Score& score) {
     if (score.jobs > 0) {
       rows.push_back({std::string(label), number_cell(amount(score.jobs)),
@@ -126,13 +127,14 @@ Command backtest_command() {
           .summary = "Replay history to show what the advice would have saved and killed",
           .operands = Command::Operands::kAny,
           .operand_name = "FILE",
-          .flags =
-              std::vector<Flag>{
-                  kRiskFlag, {"advice", "FILE", "Write each job's advice there as CSV"}, kCsvFlag} +
-              file_flags() + filter_flags(),
+          .flags = std::vector<Flag>{kRiskFlag,
+                                     {"advice", "FILE",
+                                      "Write each job's advice there as CSV; - is standard output"},
+                                     kCsvFlag} +
+                   file_flags() + filter_flags(),
           .examples =
-              "  jobfit backtest sacct.txt\n  jobfit backtest --risk 0.005 --advice advice.csv   # "
-              "the store's history",
+              "  jobfit backtest sacct.txt\n"
+              "  jobfit backtest --risk 0.005 --advice advice.csv   # the store's history",
           .run = run};
 }
 

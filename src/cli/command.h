@@ -83,6 +83,7 @@ struct Command {
 Command advise_command();
 Command audit_command();
 Command backtest_command();
+Command backup_command();
 Command digest_command();
 Command doctor_command();
 Command emit_command();

@@ -93,7 +93,7 @@ std::string advice_lines(std::span<const service::JobAdvice> components, const A
     std::ranges::copy(short_advice(job, applied), std::back_inserter(lines));
   }
   const service::JobAdvice& first = components.front();
-  const bool changes = !first.in_place.sbatch_flags().empty();
+  const bool changes = !first.in_place.flags.empty();
   if (components.size() > 1 && arguments.has("apply")) {
     lines.emplace_back("a heterogeneous job is submitted as written");
   } else if (components.size() == 1 && changes && !applied) {
@@ -136,7 +136,7 @@ Status advise_and_record(const Arguments& arguments, const script::CommandLine& 
   const std::vector<service::JobAdvice>& advice = answer.components;
 
   const bool applies = arguments.has("apply") && !arguments.has("no-submit") && job.size() == 1 &&
-                       !advice.front().in_place.sbatch_flags().empty();
+                       !advice.front().in_place.flags.empty();
   TRY_ASSIGN(const std::string document, arguments.has("json")
                                              ? service::with_reading(answer.document, reading)
                                              : std::string());
@@ -150,7 +150,7 @@ Status advise_and_record(const Arguments& arguments, const script::CommandLine& 
         "jobfit: the server will not get the series: give --server '' to jobfit sync and show\n";
   }
   parent.send(reply(arguments.has("json") ? document : lines + check_lines(reading),
-                    applies ? advice.front().in_place.sbatch_flags() : std::vector<std::string>()));
+                    applies ? advice.front().in_place.flags : std::vector<std::string>()));
   if (!submits) {
     return {};
   }

@@ -102,9 +102,8 @@ Command digest_command() {
               kRiskFlag} +
           filter_flags() + price_flags(),
       .examples =
-          "  jobfit digest --since 30d --account physics\n  jobfit digest --send --min-cost 1    # "
-          "from cron, "
-          "as an admin",
+          "  jobfit digest --since 30d --account physics\n"
+          "  jobfit digest --send --min-cost 1   # from cron, as an admin",
       .run = run};
 }
 

@@ -1,6 +1,7 @@
 #include "cli/digest_text.h"
 
 #include "base/text.h"
+#include "cli/findings_text.h"
 #include "cli/table.h"
 #include "service/findings.h"
 
@@ -44,19 +45,16 @@ std::string extent_text(const Json& entry) {
 std::string entry_text(const Json& digest, const Json& entry, const Style& style) {
   const insight::Finding finding = service::finding_in(member(entry, "finding"));
   const std::string kind = text_at(entry, "kind");
-  std::string text = fmt::format("{}: {} [{}]\n", kind.empty() ? "Jobs with no name" : quote(kind),
-                                 style.bold(finding.title), finding.id);
-  const std::pair<std::string, std::string> lines[] = {
-      {"", extent_text(entry)},
-      {"Cost: ", cost_text(digest, member(entry, "finding"), is_estimate(entry))},
-      {fmt::format("Job {}: ", text_cell(text_at(entry, "example_job"))), finding.evidence},
-      {"Fix: ", finding.fix}};
-  for (const auto& [label, words] : lines) {
-    text += words.empty() ? "" : wrap_text(label + words, "    ");
-  }
-  return text + (finding.sbatch_flags.empty()
-                     ? ""
-                     : fmt::format("      {}\n", style.bold(join(finding.sbatch_flags, " "))));
+  const std::string title =
+      fmt::format("{}: {} [{}]\n", kind.empty() ? "Jobs with no name" : quote(kind),
+                  style.bold(finding.title), finding.id);
+  return title +
+         finding_lines(
+             {{"", extent_text(entry)},
+              {"Cost: ", cost_text(digest, member(entry, "finding"), is_estimate(entry))},
+              {fmt::format("Job {}: ", text_cell(text_at(entry, "example_job"))), finding.evidence},
+              {"Fix: ", finding.fix}},
+             finding, style);
 }
 
 std::string cost_cell(const Json& entry) {
@@ -112,12 +110,12 @@ std::string summary_text(const Json& digest, const Timezone& zone, const Style& 
                                 cost.empty() ? "" : "Lost in those kinds: " + cost + '.'),
                     "");
   if (!member(summary, "findings").empty()) {
-    std::vector<std::vector<std::string>> findings = {{"FINDING", "USERS>", currency, "LOST"}};
+    Rows findings = {{"FINDING", "USERS>", currency, "LOST"}};
     for (const Json& total : member(summary, "findings")) {
       findings.push_back({text_cell(text_at(total, "id")), std::to_string(count_at(total, "users")),
                           cost_cell(total), lost_text(total)});
     }
-    std::vector<std::vector<std::string>> users = {{"USER", currency, "LOST"}};
+    Rows users = {{"USER", currency, "LOST"}};
     for (const Json& user : member(summary, "users")) {
       users.push_back({text_cell(text_at(user, "user")), cost_cell(user), lost_text(user)});
     }

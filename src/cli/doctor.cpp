@@ -9,7 +9,7 @@ namespace {
 using service::Verdict;
 
 std::string checks_text(std::span<const service::Check> checks, const Style& style) {
-  std::vector<std::vector<std::string>> rows = {{"CHECK", "STATUS", "SEEN"}};
+  Rows rows = {{"CHECK", "STATUS", "SEEN"}};
   for (const auto& [id, finding] : checks) {
     rows.push_back({std::string(id), std::string(name_of(finding.verdict)), finding.seen});
     if (!finding.mend.empty()) {

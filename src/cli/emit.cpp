@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "cli/output_file.h"
 #include "cli/shared_flags.h"
 #include "service/json.h"
 #include "service/parameters.h"
@@ -79,8 +80,8 @@ Result<std::string> save(const Invocation& call, std::string_view target, fs::pa
 }
 
 Status run(Invocation& call) {
-  const std::string target = call.arguments.operands.front();
-  TRY(service::choose(target, kTargets));
+  TRY_ASSIGN(const size_t place, service::choose(call.arguments.operands.front(), kTargets));
+  const std::string target(kTargets[place]);
   TRY_ASSIGN(const net::Query query, query_for(call, target));
   TRY_ASSIGN(service::Api api, call.api());
   TRY_ASSIGN(const std::string answer, api.get("/api/v1/engines/" + target, query));

@@ -7,6 +7,7 @@
 #include "cli/shared_flags.h"
 #include "cli/snapshot_text.h"
 #include "cli/table.h"
+#include "service/fetch.h"
 
 namespace jobfit::cli {
 namespace {
@@ -47,8 +48,7 @@ class Reader {
   /// Prints all that there is, a page at a time.
   Status catch_up() {
     for (bool more = true; more;) {
-      TRY_ASSIGN(const std::string text, api_.get("/api/v1/events", query()));
-      TRY_ASSIGN(const Json page, service::parse_document(text));
+      TRY_ASSIGN(const Json page, service::fetch(api_, "/api/v1/events", query()));
       for (const Json& event : member(page, "events")) {
         print(event);
       }

@@ -1,5 +1,6 @@
 #include "base/file.h"
 #include "base/text.h"
+#include "cli/output_file.h"
 #include "cli/remote_history.h"
 #include "cli/shared_flags.h"
 #include "service/documents.h"

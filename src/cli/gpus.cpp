@@ -13,7 +13,7 @@ using service::number_at;
 using service::text_at;
 
 std::string cards_text(const Json& cards, const Timezone& zone, const Style& style) {
-  std::vector<std::vector<std::string>> rows = {{"NODE", "GPU>", "MODEL", "UUID", "SEEN", "FLAGS"}};
+  Rows rows = {{"NODE", "GPU>", "MODEL", "UUID", "SEEN", "FLAGS"}};
   std::string evidence;
   for (const Json& card : cards) {
     const std::string index = number_cell(number_at(card, "index"));
@@ -64,9 +64,9 @@ Command gpus_command() {
   return {.name = "gpus",
           .summary = "List the GPUs that look sick, with the evidence",
           .flags = {{"all", "", "List the sound ones too"},
-                    {"node", "NAME", "Only these nodes"},
-                    {"cluster", "NAME", "Only these clusters"},
-                    {"since", "WHEN", "Flags that held since then (default 7d)"},
+                    {"node", "LIST", "Only these nodes"},
+                    {"cluster", "LIST", "Only these clusters", "-M"},
+                    {"since", "DATE", "Flags that held since then (default 7d)", "-S"},
                     kTimezoneFlag},
           .examples = "  jobfit gpus\n  jobfit gpus --all --node g12 --json",
           .run = run};

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include <filesystem>
 #include "base/calendar.h"
-#include "cli/shared_flags.h"
+#include "cli/output_file.h"
 #include "formats/profile_codec.h"
 #include "server/page.h"
+#include "service/fetch.h"
 #include "service/profiles.h"
 
 namespace jobfit::cli {
@@ -90,7 +92,7 @@ Result<Profile> fetch_profile(service::Api& api, std::string_view job, net::Quer
                               const Json& entry) {
   place.emplace("profile", service::text_at(entry, "id"));
   TRY_ASSIGN(const std::string packed,
-             api.get(fmt::format("/api/v1/jobs/{}/profiles/data", job), std::move(place)));
+             api.get(service::job_path(job, "profiles/data"), std::move(place)));
   return formats::decode_profile(packed);
 }
 

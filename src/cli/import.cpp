@@ -1,3 +1,5 @@
+#include "cli/import.h"
+
 #include <algorithm>
 #include <set>
 
@@ -120,6 +122,31 @@ Status run(Invocation& call) {
 }
 
 }  // namespace
+
+service::Imported import_and_tell(Invocation& call, store::Store& store, const std::string& path,
+                                  const formats::ReadOptions& options) {
+  constexpr size_t kRowsShown = 20;
+  Console& console = call.console;
+  service::Imported imported = service::import_file(
+      store, path, options, [&](std::optional<double> share) { console.progress(path, share); });
+  if (imported.read.ok()) {
+    const formats::ReadSummary& summary = *imported.read;
+    const auto shown =
+        std::span(summary.bad_rows).first(std::min(kRowsShown, summary.bad_rows.size()));
+    for (const auto& [line, reason] : shown) {
+      console.warn(fmt::format("{}:{}: {}", printable(path), line, reason));
+    }
+    if (summary.bad_row_count > std::ssize(shown)) {
+      console.warn(fmt::format("{}: {} more; import --json lists the first {}", printable(path),
+                               count_of(summary.bad_row_count - std::ssize(shown), "bad row"),
+                               formats::kListedBadRows));
+    }
+    for (const std::string& warning : summary.warnings) {
+      console.warn(fmt::format("{}: {}", printable(path), warning));
+    }
+  }
+  return imported;
+}
 
 Command import_command() {
   return {

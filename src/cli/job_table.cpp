@@ -25,18 +25,9 @@ std::optional<double> limit_share(const Job& job) {
   return job.elapsed && limit ? std::optional(amount(*job.elapsed) / amount(*limit)) : std::nullopt;
 }
 
-std::string size_cell(std::optional<Bytes> size) {
-  return size ? format_size(*size) : "-";
-}
-
-std::string duration_cell(std::optional<Seconds> span) {
-  return span ? format_duration(*span) : "-";
-}
-
 std::string job_table(const service::Json& entries, const Timezone& zone, const Style& style) {
-  std::vector<std::vector<std::string>> rows = {{"JOB", "USER", "NAME", "SUBMITTED", "ELAPSED>",
-                                                 "OF LIMIT>", "CPUS>", "USED>", "", "MEMORY>",
-                                                 "USED>", "", "GPUS>", "STATE"}};
+  Rows rows = {{"JOB", "USER", "NAME", "SUBMITTED", "ELAPSED>", "OF LIMIT>", "CPUS>", "USED>", "",
+                "MEMORY>", "USED>", "", "GPUS>", "STATE"}};
   for (const service::Json& entry : entries) {
     const Job job = service::job_in(entry);
     const Request& request = job.request;
@@ -46,9 +37,9 @@ std::string job_table(const service::Json& entries, const Timezone& zone, const 
     rows.push_back({text_cell(job.id) + (elements > 1 ? fmt::format("_* ({})", elements) : ""),
                     text_cell(request.user, 12), text_cell(request.name, 20),
                     job.submit ? zone.format(*job.submit).substr(0, 16) : "-",
-                    duration_cell(job.elapsed), share_cell(limit_share(job)),
+                    duration_cell(amount(job.elapsed)), share_cell(limit_share(job)),
                     number_cell(cpus_held(request)), share_cell(cpu), style.bar(cpu, 5),
-                    size_cell(request.memory), share_cell(memory), style.bar(memory, 5),
+                    size_cell(amount(request.memory)), share_cell(memory), style.bar(memory, 5),
                     number_cell(amount(request.gpus)), states_cell(entry)});
   }
   return render_table(std::move(rows), style);

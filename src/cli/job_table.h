@@ -14,7 +14,5 @@ std::string job_table(const service::Json& entries, const Timezone& zone, const 
 
 /// Run time over time limit.
 std::optional<double> limit_share(const Job& job);
-std::string size_cell(std::optional<Bytes> size);
-std::string duration_cell(std::optional<Seconds> span);
 
 }  // namespace jobfit::cli

@@ -1,8 +1,8 @@
 #include "cli/job_table.h"
 #include "cli/shared_flags.h"
 #include "service/documents.h"
+#include "service/fetch.h"
 #include "service/parameters.h"
-#include "service/routes.h"
 
 namespace jobfit::cli {
 namespace {
@@ -33,8 +33,7 @@ Result<int64_t> list_entries(Invocation& call, service::Api& api, const service:
     if (!cursor.empty()) {
       parameters.emplace("cursor", cursor);
     }
-    TRY_ASSIGN(const std::string document, api.get("/api/v1/jobs", std::move(parameters)));
-    TRY_ASSIGN(Json page, service::parse_document(document));
+    TRY_ASSIGN(Json page, service::fetch(api, "/api/v1/jobs", std::move(parameters)));
     left -= std::min(left, page["jobs"].size());
     for (Json& entry : page["jobs"]) {
       visit(std::move(entry));

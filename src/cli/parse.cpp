@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "base/text.h"
+#include "cli/help.h"
 #include "cli/shared_flags.h"
 #include "script/submission.h"
 
@@ -65,34 +66,17 @@ std::vector<std::string> take_command(const std::vector<Flag>& flags,
   return command;
 }
 
-std::string overview(std::span<const Command> commands) {
-  std::string text =
-      "jobfit learns from a cluster's history what a job really needs.\n\nUsage: jobfit COMMAND "
-      "[OPTIONS]\n\n";
-  for (const Command& command : commands) {
-    text += fmt::format("  {:<10}{}\n", command.name, command.summary);
-  }
-  return text +
-         "\nEvery command takes --db PATH and --json. For more: jobfit COMMAND --help\n\n"
-         "To start, on the cluster:\n  jobfit sync\n  jobfit report\n\n"
-         "Or make a dump there, to import anywhere:\n  " +
-         formats::sacct_command() + "\n  jobfit import sacct.txt\n";
-}
-
 Result<Parsed> parse_command(const Command& command, std::vector<std::string> words) {
   Parsed parsed{.command = &command};
   Arguments& arguments = parsed.arguments;
   const std::vector<Flag> flags = command.flags + global_flags();
-  CLI::App app(std::string(command.summary), fmt::format("jobfit {}", command.name));
-  app.footer(fmt::format("Examples:\n{}", command.examples));
+  CLI::App app;
   app.allow_windows_style_options(false);
   for (const Flag& flag : flags) {
     const std::string names =
         fmt::format("{}{}--{}", flag.letter, flag.letter.empty() ? "" : ",", flag.name);
-    const std::string help(flag.help);
-    CLI::Option* option = flag.value.empty()
-                              ? app.add_flag(names, help)->disable_flag_override()
-                              : app.add_option(names, help)->type_name(std::string(flag.value));
+    CLI::Option* option =
+        flag.value.empty() ? app.add_flag(names)->disable_flag_override() : app.add_option(names);
     option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
   }
   std::vector<std::string> untouched;
@@ -103,7 +87,7 @@ Result<Parsed> parse_command(const Command& command, std::vector<std::string> wo
   }
   CLI::Option* operands = nullptr;
   if (command.operands != Operands::kNone) {
-    operands = app.add_option(std::string(command.operand_name))->type_name("");
+    operands = app.add_option(std::string(command.operand_name));
     operands->required(command.operands == Operands::kOne ||
                        command.operands == Operands::kAtLeastOne);
     if (command.operands == Operands::kAny || command.operands == Operands::kAtLeastOne) {
@@ -114,7 +98,7 @@ Result<Parsed> parse_command(const Command& command, std::vector<std::string> wo
     std::ranges::reverse(words);
     app.parse(words);
   } catch (const CLI::CallForHelp&) {
-    return Parsed{.text = app.help()};
+    return Parsed{.text = help_text(command)};
   } catch (const CLI::ParseError& error) {
     return misuse("{}; see jobfit {} --help", printable(error.what()), command.name);
   }

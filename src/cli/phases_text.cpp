@@ -11,21 +11,6 @@ using service::Json;
 using service::member;
 using service::number_at;
 using service::text_at;
-using Rows = std::vector<std::vector<std::string>>;
-
-std::string size_at(const Json& entry, const std::string& key) {
-  const auto bytes = number_at(entry, key);
-  return bytes ? format_size(to_bytes(*bytes)) : "-";
-}
-
-std::string duration_at(const Json& entry, const std::string& key) {
-  const auto seconds = number_at(entry, key);
-  return seconds ? format_duration(to_seconds(*seconds)) : "-";
-}
-
-std::string figure_at(const Json& entry, const std::string& key) {
-  return number_cell(number_at(entry, key));
-}
 
 std::string phase_table(const Json& phases, const Style& style) {
   bool has_gpus = false;
@@ -35,10 +20,11 @@ std::string phase_table(const Json& phases, const Style& style) {
   Rows rows = {
       {"PHASE", "FROM>", "TIME>", "MEAN CPUS>", "PEAK CPUS>", "MEMORY>", "GPUS>", "MEAN GPUS>"}};
   for (const Json& phase : phases) {
-    rows.push_back({text_cell(text_at(phase, "name"), 40), duration_at(phase, "offset_s"),
-                    duration_at(phase, "elapsed_s"), figure_at(phase, "mean_cpus"),
-                    figure_at(phase, "peak_cpus"), size_at(phase, "mem_peak_bytes"),
-                    figure_at(phase, "gpus_used"), figure_at(phase, "mean_gpus")});
+    rows.push_back(
+        {text_cell(text_at(phase, "name"), 40), duration_cell(number_at(phase, "offset_s")),
+         duration_cell(number_at(phase, "elapsed_s")), number_cell(number_at(phase, "mean_cpus")),
+         number_cell(number_at(phase, "peak_cpus")), size_cell(number_at(phase, "mem_peak_bytes")),
+         number_cell(number_at(phase, "gpus_used")), number_cell(number_at(phase, "mean_gpus"))});
   }
   for (auto& row : rows) {
     row.resize(row.size() - (has_gpus ? 0 : 2));
@@ -52,8 +38,9 @@ std::string pipe_text(const Json& pipe, const Style& style) {
   std::vector<std::string> scaling;
   for (const Json& stage : member(pipe, "stages")) {
     const std::string name = text_cell(text_at(stage, "name"));
-    stages.push_back({name, figure_at(stage, "threads"), figure_at(stage, "mean_cpus"),
-                      size_at(stage, "mem_peak_bytes")});
+    stages.push_back({name, number_cell(number_at(stage, "threads")),
+                      number_cell(number_at(stage, "mean_cpus")),
+                      size_cell(number_at(stage, "mem_peak_bytes"))});
     if (member(stage, "scales") == true) {
       scaling.push_back(name);
     }
@@ -61,15 +48,16 @@ std::string pipe_text(const Json& pipe, const Style& style) {
   std::string text =
       fmt::format("{} ran for {}, limited by {}\n{}",
                   style.bold(fmt::format("The pipe at line {}", count_at(pipe, "line"))),
-                  duration_at(pipe, "elapsed_s"),
+                  duration_cell(number_at(pipe, "elapsed_s")),
                   limit == "stage"  ? text_cell(text_at(pipe, "limiting_stage"))
                   : limit == "cpus" ? "the job's CPUs"
                                     : "something other than CPUs, such as input or output",
                   render_table(std::move(stages), style, "  "));
   Rows trade = {{"CPUS>", "TIME>", "CORE-SECONDS>"}};
   for (const Json& row : member(pipe, "trade")) {
-    trade.push_back(
-        {figure_at(row, "cpus"), duration_at(row, "elapsed_s"), figure_at(row, "cpu_s")});
+    trade.push_back({number_cell(number_at(row, "cpus")),
+                     duration_cell(number_at(row, "elapsed_s")),
+                     number_cell(number_at(row, "cpu_s"))});
   }
   if (trade.size() > 1) {
     const std::string gain =
@@ -102,11 +90,12 @@ std::string chain_text(const Json& document, const Style& style) {
   Rows parts = {{"PART", "FROM LINE>", "CPUS>", "MEMORY>", "GPUS>", "EXPECTED>", "LIMIT>",
                  "PARTITION", "QOS", "USUAL WAIT>"}};
   for (const Json& part : member(document, "parts")) {
-    parts.push_back({text_cell(text_at(part, "file")), figure_at(part, "first_line"),
-                     figure_at(part, "cpus"), size_at(part, "memory_bytes"),
-                     figure_at(part, "gpus"), duration_at(part, "elapsed_s"),
-                     duration_at(part, "time_limit_s"), text_cell(text_at(part, "partition")),
-                     text_cell(text_at(part, "qos")), duration_at(part, "usual_wait_s")});
+    parts.push_back(
+        {text_cell(text_at(part, "file")), number_cell(number_at(part, "first_line")),
+         number_cell(number_at(part, "cpus")), size_cell(number_at(part, "memory_bytes")),
+         number_cell(number_at(part, "gpus")), duration_cell(number_at(part, "elapsed_s")),
+         duration_cell(number_at(part, "time_limit_s")), text_cell(text_at(part, "partition")),
+         text_cell(text_at(part, "qos")), duration_cell(number_at(part, "usual_wait_s"))});
   }
   Rows saving = {{"ALLOCATED", "AS IT RAN>", "AS A CHAIN>", "SAVING>", "SHARE>"}};
   for (const auto& [label, key, unit] : {std::tuple("Core-seconds", "cpu_s", 1.0),
@@ -123,7 +112,7 @@ std::string chain_text(const Json& document, const Style& style) {
   const std::string wait =
       number_at(document, "added_wait_s")
           ? fmt::format("about {}, the median wait of recent jobs for each part after the first",
-                        duration_at(document, "added_wait_s"))
+                        duration_cell(number_at(document, "added_wait_s")))
           : "one more wait for each part after the first; too few recent jobs show how long";
   return fmt::format("{}\n{}Added queueing: {}.\n", render_table(std::move(parts), style),
                      render_table(std::move(saving), style), wait);

@@ -1,7 +1,5 @@
 #include "cli/profile_text.h"
 
-#include <cmath>
-
 #include "base/text.h"
 #include "service/json.h"
 

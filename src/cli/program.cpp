@@ -33,6 +33,7 @@ constexpr std::array kCommands = {
     events_command,    //
     token_command,     //
     audit_command,     //
+    backup_command,    //
     doctor_command,    //
 };
 

@@ -10,10 +10,6 @@ using service::Json;
 using service::member;
 using service::number_at;
 
-std::string hours(double seconds) {
-  return format_number(seconds / 3600);
-}
-
 std::string size_of(const Json& share, const char* key) {
   const auto bytes = number_at(share, key);
   return !bytes ? "unknown" : *bytes == 0 ? "no GPU" : format_size(to_bytes(*bytes));
@@ -29,27 +25,27 @@ std::string gpus_text(const Json& report, const Style& style) {
   const Json& extra = member(total, "gpu_detail");
   std::string text = style.bold("GPUs") + '\n';
   if (const auto idle = number_at(extra, "idle_s")) {
-    text += fmt::format("Idle: {} of the {} GPU-hours that were measured", hours(*idle),
-                        hours(number_at(member(total, "gpu"), "measured_s").value_or(0)));
+    text += fmt::format("Idle: {} of the {} GPU-hours that were measured", hours_cell(idle),
+                        hours_cell(number_at(member(total, "gpu"), "measured_s")));
     const auto unused = number_at(extra, "never_used_s");
-    text += unused > 0
-                ? fmt::format(", {} of them on GPUs that their job never used.\n", hours(*unused))
-                : ".\n";
+    text += unused > 0 ? fmt::format(", {} of them on GPUs that their job never used.\n",
+                                     hours_cell(unused))
+                       : ".\n";
   } else {
     text += "Their use is unknown: it takes jobfit-agent, or gres/gpuutil in Slurm's accounting.\n";
   }
   if (const auto joules = number_at(extra, "energy_j")) {
     text += fmt::format("Energy: {} kWh, in the {} GPU-hours whose power was read.\n",
                         format_number(*joules / 3.6e6),
-                        hours(number_at(extra, "energy_measured_s").value_or(0)));
+                        hours_cell(number_at(extra, "energy_measured_s")));
   }
-  std::vector<std::vector<std::string>> rows = {{"HELD>", "NEEDED>", "JOBS>", "GPU-H>"}};
+  Rows rows = {{"HELD>", "NEEDED>", "JOBS>", "GPU-H>"}};
   bool telling = false;
   for (const Json& share : member(report, "gpu_sizes")) {
     telling = telling || number_at(share, "held_bytes") || number_at(share, "needed_bytes");
     rows.push_back({size_of(share, "held_bytes"), size_of(share, "needed_bytes"),
                     format_number(amount(count_at(share, "jobs"))),
-                    hours(number_at(share, "gpu_s").value_or(0))});
+                    hours_cell(number_at(share, "gpu_s"))});
   }
   return text + (telling ? render_table(std::move(rows), style) : "") + '\n';
 }

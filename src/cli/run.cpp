@@ -218,8 +218,8 @@ Command run_command() {
       .summary = "Run a command, measure it, and record it as a job",
       .operands = Command::Operands::kCommand,
       .operand_name = "COMMAND",
-      .flags = {{"name", "NAME", "The job's name (default: as sbatch would name the script)"},
-                {"quiet", "", "Print no summary"},
+      .flags = {kRunNameFlag,
+                kQuietFlag,
                 {"summary", "FILE", "Write the summary to this file too, as JSON"},
                 {"attach", "PID", "Run nothing: measure this Slurm job until that process ends"}},
       .examples =

@@ -5,6 +5,10 @@
 
 namespace jobfit::cli {
 
+constexpr Flag kRunNameFlag = {"name", "NAME",
+                               "The job's name (default: as sbatch would name the script)"};
+constexpr Flag kQuietFlag = {"quiet", "", "Print no summary"};
+
 /// What `profile` adds to `run`. Any may be empty.
 struct RunExtras {
   /// Once the command has started.

@@ -125,11 +125,13 @@ Command sbatch_command() {
       .summary = "Advise in a line, then submit with sbatch",
       .operands = Command::Operands::kSbatch,
       .operand_name = "SBATCH_ARGUMENTS",
-      .flags = {{"apply", "", "Submit with the advised memory and time"},
-                {"measure", "", "Record what the job does over time, for jobfit sync to collect"},
-                {"no-submit", "", "Only print the advice, and nothing if there is none"},
-                kRiskFlag,
-                kSiteFlag},
+      .flags =
+          {{"apply", "",
+            "Submit with the advised memory and time, and without CPUs that timelines show idle"},
+           {"measure", "", "Record what the job does over time, for jobfit sync to collect"},
+           {"no-submit", "", "Only print the advice, and nothing if there is none"},
+           kRiskFlag,
+           kSiteFlag},
       .examples =
           "  jobfit sbatch job.sh\n  jobfit sbatch --apply --array=1-50 job.sh input.txt\n\n"
           "All other arguments, standard output and the exit code are sbatch's own. If jobfit "

@@ -92,26 +92,27 @@ Status run(Invocation& call) {
 }  // namespace
 
 Command serve_command() {
-  return {.name = "serve",
-          .summary = "Serve the dashboard, history, advice and events, and take agents' series",
-          .flags =
-              std::vector<Flag>{
-                  {"listen", "HOST:PORT", "Where to listen (default 127.0.0.1:8642)"},
-                  {"certificate", "FILE", "The TLS certificate chain, needed off loopback"},
-                  {"key", "FILE", "Its private key"},
-                  {"public-url", "URL", "Where browsers reach it, if that is through a proxy"},
-                  {"admins", "LIST", "Users who see everything, beside root and Slurm's admins"},
-                  {"all-users", "", "Sync everyone's jobs (root's default)"},
-                  {"no-sync", "", "Leave Slurm alone"},
-                  {"interval", "SECONDS", "The pause between syncs (default 60)"},
-                  kSiteFlag,
-                  kTimeoutFlag,
-                  kRiskFlag} +
-              kubernetes_flags(),
-          .examples =
-              "  jobfit serve\n  jobfit serve --all-users --listen 0.0.0.0:8642 --certificate "
-              "site.pem --key site.key",
-          .run = run};
+  return {
+      .name = "serve",
+      .summary = "Serve the dashboard, history, advice and events, and take agents' series",
+      .flags =
+          std::vector<Flag>{
+              {"listen", "HOST:PORT", "Where to listen (default 127.0.0.1:8642)"},
+              {"certificate", "FILE", "The TLS certificate chain, needed off loopback"},
+              {"key", "FILE", "Its private key"},
+              {"public-url", "URL", "Where browsers reach it, if that is through a proxy"},
+              {"admins", "LIST", "Users who see everything, beside root and Slurm's admins"},
+              {"all-users", "", "Sync everyone's jobs (root's default)"},
+              {"no-sync", "", "Leave Slurm alone"},
+              {"interval", "SECONDS", "The pause between syncs (default 60)"},
+              kSiteFlag,
+              kTimeoutFlag,
+              kRiskFlag} +
+          kubernetes_flags(),
+      .examples =
+          "  jobfit serve\n"
+          "  jobfit serve --all-users --listen 0.0.0.0:8642 --certificate site.pem --key site.key",
+      .run = run};
 }
 
 }  // namespace jobfit::cli

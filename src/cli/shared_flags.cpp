@@ -1,7 +1,5 @@
 #include "cli/shared_flags.h"
 
-#include <filesystem>
-
 #include "base/text.h"
 #include "formats/dates.h"
 #include "service/parameters.h"
@@ -134,52 +132,6 @@ Result<formats::ReadOptions> read_file_options(const Invocation& call) {
     options.decimal_mark = mark == 0 ? '.' : ',';
   }
   return options;
-}
-
-Status check_output(const Invocation& call, const std::string& path) {
-  if (path.ends_with(".gz")) {
-    return misuse(
-        "{} would not be compressed: name a plain file, or write to - and pipe it to gzip",
-        printable(path));
-  }
-  std::vector<std::string> inputs = call.arguments.operands;
-  inputs.push_back(call.settings.db);
-  for (const std::string& input : inputs) {
-    if (std::error_code error; std::filesystem::equivalent(path, input, error)) {
-      return misuse("{} is being read from: name another file to write", printable(path));
-    }
-  }
-  return {};
-}
-
-Result<File> create_output(const Invocation& call, const std::string& path) {
-  TRY(check_output(call, path));
-  return File::create(path);
-}
-
-service::Imported import_and_tell(Invocation& call, store::Store& store, const std::string& path,
-                                  const formats::ReadOptions& options) {
-  constexpr size_t kRowsShown = 20;
-  Console& console = call.console;
-  service::Imported imported = service::import_file(
-      store, path, options, [&](std::optional<double> share) { console.progress(path, share); });
-  if (imported.read.ok()) {
-    const formats::ReadSummary& summary = *imported.read;
-    const auto shown =
-        std::span(summary.bad_rows).first(std::min(kRowsShown, summary.bad_rows.size()));
-    for (const auto& [line, reason] : shown) {
-      console.warn(fmt::format("{}:{}: {}", printable(path), line, reason));
-    }
-    if (summary.bad_row_count > std::ssize(shown)) {
-      console.warn(fmt::format("{}: {} more; import --json lists the first {}", printable(path),
-                               count_of(summary.bad_row_count - std::ssize(shown), "bad row"),
-                               formats::kListedBadRows));
-    }
-    for (const std::string& warning : summary.warnings) {
-      console.warn(fmt::format("{}: {}", printable(path), warning));
-    }
-  }
-  return imported;
 }
 
 }  // namespace jobfit::cli

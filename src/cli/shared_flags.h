@@ -5,7 +5,6 @@
 #include "cli/command.h"
 #include "formats/history.h"
 #include "job/summary.h"
-#include "service/import.h"
 
 // Groups of flags that several commands take, each beside the code that reads it.
 namespace jobfit::cli {
@@ -21,6 +20,7 @@ constexpr Flag kRiskFlag = {"risk", "P",
 constexpr Flag kTimezoneFlag = {"timezone", "ZONE",
                                 "The zone of times that carry no offset (default: the local one)"};
 
+constexpr Flag kClusterFlag = {"cluster", "NAME", "The job's cluster, if several have its id"};
 constexpr Flag kSiteFlag = {"site", "FILE",
                             "A file of the site's limits (default: those that sync has stored)"};
 constexpr Flag kTimeoutFlag = {"timeout", "SECONDS",
@@ -37,14 +37,5 @@ Result<JobFilter> read_filter(const Invocation& call);
 
 std::vector<Flag> file_flags();
 Result<formats::ReadOptions> read_file_options(const Invocation& call);
-
-/// Refuses, as a file for results, the store and the operands.
-Status check_output(const Invocation& call, const std::string& path);
-/// Creates a file that passes that check.
-Result<File> create_output(const Invocation& call, const std::string& path);
-
-/// Imports a file, showing its progress, warnings and bad rows.
-service::Imported import_and_tell(Invocation& call, store::Store& store, const std::string& path,
-                                  const formats::ReadOptions& options);
 
 }  // namespace jobfit::cli

@@ -1,20 +1,18 @@
 #include "service/site.h"
-#include "service/json.h"
 
 #include <algorithm>
 
-#include "base/file.h"
 #include "base/text.h"
 #include "cli/shared_flags.h"
 #include "cli/table.h"
 #include "formats/site_file.h"
+#include "service/fetch.h"
 
 namespace jobfit::cli {
 namespace {
 
-using Rows = std::vector<std::vector<std::string>>;
-
-std::string time_cell(const std::optional<Seconds>& limit) {
+// Where there is no limit, these are empty.
+std::string time_limit_cell(const std::optional<Seconds>& limit) {
   return limit ? format_duration(*limit) : "";
 }
 
@@ -99,8 +97,8 @@ Rows partition_rows(const Site& site) {
     notes.add("only groups", partition.allow_groups);
     notes.add(partition.exclusive, "whole nodes");
     notes.add(partition.preemptible, "preemptible");
-    notes.finish({starred(partition.name, partition.is_default), time_cell(partition.max_time),
-                  time_cell(partition.defaults.time)},
+    notes.finish({starred(partition.name, partition.is_default),
+                  time_limit_cell(partition.max_time), time_limit_cell(partition.defaults.time)},
                  rows);
   }
   return rows;
@@ -145,9 +143,10 @@ Rows qos_rows(const Site& site) {
     notes.add(qos.overrides_partition_qos, "overrides a partition's QoS");
     notes.add(qos.needs_reservation, "needs a reservation");
     notes.add(qos.preemptible, "preemptible");
-    notes.finish({printable(qos.name), count_cell(qos.priority), time_cell(qos.limits.max_time),
-                  count_cell(qos.limits.max_jobs), count_cell(qos.limits.max_submitted_jobs)},
-                 rows);
+    notes.finish(
+        {printable(qos.name), count_cell(qos.priority), time_limit_cell(qos.limits.max_time),
+         count_cell(qos.limits.max_jobs), count_cell(qos.limits.max_submitted_jobs)},
+        rows);
   }
   return rows;
 }
@@ -162,12 +161,12 @@ Rows association_rows(const Site& site) {
     }
     Phrases notes;
     notes.add(each.limits);
-    notes.finish(
-        {starred(each.account.empty() ? "any" : each.account, each.is_default),
-         printable(each.partition), join(qos, ","),
-         each.fair_share ? format_number(*each.fair_share) : "", time_cell(each.limits.max_time),
-         count_cell(each.limits.max_jobs), count_cell(each.limits.max_submitted_jobs)},
-        rows);
+    notes.finish({starred(each.account.empty() ? "any" : each.account, each.is_default),
+                  printable(each.partition), join(qos, ","),
+                  each.fair_share ? format_number(*each.fair_share) : "",
+                  time_limit_cell(each.limits.max_time), count_cell(each.limits.max_jobs),
+                  count_cell(each.limits.max_submitted_jobs)},
+                 rows);
   }
   return rows;
 }
@@ -208,8 +207,7 @@ Status run(Invocation& call) {
   TRY_ASSIGN(service::Api api, call.api());
   std::string user = call.arguments.value("user").value_or("");
   if (!call.arguments.has("user")) {
-    TRY_ASSIGN(const std::string document, api.get("/api/v1/me"));
-    TRY_ASSIGN(const service::Json caller, service::parse_document(document));
+    TRY_ASSIGN(const service::Json caller, service::fetch(api, "/api/v1/me"));
     const bool everyone = toml && service::text_at(caller, "role") == "admin";
     user = everyone ? "" : service::text_at(caller, "name");
   }
@@ -234,7 +232,8 @@ Command site_command() {
   return {.name = "site",
           .summary = "Show the partitions, QoS and limits that advice is fitted to",
           .flags = {kSiteFlag,
-                    {"user", "USER", "Whose limits (default: yours; with --toml, everyone's)"},
+                    {"user", "NAME",
+                     "Whose limits (default: yours; an admin's --toml has everyone's)", "-u"},
                     {"toml", "", "Print them as a site file"},
                     kTimezoneFlag},
           .examples =

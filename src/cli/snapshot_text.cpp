@@ -11,12 +11,6 @@ using service::Json;
 using service::member;
 using service::number_at;
 using service::text_at;
-using Rows = std::vector<std::vector<std::string>>;
-
-std::string size_cell(const Json& object, const std::string& key) {
-  const auto size = number_at(object, key);
-  return size ? format_size(to_bytes(*size)) : "-";
-}
 
 std::string whole_cell(const Json& object, const std::string& key) {
   return number_at(object, key) ? std::to_string(count_at(object, key)) : "-";
@@ -26,7 +20,7 @@ Rows node_rows(const Json& nodes) {
   Rows rows = {{"NODE", "STATE", "FREE CPUS>", "FREE MEMORY>", "FREE GPUS>", "PARTITIONS"}};
   for (const Json& node : nodes) {
     rows.push_back({text_cell(text_at(node, "name")), text_cell(text_at(node, "state")),
-                    whole_cell(node, "free_cpus"), size_cell(node, "free_mem_bytes"),
+                    whole_cell(node, "free_cpus"), size_cell(number_at(node, "free_mem_bytes")),
                     whole_cell(node, "free_gpus"),
                     text_cell(join(service::texts_at(node, "partitions"), ","), 60)});
   }
@@ -40,8 +34,9 @@ Rows job_rows(const Json& jobs) {
     const auto cell = [&](const char* key) { return shorten(text_at(job, key), 28); };
     rows.push_back({shorten(id_cell(job), 28), cell("user"), cell("partition"),
                     whole_cell(job, "priority"), whole_cell(job, "cpus"),
-                    size_cell(job, "mem_request_bytes"), cell("node_list"), cell("required_nodes"),
-                    cell("excluded_nodes"), cell("features"), cell("reason"), need_cell(job)});
+                    size_cell(number_at(job, "mem_request_bytes")), cell("node_list"),
+                    cell("required_nodes"), cell("excluded_nodes"), cell("features"),
+                    cell("reason"), need_cell(job)});
   }
   return rows;
 }

@@ -6,6 +6,7 @@
 #include "cli/shared_flags.h"
 #include "cli/table.h"
 #include "service/documents.h"
+#include "service/fetch.h"
 #include "service/original.h"
 #include "service/parameters.h"
 #include "service/split_question.h"
@@ -57,18 +58,6 @@ Status save(const fs::path& folder, std::span<const script::ChainFile> files, bo
   return {};
 }
 
-/// For an array, its last element.
-Result<Json> fetch_job(service::Api& api, std::string_view id, const net::Query& query) {
-  id.remove_suffix(id.ends_with("_*") ? 2 : 0);
-  TRY_ASSIGN(const std::string answer, api.get(fmt::format("/api/v1/jobs/{}", id), query));
-  TRY_ASSIGN(const Json document, service::parse_document(answer));
-  const Json& entries = member(document, "jobs");
-  if (!entries.is_array() || entries.empty()) {
-    return fail("the answer has no job {}", quote(id));
-  }
-  return entries.back();
-}
-
 Status run(Invocation& call) {
   const Arguments& arguments = call.arguments;
   Console& console = call.console;
@@ -80,7 +69,9 @@ Status run(Invocation& call) {
   net::Query query = service::query_of({.clusters = arguments.list("cluster")});
   service::add_overrides(call.settings, service::kPriceParameters, query);
   TRY_ASSIGN(service::Api api, call.history());
-  TRY_ASSIGN(const Json entry, fetch_job(api, arguments.operands.front(), query));
+  TRY_ASSIGN(const Json found, service::fetch_job(api, arguments.operands.front(), query));
+  // For an array, its last element.
+  const Json& entry = member(found, "jobs").back();
   const Job job = service::job_in(entry);
 
   std::vector<std::string> warnings;
@@ -96,11 +87,10 @@ Status run(Invocation& call) {
   question.stays_in_partition = std::ranges::any_of(
       std::array{"reservation", "nodelist", "nodefile"},
       [&](const char* name) { return original.submission.find(name) != nullptr; });
-  TRY_ASSIGN(const net::Response answer,
-             api.send({.method = "POST",
-                       .path = fmt::format("/api/v1/jobs/{}/split", job.id),
-                       .query = query,
-                       .body = service::split_request(question)}));
+  TRY_ASSIGN(const net::Response answer, api.send({.method = "POST",
+                                                   .path = service::job_path(job.id, "split"),
+                                                   .query = query,
+                                                   .body = service::split_request(question)}));
   TRY_ASSIGN(Json plan, service::parse_document(answer.body));
 
   const std::vector<script::Link> links = links_in(plan, job);
@@ -146,12 +136,12 @@ Command split_command() {
           .operand_name = "JOB",
           .flags =
               std::vector<Flag>{
-                  {"output", "FOLDER", "Where to write the chain (default split-JOB)", "-o"},
+                  {"output", "DIR", "Where to write the chain (default split-JOB)", "-o"},
                   {"force", "", "Replace files that are there"},
                   {"script", "FILE", "The job's script, if it cannot be found"},
                   {"submit-line", "TEXT", "How it was submitted, with its quotes: 'sbatch ...'"},
                   {"min-saving", "PERCENT", "The least saving that is worth a chain (default 10)"},
-                  {"cluster", "NAME", "The job's cluster, if several have its id"}} +
+                  kClusterFlag} +
               price_flags(),
           .examples = "  jobfit split 4182\n  jobfit split 4182 --script align.sh -o chain --json",
           .run = run};

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <thread>
 
@@ -13,7 +14,6 @@
 namespace jobfit::cli {
 namespace {
 
-constexpr Seconds kSiteAge(900);
 constexpr Seconds kLongestPause(900);
 
 std::string synced_text(const service::Synced& synced, const Timezone& zone) {
@@ -61,7 +61,7 @@ Status follow(Invocation& call, service::SyncOptions options) {
       pause = interval;
       quiet = true;
       options.since.reset();
-      options.site_age = kSiteAge;
+      options.site_age = service::kSiteAge;
     } else if (status.error().wrong_usage) {
       return status;
     } else {
@@ -73,19 +73,23 @@ Status follow(Invocation& call, service::SyncOptions options) {
   }
 }
 
-/// A server reads Slurm itself, but not its users' spools. False if they had nothing for it.
-Result<bool> send_to_server(Invocation& call) {
+/// A server reads Slurm itself, but not its users' spools.
+Status send_to_server(Invocation& call) {
   TRY_ASSIGN(service::Api api, call.api());
   const auto [sent, troubles] = service::send_profiles(api, service::is_of_slurm);
   for (const std::string& trouble : troubles) {
     call.console.warn(trouble);
   }
-  if (sent > 0) {
-    call.console.print(call.json()
-                           ? fmt::format("{{\"version\":1,\"profiles_sent\":{}}}\n", sent)
-                           : fmt::format("Sent {} to the server\n", count_of(sent, "profile")));
+  if (call.json()) {
+    call.console.print(fmt::format("{{\"version\":1,\"profiles_sent\":{}}}\n", sent));
+  } else if (sent > 0) {
+    call.console.print(fmt::format("Sent {} to the server\n", count_of(sent, "profile")));
+  } else {
+    call.console.print(
+        "The server syncs by itself, and no profile was sent to it. For a store of your own, add "
+        "--server ''\n");
   }
-  return sent > 0;
+  return {};
 }
 
 Status run(Invocation& call) {
@@ -100,11 +104,10 @@ Status run(Invocation& call) {
   if (arguments.has("kubernetes")) {
     return sync_pods(call);
   }
-  if (!call.settings.server.empty() && !arguments.has("follow")) {
-    TRY_ASSIGN(const bool sent, send_to_server(call));
-    if (sent) {
-      return {};
-    }
+  if (!call.settings.server.empty()) {
+    // With a server there is no store to open, and no later try would find one.
+    return arguments.has("follow") ? call.open_store(store::Store::IfAbsent::kPretend).error()
+                                   : send_to_server(call);
   }
   service::SyncOptions options{.scripts = !arguments.has("no-scripts"),
                                .train = !arguments.has("no-train")};
@@ -125,10 +128,10 @@ Command sync_command() {
           .summary = "Pull history, running jobs and limits from Slurm, or pods from Kubernetes",
           .flags =
               std::vector<Flag>{
-                  {"follow", "", "Go on until stopped, through any outage"},
+                  {"follow", "", "Go on until stopped, through any outage", "-f"},
                   {"interval", "SECONDS", "The pause between syncs with --follow (default 60)"},
                   {"since", "DATE",
-                   "Read from this date, or a span such as 30d (first default 90d)", "-S"},
+                   "Read from then: 2026-03-01 or 30d (default: the last sync, or 90d)", "-S"},
                   {"all-users", "", "Everyone's jobs, as far as Slurm shows them (root's default)"},
                   {"user", "NAME", "This user's jobs (default: yours)", "-u"},
                   {"no-scripts", "", "Leave the jobs' scripts where they are"},
@@ -137,8 +140,9 @@ Command sync_command() {
                   kTimezoneFlag} +
               kubernetes_flags(),
           .examples =
-              "  jobfit sync\n  jobfit sync --all-users --follow --db /var/lib/jobfit/site.db\n  "
-              "jobfit sync --kubernetes --follow",
+              "  jobfit sync\n"
+              "  jobfit sync --all-users --follow --db /var/lib/jobfit/site.db\n"
+              "  jobfit sync --kubernetes --follow",
           .run = run};
 }
 

@@ -8,8 +8,7 @@
 
 namespace jobfit::cli {
 
-std::string render_table(std::vector<std::vector<std::string>> rows, const Style& style,
-                         std::string_view indent) {
+std::string render_table(Rows rows, const Style& style, std::string_view indent) {
   std::vector<bool> to_right;
   for (std::string& heading : rows.front()) {
     to_right.push_back(heading.ends_with('>'));
@@ -71,6 +70,18 @@ std::string number_cell(std::optional<double> value) {
     return "-";
   }
   return *value > 0 && *value < 0.005 ? "<0.01" : format_number(*value);
+}
+
+std::string size_cell(std::optional<double> bytes) {
+  return bytes ? format_size(to_bytes(*bytes)) : "-";
+}
+
+std::string duration_cell(std::optional<double> seconds) {
+  return seconds ? format_duration(to_seconds(*seconds)) : "-";
+}
+
+std::string hours_cell(std::optional<double> seconds, double unit) {
+  return number_cell(seconds ? std::optional(*seconds / 3600 / unit) : std::nullopt);
 }
 
 std::string time_cell(std::optional<double> unix_seconds, const Timezone& zone) {

@@ -2,15 +2,16 @@
 
 #include <algorithm>
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "base/text.h"
 #include "base/units.h"
+#include "service/json.h"
 
 namespace jobfit::cli {
 namespace {
 
-using Json = nlohmann::json;
+using service::Json;
+using service::member;
 /// A value for each column of the drawing. NaN is unknown.
 using Cells = std::vector<double>;
 
@@ -22,11 +23,6 @@ constexpr size_t kMostPrograms = 4;
 constexpr double kNotablePressure = 0.05;
 
 // The document may come from a server of another release, so nothing in it is taken for granted.
-const Json& member(const Json& object, const char* key) {
-  static const Json kNull;
-  return object.is_object() && object.contains(key) ? object[key] : kNull;
-}
-
 const Json& list(const Json& object, const char* key) {
   static const Json kEmpty = Json::array();
   return member(object, key).is_array() ? member(object, key) : kEmpty;
@@ -41,7 +37,7 @@ double number(const Json& object, const char* key) {
 }
 
 std::string name(const Json& object, const char* key, size_t width = 24) {
-  return member(object, key).is_string() ? shorten(object[key].get<std::string>(), width) : "";
+  return shorten(service::text_at(object, key), width);
 }
 
 double peak_of(const Cells& cells) {

@@ -45,8 +45,7 @@ Result<net::Request> request_for(const Arguments& arguments) {
 }
 
 std::string tokens_text(const Json& tokens, const Timezone& zone, const Style& style) {
-  std::vector<std::vector<std::string>> rows = {
-      {"ID", "NAME", "ROLE", "ACCOUNTS", "CREATED", "EXPIRES", "REVOKED"}};
+  Rows rows = {{"ID", "NAME", "ROLE", "ACCOUNTS", "CREATED", "EXPIRES", "REVOKED"}};
   for (const Json& token : tokens) {
     const auto time = [&](const char* key) {
       return time_cell(service::number_at(token, key), zone);

@@ -1,4 +1,4 @@
-#include "cli/shared_flags.h"
+#include "cli/command.h"
 #include "service/documents.h"
 
 namespace jobfit::cli {

@@ -21,8 +21,8 @@ constexpr std::array<std::string_view, 6> kSteps = {"run",   "pilot",  "size",
                                                     "nodes", "status", "events"};
 constexpr size_t kUsualPause = 30;
 
-volatile std::sig_atomic_t stopped =
-    0;  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables): for a handler
+// NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables): for a handler
+volatile std::sig_atomic_t stopped = 0;
 
 struct Wish {
   Step step = Step::kRun;
@@ -98,12 +98,14 @@ class Narrator {
     const Forecast rest = forecast(campaign_, deadline_);
     if (place < std::ssize(rest.classes)) {
       const ClassForecast& own = rest.classes[place];
+      // A class with no pilot yet counts at its time limit.
+      const bool is_measured = std::ranges::all_of(campaign_.sizers, &Sizer::is_measured);
       console_.note(fmt::format(
-          "{}: {} left, best {} at once{}{}; the campaign then takes about {}{}", printable(name),
+          "{}: {} left, best {} at once{}{}; the campaign then takes {} {}{}", printable(name),
           count_of(own.jobs, "job"), own.concurrent_jobs,
           own.nodes ? ", on " + count_of(*own.nodes, "node") : "",
           own.limited_by.empty() ? "" : ", limited by " + own.limited_by,
-          format_duration(to_seconds(rest.seconds)),
+          is_measured ? "about" : "up to", format_duration(to_seconds(rest.seconds)),
           deadline_ && rest.seconds > amount(*deadline_) ? ", and MISSES its deadline" : ""));
     }
   }
@@ -233,18 +235,15 @@ Command tune_command() {
                 kTimeoutFlag},
       .examples =
           "  jobfit tune --dry-run sweep.toml\n"
-          "  jobfit tune sweep.toml                          # all the steps; after a stop, it "
-          "carries on\n"
-          "  jobfit tune pilot sweep.toml                    # a few jobs of each class, at the "
-          "guess\n"
+          "  jobfit tune sweep.toml          # all the steps; after a stop, it carries on\n"
+          "  jobfit tune pilot sweep.toml    # a few jobs of each class, at the guess\n"
           "  jobfit tune size sweep.toml --set align.time=2:00:00\n"
           "  jobfit tune nodes sweep.toml --deadline 12h\n"
           "  jobfit tune run sweep.toml\n"
           "  jobfit tune status sweep.toml\n"
-          "  jobfit tune events sweep.toml                   # each change of a size, with its "
-          "evidence\n\n"
+          "  jobfit tune events sweep.toml   # each change of a size, with its evidence\n\n"
           "A spec, in TOML, YAML or JSON5:\n"
-          "  [classes.align]\n  cpus = 8\n  memory = \"64G\"\n  time = \"P0DT12H\"\n\n"
+          "  [classes.align]\n  cpus = 8\n  memory = \"64G\"\n  time = \"12:00:00\"\n\n"
           "  [[jobs]]\n  class = \"align\"\n  glob = \"reads/*.fq\"\n"
           "  command = \"minimap2 -t $JOBFIT_CPUS ref.fa {file} >{stem}.paf\"",
       .run = run};

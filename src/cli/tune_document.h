@@ -3,7 +3,7 @@
 #include "campaign/campaign.h"
 #include "service/json.h"
 
-// docs/campaigns.md has the keys.
+// docs/reference/json.md has the keys.
 namespace jobfit::cli {
 
 service::Json campaign_json(const campaign::Campaign& campaign, std::optional<Seconds> deadline);

@@ -15,7 +15,6 @@ using service::Json;
 using service::member;
 using service::number_at;
 using service::text_at;
-using Rows = std::vector<std::vector<std::string>>;
 
 constexpr size_t kMostListed = 10;
 
@@ -25,11 +24,6 @@ campaign::Size size_in(const Json& json) {
     size[resource] = count_at(json, std::string(key_of(resource)));
   }
   return size;
-}
-
-std::string span_at(const Json& json, const std::string& key) {
-  const auto seconds = number_at(json, key);
-  return seconds ? format_duration(to_seconds(*seconds)) : "-";
 }
 
 std::string words_of(std::string name) {
@@ -136,7 +130,7 @@ std::string campaign_status_text(const Json& campaign, const Style& style) {
   }
   if (count_at(campaign, "remaining_s") > 0 && campaign["limits_known"] == true) {
     text += fmt::format("The rest needs about {}, and any wait in the queue.\n",
-                        span_at(campaign, "remaining_s"));
+                        duration_cell(number_at(campaign, "remaining_s")));
   }
   return text + savings_text(campaign["savings"], style) + failures_text(campaign, style);
 }
@@ -145,14 +139,11 @@ std::string campaign_jobs_text(const Json& campaign, const Style& style) {
   Rows rows = {{"JOB", "STATE", "INPUT>", "SIZE", "PEAK>", "RAN>", "TRIES>", "ID", "LOG"}};
   for (const Json& job : campaign["jobs"]) {
     const Json last = job["attempts"].empty() ? Json() : job["attempts"].back();
-    const auto size = [](std::optional<double> bytes) {
-      return bytes ? format_size(to_bytes(*bytes)) : "-";
-    };
     rows.push_back(
         {printable(text_at(job, "name")),
          words_of(text_at(job, "state")) + (member(last, "pilot") == true ? " (pilot)" : ""),
-         size(number_at(job, "input_bytes")), format_size(size_in(job["size"])),
-         size(number_at(last, "mem_peak_bytes")), span_at(last, "elapsed_s"),
+         size_cell(number_at(job, "input_bytes")), format_size(size_in(job["size"])),
+         size_cell(number_at(last, "mem_peak_bytes")), duration_cell(number_at(last, "elapsed_s")),
          std::to_string(job["attempts"].size()), printable(text_at(last, "id")),
          printable(text_at(last, "log").erase(0, text_at(campaign, "folder").size() + 1))});
   }
@@ -198,7 +189,7 @@ std::string campaign_nodes_text(const Json& campaign, const Style& style) {
     guesses = guesses || (kind["measured"] == false && count_at(own, "jobs") > 0);
     rows.push_back(
         {text_cell(text_at(kind, "name")), number_cell(number_at(own, "jobs")),
-         span_at(own, "work_s"), number_cell(number_at(own, "concurrent_jobs")),
+         duration_cell(number_at(own, "work_s")), number_cell(number_at(own, "concurrent_jobs")),
          number_cell(number_at(own, "nodes")),
          own["jobs_per_node"].is_null()
              ? "-"
@@ -208,11 +199,11 @@ std::string campaign_nodes_text(const Json& campaign, const Style& style) {
   const Json& meets = campaign["meets_deadline"];
   return fmt::format(
       "{}That takes about {}, with no wait for other people's jobs{}.\n{}{}",
-      render_table(rows, style), span_at(campaign, "remaining_s"),
+      render_table(rows, style), duration_cell(number_at(campaign, "remaining_s")),
       meets.is_null()
           ? ""
           : fmt::format(", and {} the deadline of {}", meets == true ? "meets" : "even so MISSES",
-                        span_at(campaign, "deadline_s")),
+                        duration_cell(number_at(campaign, "deadline_s"))),
       campaign["limits_known"] == true
           ? ""
           : "The site's nodes and limits are not known, so none is allowed for: see --site.\n",

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "base/calendar.h"
 #include "cli/console.h"
 #include "service/json.h"
 

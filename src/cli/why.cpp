@@ -37,7 +37,7 @@ std::string job_text(const service::Why& why, const Timezone& zone, const Style&
     text += '\n' + findings_text(*why.findings, zone, style);
   } else if (why.findings && why.failures.empty() && why.profiles.empty()) {
     text += fmt::format(
-        "Found nothing wrong. For what it used, run jobfit sync, then jobfit show {}\n", id);
+        "Found nothing wrong. Once it is synced, jobfit show {} has what it used.\n", id);
   }
   return why.profiles.empty() ? text : text + '\n' + profiles_text(why.profiles, 1, style);
 }
@@ -52,10 +52,14 @@ Result<service::Why> ask(Invocation& call) {
     return service::why_from_log(*log);
   }
   auto history = service::Api::open(call.settings, store::Store::IfAbsent::kPretend, Seconds(10));
-  TRY_ASSIGN(service::Why why, service::why(operands.front(), log,
-                                            history.ok() ? &*history : nullptr, call.settings));
+  auto why = service::why(operands.front(), log, history.ok() ? &*history : nullptr, call.settings);
   if (!history.ok()) {
-    why.warnings.push_back(history.error().within("cannot use the history").message);
+    std::string warning = history.error().within("cannot use the history").message;
+    if (why.ok()) {
+      why->warnings.push_back(std::move(warning));
+    } else {
+      call.console.warn(warning);
+    }
   }
   return why;
 }

@@ -31,7 +31,7 @@ std::string limit_text(const insight::Binding& limit, const Timezone& zone, cons
   if (limit.holders.empty()) {
     return text;
   }
-  std::vector<std::vector<std::string>> rows = {{"HELD BY", "USER", "NAME", "HOLDS>", "ENDS BY"}};
+  Rows rows = {{"HELD BY", "USER", "NAME", "HOLDS>", "ENDS BY"}};
   for (const auto& [job, held] :
        std::span(limit.holders).first(std::min(limit.holders.size(), kMostHolders))) {
     rows.push_back({text_cell(job.id), text_cell(job.request.user), text_cell(job.request.name),

@@ -3,15 +3,14 @@
 // Nothing here has a destructor, since CUPTI may call back at any point of the job's exit.
 
 #include <pthread.h>
-#include <semaphore.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
-#include <ctime>
 
+#include "cupti/event.h"
 #include "cupti/records.h"
 
 namespace jobfit::cupti {
@@ -28,9 +27,9 @@ constinit Outbox outbox;
 /// The child of a fork has all of this state, but neither our thread nor a usable CUDA.
 std::atomic<pid_t> owner = 0;
 std::atomic<bool> recording = false;
-sem_t to_start;
-sem_t to_end;
-sem_t ended;
+constinit Event to_start;
+constinit Event to_end;
+constinit Event ended;
 
 alignas(ACTIVITY_RECORD_ALIGNMENT) std::array<std::array<uint8_t, kBufferSize>, kBuffers> buffers;
 std::array<std::atomic<bool>, kBuffers> lent;
@@ -60,27 +59,14 @@ void take_buffer(CUcontext, uint32_t, uint8_t* buffer, size_t, size_t filled) {
   lent[place] = false;
 }
 
-bool wait_for(sem_t& event, int64_t millis) {
-  timespec until = {};
-  clock_gettime(CLOCK_MONOTONIC, &until);
-  const int64_t nanos = until.tv_nsec + millis * 1'000'000;
-  until = {until.tv_sec + nanos / 1'000'000'000, nanos % 1'000'000'000};
-  while (sem_clockwait(&event, CLOCK_MONOTONIC, &until) != 0) {
-    if (errno != EINTR) {
-      return false;
-    }
-  }
-  return true;
-}
-
 void* write_until_exit(void*) {
   pthread_setname_np(pthread_self(), "jobfit-cupti");
-  while (sem_wait(&to_start) != 0) {
+  while (!to_start.wait(kExitMillis)) {
   }
   bool last = !recording;
   outbox.deliver(last);
   while (!last) {
-    last = wait_for(to_end, kFlushMillis);
+    last = to_end.wait(kFlushMillis);
     if (recording) {
       // CUPTI's own periodic flush hands over only full buffers.
       api.flush(last ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
@@ -90,14 +76,14 @@ void* write_until_exit(void*) {
     }
     outbox.deliver(last);
   }
-  sem_post(&ended);
+  ended.set();
   return nullptr;
 }
 
 void finish() {
   if (owner == getpid()) {
-    sem_post(&to_end);
-    wait_for(ended, kExitMillis);
+    to_end.set();
+    ended.wait(kExitMillis);
     recording = false;
   }
 }
@@ -154,14 +140,11 @@ void start() {
       !outbox.address(folder)) {
     return;
   }
-  for (sem_t* event : {&to_start, &to_end, &ended}) {
-    sem_init(event, 0, 0);
-  }
   if (!start_writer()) {
     return;
   }
   recording = load_api(api, outbox.why_dormant()) && subscribe(outbox.why_dormant());
-  sem_post(&to_start);
+  to_start.set();
   // After CUPTI has started, so that this runs before CUPTI's own handlers.
   std::atexit(finish);
 }

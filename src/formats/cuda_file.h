@@ -7,8 +7,8 @@
 
 #include "base/hash.h"
 
-// The file between libjobfit-cupti.so and CudaTraceReader: docs/cuda.md describes it. The library
-// includes this, so nothing here may need the C++ runtime.
+// The file between libjobfit-cupti.so and CudaTraceReader: docs/reference/formats.md describes it.
+// The library includes this, so nothing here may need the C++ runtime.
 namespace jobfit::formats::cuda_file {
 
 constexpr const char* kSuffix = ".cuda";

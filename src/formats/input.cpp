@@ -8,7 +8,6 @@
 #include <array>
 #include <cerrno>
 
-#include "base/text.h"
 #include "formats/limits.h"
 #include "formats/recording.h"
 

@@ -4,7 +4,7 @@
 
 #include "base/units.h"
 
-// What the readers refuse. docs/formats.md states the same figures.
+// What the readers refuse. docs/reference/formats.md states the same figures.
 namespace jobfit::formats {
 
 /// One line, one row that spans lines, or one JSON string.

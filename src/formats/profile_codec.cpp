@@ -1,16 +1,13 @@
 #include "formats/profile_codec.h"
 
-#include <zstd.h>
-
-#include <algorithm>
-
 #include "base/pack.h"
 #include "base/text.h"
+#include "formats/compression.h"
+#include "formats/recording.h"
 
 namespace jobfit::formats {
 namespace {
 
-constexpr std::string_view kMagic = "JFPR";
 constexpr char kVersion = 1;
 constexpr size_t kMostUnpacked = 4 * kMiB - 64 * kKiB;
 constexpr size_t kLongestName = 255;
@@ -196,30 +193,18 @@ std::string encode_profile(const Profile& profile) {
       out.number(bytes);
     }
   }
-  std::string frame(ZSTD_compressBound(out.bytes.size()), '\0');
-  const size_t size =
-      ZSTD_compress(frame.data(), frame.size(), out.bytes.data(), out.bytes.size(), 1);
-  // With room for the worst case, only memory can be lacking.
-  if (ZSTD_isError(size) != 0) {
-    throw std::bad_alloc();
-  }
-  return (std::string(kMagic) + kVersion).append(frame, 0, size);
+  return std::string(kProfileMark) + kVersion + compress(out.bytes, Checksum::kWithout);
 }
 
 Result<Profile> decode_profile(std::string_view bytes) {
-  if (!bytes.starts_with(kMagic) || bytes.size() == kMagic.size()) {
+  if (!bytes.starts_with(kProfileMark) || bytes.size() == kProfileMark.size()) {
     return misuse("this is not a profile of jobfit's");
   }
-  if (bytes[kMagic.size()] != kVersion) {
+  if (bytes[kProfileMark.size()] != kVersion) {
     return misuse("the profile was written by a later jobfit: upgrade this one");
   }
-  const std::string_view frame = bytes.substr(kMagic.size() + 1);
-  const auto size = ZSTD_getFrameContentSize(frame.data(), frame.size());
-  std::string body(size <= kMostUnpacked ? size : 0, '\0');
-  auto profile = size <= kMostUnpacked &&
-                         ZSTD_decompress(body.data(), size, frame.data(), frame.size()) == size
-                     ? Reader(body).read()
-                     : std::nullopt;
+  const auto body = decompress(bytes.substr(kProfileMark.size() + 1), kMostUnpacked);
+  auto profile = body.ok() && *body ? Reader(**body).read() : std::nullopt;
   if (!profile) {
     return misuse("the profile is damaged, or larger than any that jobfit writes");
   }

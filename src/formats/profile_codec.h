@@ -3,7 +3,8 @@
 #include "base/result.h"
 #include "job/profile.h"
 
-// The one format of a profile, in spools, on the wire and in stores. docs/profile.md lays it out.
+// The one format of a profile, in spools, on the wire and in stores. docs/reference/formats.md lays
+// it out.
 namespace jobfit::formats {
 
 constexpr std::string_view kProfileContentType = "application/vnd.jobfit.profile";

@@ -100,13 +100,19 @@ Status Reading::reject(int64_t line, std::string reason) {
   return {};
 }
 
-Status Reading::skip_blank(int64_t run) {
-  if (run > kMaxBlankRowsInARun) {
-    return fail("line {}: more than {} follow one another, which is the limit", lines.number(),
-                count_of(kMaxBlankRowsInARun, "blank row"));
+Result<std::optional<std::string_view>> Reading::peek_row(
+    const std::function<bool(std::string_view)>& is_blank) {
+  for (int64_t skipped = 0;; ++skipped) {
+    TRY_ASSIGN(const auto line, lines.peek());
+    if (!line || !is_blank(*line)) {
+      return line;
+    }
+    if (skipped == kMaxBlankRowsInARun) {
+      return fail("line {}: more than {} follow one another, which is the limit", lines.number(),
+                  count_of(kMaxBlankRowsInARun, "blank row"));
+    }
+    lines.skip();
   }
-  lines.skip();
-  return {};
 }
 
 void Reading::warn(std::string warning) {

@@ -37,8 +37,9 @@ class Reading {
   [[nodiscard]] const Job* open_job() const { return open_ ? &job_ : nullptr; }
   /// Counts a bad row. Fails if that refuses the file.
   Status reject(int64_t line, std::string reason);
-  /// Moves past a line that holds nothing, the `run`th such in a row. Fails past the limit.
-  Status skip_blank(int64_t run);
+  /// Moves past blank lines, within the limit, and peeks at the next. Nullopt at the end.
+  Result<std::optional<std::string_view>> peek_row(
+      const std::function<bool(std::string_view)>& is_blank);
   void warn(std::string warning);
   Status finish();
 

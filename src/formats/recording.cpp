@@ -12,9 +12,9 @@ struct Kind {
 };
 
 constexpr auto kKinds = std::to_array<Kind>({
-    {Recording::kSeries, "JFS", "series"},
-    {Recording::kSpool, "\xF5JFS", "agent-spool"},
-    {Recording::kProfile, "JFPR", "profile"},
+    {Recording::kSeries, kSeriesMark, "series"},
+    {Recording::kSpool, kSpoolMark, "agent-spool"},
+    {Recording::kProfile, kProfileMark, "profile"},
 });
 
 /// A title above a table may start with the same letters, but not go on with such a byte.

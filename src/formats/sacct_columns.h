@@ -1,6 +1,5 @@
 #pragma once
 
-#include <span>
 #include <string_view>
 
 #include "formats/dialect.h"
@@ -34,6 +33,12 @@ struct SacctColumn {
   /// Null for a column that is known but not used. The cell is never empty.
   Status (*read)(SacctRow& row, std::string_view cell);
 };
+
+/// Those that jobfit asks sacct for, as --format takes them.
+constexpr std::string_view kWantedSacctColumns =
+    "JobID,JobIDRaw,Cluster,User,Account,Partition,QOS,State,ExitCode,Submit,Start,End,ElapsedRaw,"
+    "TimelimitRaw,ReqCPUS,AllocCPUS,NNodes,NTasks,ReqMem,ReqTRES,AllocTRES,TotalCPU,MaxRSS,AveRSS,"
+    "TRESUsageInTot,NodeList,JobName";
 
 /// The column with this column_key(), or null.
 const SacctColumn* find_sacct_column(std::string_view key);

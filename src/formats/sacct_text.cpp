@@ -102,15 +102,15 @@ class SacctDialect : public Dialect {
   }
 
   Status check_columns(Reading& reading) const override {
-    if (const auto lacking = lacks(kNeededFacts); !lacking.empty()) {
+    const auto complaint = [](const std::string& lacking) {
       return fail("the file lacks {}. This command gives every column that jobfit uses:\n  {}",
                   lacking, sacct_command());
+    };
+    if (const auto lacking = lacks(kNeededFacts); !lacking.empty()) {
+      return complaint(lacking);
     }
     if (const auto lacking = lacks(kUsefulFacts); !lacking.empty()) {
-      reading.warn(
-          fmt::format("the file lacks {}. This command gives every column that jobfit "
-                      "uses:\n  {}",
-                      lacking, sacct_command()));
+      reading.warn(complaint(lacking).message);
     }
     return {};
   }
@@ -257,10 +257,10 @@ std::unique_ptr<Dialect> sacct_dialect(std::span<const std::string> keys) {
 }
 
 std::string sacct_command() {
-  return "SLURM_TIME_FORMAT=%s sacct --allusers --duplicates --parsable2 --noconvert "
-         "--starttime=now-90days --format=JobID,JobIDRaw,Cluster,User,Account,Partition,QOS,State,"
-         "ExitCode,Submit,Start,End,ElapsedRaw,TimelimitRaw,ReqCPUS,AllocCPUS,NNodes,NTasks,ReqMem,"
-         "ReqTRES,AllocTRES,TotalCPU,MaxRSS,AveRSS,TRESUsageInTot,NodeList,JobName > sacct.txt";
+  return fmt::format(
+      "SLURM_TIME_FORMAT=%s sacct --allusers --duplicates --parsable2 --noconvert "
+      "--starttime=now-90days --format={} > sacct.txt",
+      kWantedSacctColumns);
 }
 
 }  // namespace jobfit::formats

@@ -6,7 +6,8 @@
 #include "base/result.h"
 #include "job/series.h"
 
-// The one format of series, in spools, on the wire and in stores. docs/series.md lays it out.
+// The one format of series, in spools, on the wire and in stores. docs/reference/formats.md lays it
+// out.
 namespace jobfit::formats {
 
 /// Loses nothing. A sample's GPUs come back once each, in the order of their UUIDs.

@@ -27,6 +27,14 @@ uint64_t value_at(uint64_t place, uint64_t bits) {
   return (place - (shift << bits)) << shift;
 }
 
+/// Small numbers of either sign become small numbers.
+constexpr uint64_t zigzag(uint64_t value) {
+  return value << 1 ^ (0 - (value >> 63));
+}
+constexpr uint64_t unzigzag(uint64_t value) {
+  return value >> 1 ^ (0 - (value & 1));
+}
+
 /// Sums wrap round, so that any numbers come back as they were.
 class Deltas {
  public:

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <span>
-#include <vector>
 
 #include "base/pack.h"
 
@@ -20,13 +19,5 @@ void pack_column(std::span<const int64_t> values, Rounding rounding, Packer& out
 
 /// Fills `values`. False if the bytes are not a column of that length.
 bool unpack_column(Unpacker& in, std::span<int64_t> values);
-
-/// Small numbers of either sign become small numbers.
-constexpr uint64_t zigzag(uint64_t value) {
-  return value << 1 ^ (0 - (value >> 63));
-}
-constexpr uint64_t unzigzag(uint64_t value) {
-  return value >> 1 ^ (0 - (value & 1));
-}
 
 }  // namespace jobfit::formats

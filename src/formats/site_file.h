@@ -6,7 +6,7 @@
 #include "base/result.h"
 #include "job/site.h"
 
-// The site file, in TOML: docs/site.md describes it.
+// The site file, in TOML: docs/reference/site.md describes it.
 namespace jobfit::formats {
 
 /// Errors name the line. Each QoS and partition that the site refers to is in it. An association

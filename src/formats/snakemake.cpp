@@ -152,17 +152,11 @@ bool is_snakemake_json(std::string_view text) {
 Status read_snakemake_json(Reading& reading) {
   reading.summary.format = Format::kSnakemakeBenchmark;
   reading.cells.decimal_mark.known = '.';
-  int64_t blank_run = 0;
   while (true) {
-    TRY_ASSIGN(const auto line, reading.lines.peek());
+    TRY_ASSIGN(const auto line, reading.peek_row([](Cell text) { return trim(text).empty(); }));
     if (!line) {
       return {};
     }
-    if (trim(*line).empty()) {
-      TRY(reading.skip_blank(++blank_run));
-      continue;
-    }
-    blank_run = 0;
     auto job = job_in_json(*line, reading);
     TRY(job.ok() ? add(*std::move(job), reading)
                  : reading.reject(reading.lines.number(), job.error().message));

@@ -5,11 +5,11 @@
 #include <zlib.h>
 
 #include "base/text.h"
+#include "formats/recording.h"
 
 namespace jobfit::formats {
 namespace {
 
-constexpr std::string_view kMagic = "\xF5JFS";
 constexpr char kVersion = 1;
 constexpr size_t kVersionAt = 4;
 constexpr size_t kLengthAt = 5;
@@ -36,21 +36,32 @@ uint32_t number_at(std::string_view bytes, size_t at) {
 }
 
 bool starts_with_header(std::string_view bytes) {
-  return bytes.size() >= kSpoolOverhead && bytes.starts_with(kMagic) &&
+  return bytes.size() >= kSpoolOverhead && bytes.starts_with(kSpoolMark) &&
          number_at(bytes, kHeaderSumAt) == checksum(bytes.substr(0, kHeaderSumAt));
 }
 
 bool is_cut_short(std::string_view bytes) {
   if (bytes.size() < kSpoolOverhead) {
-    return kMagic.starts_with(bytes.substr(0, kMagic.size()));
+    return kSpoolMark.starts_with(bytes.substr(0, kSpoolMark.size()));
   }
   return starts_with_header(bytes) && bytes.size() - kSpoolOverhead < number_at(bytes, kLengthAt);
+}
+
+/// Where to go on after a good record that ends at `end`. One that a crash cut a few bytes short is
+/// whole again if the next record's first bytes happen to be those that it lacked.
+size_t next_start(std::string_view bytes, size_t end) {
+  for (size_t shared = 0; shared < kSpoolOverhead; ++shared) {
+    if (starts_with_header(bytes.substr(end - shared))) {
+      return end - shared;
+    }
+  }
+  return end;
 }
 
 }  // namespace
 
 std::string spool_record(std::string_view payload) {
-  std::string bytes(kMagic);
+  std::string bytes(kSpoolMark);
   bytes += kVersion;
   put(bytes, static_cast<uint32_t>(payload.size()));
   put(bytes, checksum(payload));
@@ -73,14 +84,14 @@ SpoolContents parse_spool(std::string_view bytes) {
           ++contents.unknown;
         }
         contents.damaged += std::exchange(bad, {}).empty() ? 0 : 1;
-        bytes.remove_prefix(kSpoolOverhead + payload.size());
+        bytes.remove_prefix(next_start(bytes, kSpoolOverhead + payload.size()));
         continue;
       }
       budget -= payload.size() <= budget ? payload.size() : 0;
     }
     // The length is not to be trusted: after a crash, the next record starts within this one.
     bad = bad.empty() ? bytes : bad;
-    bytes.remove_prefix(std::min(bytes.find(kMagic, 1), bytes.size()));
+    bytes.remove_prefix(std::min(bytes.find(kSpoolMark, 1), bytes.size()));
   }
   contents.torn = !bad.empty() && is_cut_short(bad);
   contents.damaged += bad.empty() || contents.torn ? 0 : 1;

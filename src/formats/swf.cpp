@@ -50,6 +50,12 @@ Result<Fields> parse_fields(std::string_view line) {
   return fields;
 }
 
+/// Comments and code fences too.
+bool is_blank(std::string_view line) {
+  line = trim(line);
+  return line.empty() || line.starts_with(';') || line.starts_with("```");
+}
+
 std::string label(std::string_view prefix, std::optional<double> number) {
   return number ? fmt::format("{}{:.0f}", prefix, *number) : "";
 }
@@ -128,19 +134,12 @@ Status read_swf(std::optional<Time> origin, Reading& reading) {
   if (!origin) {
     reading.warn("the file has no UnixStartTime comment, so its dates count from 1970");
   }
-  int64_t blank_run = 0;
   while (true) {
-    TRY_ASSIGN(const auto line, reading.lines.peek());
+    TRY_ASSIGN(const auto line, reading.peek_row(is_blank));
     if (!line) {
       return {};
     }
-    const std::string_view row = trim(*line);
-    if (row.empty() || row.starts_with(';') || row.starts_with("```")) {
-      TRY(reading.skip_blank(++blank_run));
-      continue;
-    }
-    blank_run = 0;
-    const auto fields = parse_fields(row);
+    const auto fields = parse_fields(*line);
     if (!fields.ok()) {
       TRY(reading.reject(reading.lines.number(), fields.error().message));
     } else if ((*fields)[kStatus] < 2 || (*fields)[kStatus] > 4) {

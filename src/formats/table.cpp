@@ -33,25 +33,25 @@ class TableReader {
 
   Status run() {
     TRY(begin_table());
-    int64_t blank_run = 0;
+    const auto is_blank = [this](std::string_view line) {
+      return is_filler(plain(line), layout_.delimiter);
+    };
     while (true) {
-      TRY_ASSIGN(const auto line, reading_.lines.peek());
+      TRY_ASSIGN(const auto line, reading_.peek_row(is_blank));
       if (!line) {
         return {};
       }
-      const std::string_view text = layout_.widths.empty() ? *line : unstyled(*line, unstyled_);
-      if (is_filler(text, layout_.delimiter)) {
-        TRY(reading_.skip_blank(++blank_run));
-        continue;
-      }
-      blank_run = 0;
-      TRY(read_row(text));
+      TRY(read_row(plain(*line)));
     }
   }
 
  private:
   [[nodiscard]] size_t columns() const { return layout_.keys.size(); }
   [[nodiscard]] const Dialect& dialect() const { return *layout_.dialect; }
+
+  std::string_view plain(std::string_view line) {
+    return layout_.widths.empty() ? line : unstyled(line, unstyled_);
+  }
 
   Status begin_table() {
     reading_.summary.format = layout_.format;

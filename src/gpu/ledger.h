@@ -21,7 +21,7 @@ OwnerOf owners_by_cgroup(
 /// `top` is the owner of its descendants.
 OwnerOf owners_by_descent(host::SharedFolder proc, int top);
 
-/// Charges readings to owners. docs/gpu-collection.md has the rules.
+/// Charges readings to owners. docs/reference/gpus.md has the rules.
 class Ledger {
  public:
   explicit Ledger(OwnerOf owner_of, Order order = Order::kAuto)

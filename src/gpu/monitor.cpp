@@ -6,13 +6,13 @@
 #include <csignal>
 
 #include "base/text.h"
+#include "base/worker.h"
 
 namespace jobfit::gpu {
 namespace {
 
 using State = Reading::State;
 
-constexpr size_t kLongestMessage = 128 * kKiB;
 constexpr int kMostMessagesAtOnce = 1024;
 constexpr size_t kMostTroubles = 100;
 constexpr Millis kLongestScrape(5000);

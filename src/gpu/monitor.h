@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "gpu/dcgm.h"
 #include "gpu/probe.h"
+#include "gpu/scraper.h"
 
 namespace jobfit::gpu {
 

@@ -9,6 +9,7 @@
 
 #include "base/supervise.h"
 #include "base/text.h"
+#include "base/worker.h"
 #include "gpu/card_reader.h"
 
 namespace jobfit::gpu {
@@ -17,14 +18,6 @@ namespace {
 constexpr const char* kProbeFlag = "--gpu-probe";
 constexpr unsigned kMostCards = 64;
 constexpr Millis kLongestLoad(1000);
-
-Result<std::pair<File, File>> socket_pair() {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    return fail("cannot make a socket: {}", system_error_text());
-  }
-  return std::pair(File(ends[0]), File(ends[1]));
-}
 
 void tell(Message kind, const std::string& text = "") {
   const std::string message = static_cast<char>(kind) + text;

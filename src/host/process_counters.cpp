@@ -113,6 +113,9 @@ class ProcessCollector : public Collector {
   [[nodiscard]] Process read_reaper() const {
     const int pid = *members_.reaper;
     Process reaper;
+    if (const auto before = known_.find(pid); before != known_.end()) {
+      reaper.own_io = before->second.own_io;
+    }
     if (const auto stat = read_stat(*proc_, pid); stat.ok()) {
       reaper.counts[kCpuCount] = stat->children_cpu;
     }

@@ -18,6 +18,14 @@ constexpr size_t kBusyProgramsKept = 8;
 constexpr size_t kMostProgramsPending = 256;
 constexpr Millis kFastestPoll{25};
 constexpr Millis kSlowestPoll{1000};
+/// The two clocks differ by more only if the machine's has been set.
+constexpr Millis kLeastStep{2000};
+/// Stands for an absence whose length the clock cannot tell, and is long enough to show as a gap.
+constexpr Millis kUnknownAbsence{60'000};
+
+Millis steady_time() {
+  return std::chrono::floor<Millis>(std::chrono::steady_clock::now().time_since_epoch());
+}
 
 bool is_counter(Metric metric) {
   return metric != Metric::kMemory && metric != Metric::kCache && metric != Metric::kThreads &&
@@ -50,6 +58,16 @@ Result<std::shared_ptr<Machine>> Machine::open(const Roots& roots, Millis patien
   }
   machine->node = node_collector(machine->proc);
   return machine;
+}
+
+Sampler::Sampler(std::shared_ptr<Machine> machine)
+    : machine_(std::move(machine)), origin_(wall_clock() - steady_time()) {}
+
+/// A stream keeps the clock that it began with, so that a step of the machine's bends no rate.
+Instant Sampler::stream_time() const {
+  const Instant wall = wall_clock();
+  const Instant kept = origin_ + steady_time();
+  return std::chrono::abs(wall - kept) < kLeastStep ? wall : kept;
 }
 
 Sampler Sampler::of_descendants(const std::shared_ptr<Machine>& machine, int reaper) {
@@ -117,6 +135,9 @@ void Sampler::resume(const Chunk& earlier) {
   if (!earlier.samples.empty()) {
     floor_ = earlier.samples.back();
   }
+  if (const Millis ahead = floor_.at - stream_time(); ahead > Millis(0)) {
+    origin_ += ahead + kUnknownAbsence;
+  }
   for (const StepUse& step : earlier.steps) {
     steps_[step.name] = step;
   }
@@ -129,7 +150,7 @@ Millis Sampler::poll() {
 
 Sample Sampler::sample() {
   read(std::array{this}, Pass::kFull);
-  pending_.at = wall_clock();
+  pending_.at = stream_time();
   return *take();
 }
 
@@ -194,7 +215,7 @@ void Sampler::absorb(Pass pass) {
   if (!is_there) {
     return;
   }
-  pending_.at = wall_clock();
+  pending_.at = stream_time();
   for (size_t i = 0; i < kMetrics; ++i) {
     if (now.values[i]) {
       absorb_value(static_cast<Metric>(i), *now.values[i]);
@@ -260,7 +281,7 @@ void Sampler::absorb_details(const Findings& found) {
   }
   // A cgroup's times are only those of when the kernel last made an inode for it.
   if (found.age && !std::exchange(began_is_known_, true)) {
-    stream_.began = std::min(stream_.began, wall_clock() - *found.age);
+    stream_.began = std::min(stream_.began, stream_time() - *found.age);
   }
 }
 

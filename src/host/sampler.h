@@ -49,7 +49,7 @@ class Sampler {
 
   /// Notes the memory need, cheaply. Returns how soon to call again: sooner while the need rises.
   Millis poll();
-  /// Reads everything. Times rise strictly, whatever the clock does, and counters never fall.
+  /// Reads everything. Times rise as time passes, whatever the clock does, and counters never fall.
   Sample sample();
 
   /// For many samplers of one machine at once. What it reads is held until `take`.
@@ -75,8 +75,9 @@ class Sampler {
   [[nodiscard]] int64_t most_mapped() const { return most_mapped_; }
 
  private:
-  explicit Sampler(std::shared_ptr<Machine> machine) : machine_(std::move(machine)) {}
+  explicit Sampler(std::shared_ptr<Machine> machine);
 
+  [[nodiscard]] Instant stream_time() const;
   bool check(const Collector& collector);
   void absorb(Pass pass);
   void absorb_details(const Findings& found);
@@ -85,6 +86,8 @@ class Sampler {
   void pace(std::optional<int64_t> need, std::chrono::nanoseconds cost);
 
   std::shared_ptr<Machine> machine_;
+  /// When the steady clock stood at 0, by the stream's time.
+  Instant origin_;
   /// Where two give one metric, the earlier is believed.
   Collectors collectors_;
   Stream stream_;

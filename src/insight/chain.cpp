@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/text.h"
 #include "insight/phases.h"
 #include "job/pod.h"
 

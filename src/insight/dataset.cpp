@@ -77,8 +77,7 @@ std::vector<DatasetFinding> dataset_findings(const DatasetTally& tally) {
                      number(kMostEntries), number(tally.crowded.count), number(tally.directories),
                      number(tally.crowded.examples.front().size)),
          "Listing such a directory is slow, and jobs that write to it wait for each other. Pack "
-         "the folder into one "
-         "file, or spread the entries over subdirectories.",
+         "the folder into one file, or spread the entries over subdirectories.",
          tally.crowded, tally.directories});
   }
   if (is_host(tally.near_empty, kHostOfDirectories, tally.directories)) {
@@ -88,8 +87,7 @@ std::vector<DatasetFinding> dataset_findings(const DatasetTally& tally) {
                      number(tally.near_empty.count), number(tally.directories), kFewEntries,
                      format_size(kLittle)),
          "Each directory costs a request to the file server, and yields next to nothing. Pack the "
-         "folder into one "
-         "file, or put what the directories' names say into the files' names.",
+         "folder into one file, or put what the directories' names say into the files' names.",
          tally.near_empty, tally.directories});
   }
   if (is_host(tally.tiny, kHostOfFiles, tally.files)) {
@@ -97,8 +95,8 @@ std::vector<DatasetFinding> dataset_findings(const DatasetTally& tally) {
                         fmt::format("{} of {} files are smaller than {}.", number(tally.tiny.count),
                                     number(tally.files), format_size(kTiny)),
                         "Opening such a file takes longer than reading it. Pack the folder into "
-                        "one file: a tar to unpack on the "
-                        "node's own disk, a zip to read in place, or a squashfs image to mount.",
+                        "one file: a tar to unpack on the node's own disk, a zip to read in "
+                        "place, or a squashfs image to mount.",
                         tally.tiny, tally.files, true});
   }
   return findings;

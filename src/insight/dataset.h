@@ -5,7 +5,7 @@
 
 #include "base/units.h"
 
-// What makes a folder slow to read from a shared file system. See docs/dataset.md.
+// What makes a folder slow to read from a shared file system. See docs/reference/explaining.md.
 namespace jobfit::insight {
 
 /// How many there are of something, and a few of them.

@@ -4,7 +4,8 @@
 
 #include "insight/finding.h"
 
-// Which few jobs a digest examines, and what they say of all the rest. See docs/digest.md.
+// Which few jobs a digest examines, and what they say of all the rest. See
+// docs/reference/commands.md.
 namespace jobfit::insight {
 
 struct SampledJob {

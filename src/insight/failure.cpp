@@ -4,7 +4,6 @@
 #include <array>
 #include <csignal>
 
-#include "base/text.h"
 #include "insight/pod_failure.h"
 #include "job/pod_facts.h"
 

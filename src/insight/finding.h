@@ -26,7 +26,7 @@ struct Loss {
 
 /// Something to mend in a job. Its texts are sentences, and fit to print.
 struct Finding {
-  /// Stable: docs/findings.md lists them.
+  /// Stable: docs/reference/explaining.md lists them.
   std::string id;
   std::string title;
   std::string evidence;

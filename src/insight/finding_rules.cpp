@@ -36,9 +36,8 @@ Case::Case(const Dossier& dossier, const Thresholds& given)
   for (const NodeFacts& node : nodes) {
     seconds = running && job.start ? std::fmax(seconds, amount(node.until - *job.start)) : seconds;
   }
-  watched = amount(std::ssize(nodes)) >= node_count && std::ranges::all_of(nodes, [&](auto& node) {
-              return node.watched >= 0.8 * seconds - 2;
-            });
+  watched = amount(std::ssize(nodes)) >= node_count &&
+            std::ranges::all_of(nodes, [&](auto& node) { return was_watched(node); });
   double sum_of_means = watched ? 0 : NAN;
   double sum_of_peaks = sum_of_means;
   double fullest = NAN;
@@ -57,6 +56,10 @@ Case::Case(const Dossier& dossier, const Thresholds& given)
   peak_memory =
       trusted ? std::fmax(figure(usage.peak_memory), figure(usage.peak_node_memory) * node_count)
               : fullest * node_count;
+}
+
+bool Case::was_watched(const NodeFacts& node) const {
+  return node.watched >= 0.8 * seconds - 2;
 }
 
 double Case::idle_cpu_seconds() const {
@@ -120,6 +123,12 @@ std::string Case::on(const NodeFacts& node) const {
   return node_count > 1 ? fmt::format(" on {}", printable(node.node)) : "";
 }
 
+std::string Case::busy_text() const {
+  return fmt::format(
+      "kept {} busy on average{}", format_number(mean_cpus),
+      std::isnan(peak_cpus) ? "" : fmt::format(", {} at most", format_number(peak_cpus)));
+}
+
 const NodeFacts* Case::worst(const std::function<double(const NodeFacts&)>& figure) const {
   const NodeFacts* found = nullptr;
   for (const NodeFacts& node : nodes) {
@@ -129,6 +138,10 @@ const NodeFacts* Case::worst(const std::function<double(const NodeFacts&)>& figu
     }
   }
   return found;
+}
+
+const NodeFacts* Case::worst(Metric metric) const {
+  return worst([metric](const NodeFacts& node) { return node.mean(metric); });
 }
 
 std::string size_text(double bytes) {

@@ -30,6 +30,8 @@ struct Case : Dossier {
   /// The fullest node's, times the nodes, since memory is asked for by the node.
   double peak_memory = NAN;
 
+  /// It has series of nearly all the run.
+  [[nodiscard]] bool was_watched(const NodeFacts& node) const;
   [[nodiscard]] double idle_cpu_seconds() const;
   /// All that it held for so long.
   [[nodiscard]] Loss everything_for(double span) const;
@@ -43,8 +45,11 @@ struct Case : Dossier {
   [[nodiscard]] Time before_end(double span) const;
   /// " on n3", or nothing for a job on one node.
   [[nodiscard]] std::string on(const NodeFacts& node) const;
-  /// The node with the highest figure. Null if none is known.
+  /// "kept 1.5 busy on average, 3 at most".
+  [[nodiscard]] std::string busy_text() const;
+  /// The node with the highest figure, or mean. Null if none is known.
   [[nodiscard]] const NodeFacts* worst(const std::function<double(const NodeFacts&)>& figure) const;
+  [[nodiscard]] const NodeFacts* worst(Metric metric) const;
 };
 
 using Found = std::optional<Finding>;

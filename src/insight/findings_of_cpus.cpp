@@ -41,7 +41,7 @@ bool is_idle(const NodeFacts& node, double idle) {
 }
 
 std::string busiest_of(const Case& job) {
-  const NodeFacts* node = job.worst([](const NodeFacts& each) { return each.mean(Metric::kCpu); });
+  const NodeFacts* node = job.worst(Metric::kCpu);
   return node == nullptr || node->programs.empty() ? "the program"
                                                    : printable(node->programs.front());
 }
@@ -116,7 +116,7 @@ Found idle_interactive(const Case& job) {
 Found idle_nodes(const Case& job) {
   std::vector<std::string> idle;
   for (const NodeFacts& node : job.nodes) {
-    if (node.watched >= 0.8 * job.seconds - 2 && is_idle(node, job.limits.idle)) {
+    if (job.was_watched(node) && is_idle(node, job.limits.idle)) {
       idle.push_back(printable(node.node));
     }
   }
@@ -190,11 +190,7 @@ Found low_cpu_use(const Case& job) {
     return std::nullopt;
   }
   Finding finding{
-      .evidence = fmt::format("It had {}, and kept {} busy on average{}.",
-                              whole_of(job.cpus, "CPU"), format_number(job.mean_cpus),
-                              std::isnan(job.peak_cpus)
-                                  ? ""
-                                  : fmt::format(", {} at most", format_number(job.peak_cpus))),
+      .evidence = fmt::format("It had {}, and {}.", whole_of(job.cpus, "CPU"), job.busy_text()),
       .loss = {.cpu = job.idle_cpu_seconds()}};
   const double enough = std::max(std::ceil(job.peak_cpus - 0.1), 1.0);
   if (job.cpus == 1 && std::isnan(job.peak_cpus)) {

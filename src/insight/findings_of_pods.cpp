@@ -1,6 +1,4 @@
-#include <algorithm>
 
-#include "base/text.h"
 #include "insight/finding_rules.h"
 #include "insight/pod_settings.h"
 
@@ -13,8 +11,7 @@ constexpr double kLeastSpareCpus = 0.1;
 }  // namespace
 
 Found pod_throttled(const Case& job) {
-  const NodeFacts* node =
-      job.worst([](const NodeFacts& each) { return each.mean(Metric::kThrottled); });
+  const NodeFacts* node = job.worst(Metric::kThrottled);
   if (node == nullptr || std::isnan(job.cpu_ceiling) ||
       node->mean(Metric::kThrottled) < job.limits.pressure) {
     return std::nullopt;
@@ -45,11 +42,7 @@ Found pod_low_cpu_use(const Case& job) {
     return std::nullopt;
   }
   return Finding{
-      .evidence = fmt::format("It requested {}, and kept {} busy on average{}.",
-                              cpus_text(job.cpus), format_number(job.mean_cpus),
-                              std::isnan(job.peak_cpus)
-                                  ? ""
-                                  : fmt::format(", {} at most", format_number(job.peak_cpus))),
+      .evidence = fmt::format("It requested {}, and {}.", cpus_text(job.cpus), job.busy_text()),
       .fix = fmt::format("Lower resources.requests.cpu to {}. It can still use more, up to its "
                          "limit, when the node has CPUs to spare.",
                          cpu_quantity(wanted)),

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "base/text.h"
 #include "insight/finding_rules.h"
 
 namespace jobfit::insight {
@@ -41,9 +40,10 @@ Found memory_oversized(const Case& job) {
       .evidence = fmt::format("Its peak {} {} of the {} that it {}.",
                               job.running ? "so far is" : "was", size_text(job.peak_memory),
                               size_text(job.memory), job.running ? "holds" : "held"),
-      .fix = job.advised_memory ? "Ask for what the history of like jobs shows to be safe."
-                                : "Ask for a third more than the peak. That is from this run "
-                                  "alone: a larger input may need more.",
+      .fix = job.advised_memory
+                 ? "Ask for what the history of like jobs shows to be safe."
+                 : "Ask for 30% more than the peak, and 64M a node. That is from this run "
+                   "alone: a larger input may need more.",
       .sbatch_flags = job.cpu_options(0),
       .loss = {.memory_bytes = (job.memory - job.peak_memory) * job.seconds}};
 }
@@ -100,7 +100,7 @@ Found memory_growth(const Case& job) {
   if (!job.running || node == nullptr || !node->growth) {
     return std::nullopt;
   }
-  const Growth& growth = *node->growth;
+  const MemoryTrend& growth = *node->growth;
   const double left = time_left(*node);
   const double to_limit = amount(job.job.request.time_limit).value_or(INFINITY) - job.seconds;
   if (left > to_limit || left > kFurthestTrend * job.seconds) {

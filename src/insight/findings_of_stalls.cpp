@@ -13,10 +13,6 @@ constexpr double kFewOperations = 60;
 /// The rest of a full limit is the kernel's own memory.
 constexpr double kAtLimit = 0.85;
 
-auto mean_of(Metric metric) {
-  return [metric](const NodeFacts& node) { return node.mean(metric); };
-}
-
 double bytes_moved(const NodeFacts& node) {
   return node.mean(Metric::kReadBytes) + node.mean(Metric::kWriteBytes);
 }
@@ -26,10 +22,6 @@ Loss lost_to(const Case& job, double share) {
   Loss loss = job.everything_for(std::min(share, 1.0) * job.seconds);
   loss.cpu = std::isnan(job.mean_cpus) ? loss.cpu : std::min(loss.cpu, job.idle_cpu_seconds());
   return loss;
-}
-
-double memory_stall(const NodeFacts& node) {
-  return node.memory_stall;
 }
 
 /// What one of its programs writes, another reads.
@@ -42,7 +34,7 @@ bool is_piped(const NodeFacts& node) {
 /// The node that waited most for I/O, if that held the job up. Some threads may wait while others
 /// keep every CPU or GPU busy.
 const NodeFacts* held_up_by_io(const Case& job) {
-  const NodeFacts* node = job.worst([](const NodeFacts& each) { return each.io_stall; });
+  const NodeFacts* node = job.worst(&NodeFacts::io_stall);
   if (node == nullptr || node->io_stall < job.limits.pressure || job.mean_cpus > 0.8 * job.cpus) {
     return nullptr;
   }
@@ -115,7 +107,7 @@ Found hang(const Case& job) {
 }
 
 Found cpu_throttled(const Case& job) {
-  const NodeFacts* node = job.worst(mean_of(Metric::kThrottled));
+  const NodeFacts* node = job.worst(Metric::kThrottled);
   if (node == nullptr || node->mean(Metric::kThrottled) < job.limits.pressure) {
     return std::nullopt;
   }
@@ -130,7 +122,7 @@ Found cpu_throttled(const Case& job) {
 
 Found cpu_contention(const Case& job) {
   const double cpus = job.cpus / job.node_count;
-  const NodeFacts* node = job.worst(mean_of(Metric::kRunQueue));
+  const NodeFacts* node = job.worst(Metric::kRunQueue);
   if (node == nullptr) {
     return std::nullopt;
   }
@@ -154,8 +146,8 @@ Found cpu_contention(const Case& job) {
 }
 
 Found memory_pressure(const Case& job) {
-  const NodeFacts* node = job.worst(memory_stall);
-  if (node == nullptr || memory_stall(*node) < job.limits.pressure ||
+  const NodeFacts* node = job.worst(&NodeFacts::memory_stall);
+  if (node == nullptr || node->memory_stall < job.limits.pressure ||
       !(node->stalled_charge > kAtLimit * job.memory_ceiling / job.node_count)) {
     return std::nullopt;
   }
@@ -167,20 +159,20 @@ Found memory_pressure(const Case& job) {
   return Finding{
       .evidence = fmt::format("It stalled for memory {} of the time{}, at its own limit: it needed "
                               "{} of {}, which left too little for the files that it reads.",
-                              format_share(memory_stall(*node)), job.on(*node),
+                              format_share(node->memory_stall), job.on(*node),
                               size_text(node->stalled_need),
                               size_text(job.memory_ceiling / job.node_count)),
       .fix = "Give it half as much memory again, or let it hold less at once.",
       .sbatch_flags = job.pod ? std::vector{memory_setting("limits", 1.5 * job.memory_ceiling)}
                               : job.options(0, to_bytes(1.5 * job.memory)),
-      .loss = lost_to(job, memory_stall(*node))};
+      .loss = lost_to(job, node->memory_stall)};
 }
 
 Found memory_contention(const Case& job) {
   const bool unlimited = job.pod && std::isnan(job.memory_ceiling);
   const double room = unlimited ? INFINITY : job.memory_ceiling / job.node_count;
-  const NodeFacts* node = job.worst(memory_stall);
-  if (node == nullptr || memory_stall(*node) < job.limits.pressure ||
+  const NodeFacts* node = job.worst(&NodeFacts::memory_stall);
+  if (node == nullptr || node->memory_stall < job.limits.pressure ||
       !(node->stalled_charge <= kAtLimit * room) ||
       !(node->mean(Metric::kNodeMemoryPressure) >= job.limits.pressure)) {
     return std::nullopt;
@@ -188,12 +180,12 @@ Found memory_contention(const Case& job) {
   return Finding{.evidence = fmt::format(
                      "It stalled for memory {} of the time{}, though it needed only {}{}. "
                      "The node as a whole stalled {} of the time.",
-                     format_share(memory_stall(*node)), job.on(*node),
-                     size_text(node->stalled_need), unlimited ? "" : " of its " + size_text(room),
+                     format_share(node->memory_stall), job.on(*node), size_text(node->stalled_need),
+                     unlimited ? "" : " of its " + size_text(room),
                      format_share(node->mean(Metric::kNodeMemoryPressure))),
                  .fix = elsewhere(*node),
                  .sbatch_flags = excluding(job, *node),
-                 .loss = lost_to(job, memory_stall(*node))};
+                 .loss = lost_to(job, node->memory_stall)};
 }
 
 Found io_contention(const Case& job) {
@@ -242,7 +234,7 @@ Found tiny_io(const Case& job) {
         {Metric::kWriteBytes, Metric::kWriteOps,
          "Write through a buffer, and do not flush each line. Make small files on the node's own "
          "disk, and copy them back as one tar or zip archive."}}) {
-    const NodeFacts* node = job.worst(mean_of(calls));
+    const NodeFacts* node = job.worst(calls);
     if (node != nullptr && !is_piped(*node) && node->mean(calls) >= job.limits.tiny_io_per_s &&
         node->mean(bytes) < job.limits.tiny_io_bytes * node->mean(calls)) {
       return Finding{.evidence = fmt::format(

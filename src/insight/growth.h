@@ -8,7 +8,7 @@
 #include "job/gpu.h"
 
 // Under which stacks the memory that a rank holds was gained. Only sizes are seen, so whose memory
-// was freed is inferred: docs/profile.md has the rule.
+// was freed is inferred: docs/reference/profiles.md has the rule.
 namespace jobfit::insight {
 
 class Growth {

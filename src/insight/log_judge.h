@@ -1,5 +1,6 @@
 #pragma once
 
+#include "insight/log_cues.h"
 #include "insight/log_signs.h"
 
 namespace jobfit::insight {
@@ -13,7 +14,8 @@ struct LogVerdict {
   bool went_on = false;
 };
 
-/// Reads a log a line at a time, in bounded memory. docs/failures.md says how it judges.
+/// Reads a log a line at a time, in bounded memory. docs/reference/explaining.md says how it
+/// judges.
 class LogJudge {
  public:
   /// The next lines are this file's. A job's standard output goes before its standard error.

@@ -31,35 +31,12 @@ struct LogRule {
   std::string_view fix = {};
 };
 
-/// What a line says of the lines around it.
-enum class Cue : uint8_t {
-  kNone,
-  /// Source code or a command.
-  kQuote,
-  kFrame,
-  kTraceback,
-  /// The next traceback ended nothing.
-  kIgnored,
-  /// An error's line, whatever else it has in it.
-  kFatal,
-  /// A warning whose text is on the next lines.
-  kWarning,
-  kHandled,
-  kHarmless,
-  kSuccess,
-  kProgress,
-};
-
 struct RuleFound {
   const LogRule* rule = nullptr;
   size_t at = 0;
 };
 
-/// If not, the line has no rule, and no cue that matters before the first sign of a failure.
-bool may_matter(std::string_view line);
 RuleFound rule_for(std::string_view line, const LineShape& shape);
-Cue cue_of(std::string_view line, const LineShape& shape);
-
 std::span<const LogRule> log_rules();
 
 }  // namespace jobfit::insight

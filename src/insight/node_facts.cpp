@@ -1,7 +1,6 @@
 #include "insight/node_facts.h"
 
 #include <algorithm>
-#include <ranges>
 
 namespace jobfit::insight {
 namespace {
@@ -129,7 +128,7 @@ GpuFacts gpu_facts(const GpuTotals& totals, Points points, double idle) {
 }
 
 /// It goes by the least of each quarter, so that buffers which come and go do not count.
-std::optional<Growth> growth_of(Points points) {
+std::optional<MemoryTrend> growth_of(Points points) {
   constexpr size_t kParts = 4;
   const Instant since = points.front().at + (points.back().at - points.front().at) / 2;
   const Millis part = (points.back().at - since) / static_cast<int64_t>(kParts) + Millis(1);
@@ -154,7 +153,7 @@ std::optional<Growth> growth_of(Points points) {
       return std::nullopt;
     }
   }
-  return Growth{since, rise / amount(times.back() - times.front()), now};
+  return MemoryTrend{since, rise / amount(times.back() - times.front()), now};
 }
 
 }  // namespace

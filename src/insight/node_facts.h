@@ -21,7 +21,7 @@ struct GpuFacts {
 };
 
 /// Memory that has risen all through the latter half of the run.
-struct Growth {
+struct MemoryTrend {
   Instant since;
   double bytes_per_s = 0;
   double bytes_now = 0;
@@ -48,7 +48,7 @@ struct NodeFacts {
   double quiet_tail = 0;
   /// How long it has written nothing at the end.
   double silent_tail = 0;
-  std::optional<Growth> growth;
+  std::optional<MemoryTrend> growth;
   /// The busiest first.
   std::vector<std::string> programs;
   /// How many of them took a twentieth of its CPU time or more.

@@ -17,6 +17,10 @@ std::string doubt(const Need& need, double value, const std::string& least) {
              : "";
 }
 
+std::string doubt_of_memory(const Need& need, double bytes) {
+  return doubt(need, bytes, format_size(to_bytes(need.least.value_or(0))));
+}
+
 }  // namespace
 
 std::string update_command(const Waiting& waiting, const std::vector<std::string>& settings) {
@@ -56,7 +60,7 @@ std::optional<Remedy> lower_memory(const Waiting& waiting, double most, std::str
   return Remedy{
       fmt::format("Lower its memory to {}, {}.", format_size(to_bytes(total)), aim),
       update_command(waiting, {fmt::format("MinMemory{}={:.0f}", per_cpu ? "CPU" : "Node", each)}),
-      doubt(waiting.memory, total, format_size(to_bytes(waiting.memory.least.value_or(0))))};
+      doubt_of_memory(waiting.memory, total)};
 }
 
 std::optional<Remedy> lower_cpus(const Waiting& waiting, double most, std::string_view aim) {
@@ -80,8 +84,7 @@ std::optional<Remedy> lower_cpus(const Waiting& waiting, double most, std::strin
     settings.push_back(fmt::format("MinMemoryNode={}", memory.count() / kMiB));
     size += fmt::format(" and {} (the partition gives {} for each CPU)", format_size(memory),
                         format_size(*most_each));
-    caution = doubt(waiting.memory, amount(memory),
-                    format_size(to_bytes(waiting.memory.least.value_or(0))));
+    caution = doubt_of_memory(waiting.memory, amount(memory));
   } else if (waiting.job.memory_form == QueuedJob::MemoryForm::kPerCpu && request.memory) {
     settings.push_back(fmt::format("MinMemoryNode={}", request.memory->count() / kMiB));
   }

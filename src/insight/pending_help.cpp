@@ -2,269 +2,23 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 #include "base/text.h"
 #include "insight/pending_changes.h"
-#include "insight/pending_limits.h"
+#include "insight/pending_remedies.h"
 
 namespace jobfit::insight {
 namespace {
 
 using Text = std::string_view;
-using Measure = LimitKind::Measure;
-
-constexpr size_t kMostListed = 8;
-
-void offer(std::optional<Remedy> remedy, Pending& pending) {
-  if (remedy) {
-    pending.remedies.push_back(*std::move(remedy));
-  }
-}
-
-/// A job that only has to wait is not cut below its need or, with no history, by more than half.
-bool is_worth_a_cut(const Need& need, double to, std::optional<double> from) {
-  return to >= need.least.value_or(from.value_or(0) / 2);
-}
-
-bool is_in(Text partitions, Text name) {
-  return std::ranges::count(split(partitions, ','), name) > 0;
-}
 
 /// The job is an element of the array, or a range of its elements.
 bool is_of_array(const Job& job, Text array) {
   return job.id.starts_with(std::string(array) + '_');
 }
 
-/// The node has the job's share of each resource free, but for `ignored`.
-bool has_room(const NodeLoad& node, const QueuedJob& job, Text ignored = "") {
-  return node.usable && std::ranges::all_of(job.resources, [&](const auto& entry) {
-           const auto& [resource, asked] = entry;
-           const auto free = node.free.find(resource);
-           const bool on_node = resource == "cpu" || resource == "mem" || resource == "gres/gpu" ||
-                                resource.starts_with("gres/gpu:");
-           return !on_node || resource == ignored ||
-                  (free != node.free.end() &&
-                   free->second * amount(job.job.request.nodes.value_or(1)) >= asked);
-         });
-}
-
-int64_t nodes_with_room(const Waiting& waiting, Text partition) {
-  return std::ranges::count_if(waiting.nodes, [&](const NodeLoad& node) {
-    return node.partition == partition && has_room(node, waiting.job);
-  });
-}
-
-/// Offers the best other place whose limits have room now, and whose nodes have, if any has.
-void offer_move(const Waiting& waiting, bool needs_free_nodes, Pending& pending) {
-  const QueuedJob& job = waiting.job;
-  const Place* fallback = nullptr;
-  for (const Place& place : waiting.places) {
-    const bool stays = is_in(job.job.request.partition, place.partition);
-    // Named nodes and reservations may not lie in the other partition.
-    const bool tied = !job.required_nodes.empty() || !job.reservation.empty();
-    if ((stays ? needs_free_nodes : tied) ||
-        std::ranges::any_of(limits_at(waiting, place), is_passed)) {
-      continue;
-    }
-    if (nodes_with_room(waiting, place.partition) >= job.job.request.nodes.value_or(1)) {
-      offer(move_to(waiting, place, "where it is within the limits and nodes have room now"),
-            pending);
-      return;
-    }
-    fallback = fallback == nullptr ? &place : fallback;
-  }
-  if (fallback != nullptr && !needs_free_nodes) {
-    offer(move_to(waiting, *fallback, "where it is within the limits"), pending);
-  }
-}
-
-/// The longest time limit that no limit on one job forbids.
-double longest_allowed(const Waiting& waiting, double most) {
-  const Request& request = waiting.job.job.request;
-  for (const Binding& limit : limits_at(waiting, {waiting.partition(), request.qos})) {
-    most = limit.kind.setting == "MaxWallPJ" ? std::min(most, limit.quota.limit) : most;
-  }
-  return most;
-}
-
-/// `forced`: the job cannot start as it is, however long it waits.
-std::optional<Remedy> cut_to_fit(const Waiting& waiting, const Binding& limit, bool forced) {
-  constexpr Text kAim = "to fit the limit";
-  const Request& request = waiting.job.job.request;
-  const double nodes = amount(request.nodes.value_or(1));
-  const double room = limit.room() * (limit.kind.scope == LimitKind::Scope::kNode ? nodes : 1);
-  const auto time = amount(request.time_limit);
-  if (limit.kind.measure == Measure::kTime || limit.kind.measure == Measure::kAmountTime) {
-    const double most =
-        limit.kind.measure == Measure::kTime ? room : room * time.value_or(0) / limit.asked;
-    return forced || is_worth_a_cut(waiting.time, most, time)
-               ? lower_time(waiting, longest_allowed(waiting, most), kAim)
-               : std::nullopt;
-  }
-  if (limit.kind.measure != Measure::kAmount) {
-    return std::nullopt;
-  }
-  if (limit.quota.resource == "mem" &&
-      (forced || is_worth_a_cut(waiting.memory, room, amount(request.memory)))) {
-    return lower_memory(waiting, room, kAim);
-  }
-  if (limit.quota.resource == "cpu" && (forced || is_worth_a_cut({}, room, amount(request.cpus)))) {
-    return lower_cpus(waiting, room, kAim);
-  }
-  return std::nullopt;
-}
-
-/// When the holders, running to their time limits, will have left room.
-std::optional<Time> room_comes(const Binding& limit) {
-  double room = limit.room();
-  for (const Holder& holder : limit.holders) {
-    if (room += holder.amount; room >= limit.asked) {
-      return holder.job.end;
-    }
-  }
-  return std::nullopt;
-}
-
-void help_limit(const Waiting& waiting, Pending& pending) {
-  offer_move(waiting, false, pending);
-  if (!pending.limit) {
-    pending.details.emplace_back(
-        "No limit that you can see is passed now: the site may hide it, or it has just eased.");
-    return;
-  }
-  const Binding& limit = *pending.limit;
-  const bool too_small = limit.kind.measure == Measure::kLeastAmount;
-  const bool never = too_small || limit.asked > limit.quota.limit;
-  const auto cut = cut_to_fit(waiting, limit, never || limit.kind.budget);
-  offer(cut, pending);
-  if (limit.kind.budget) {
-    offer(Remedy{"Ask an administrator for a larger budget, or when usage is reset."}, pending);
-  } else if (!never) {
-    const auto then = room_comes(limit);
-    offer(
-        Remedy{then ? fmt::format("Wait: by their time limits, running jobs leave room within {}.",
-                                  format_duration(std::max(*then - waiting.now, Seconds(0))))
-                    : "Wait for the jobs that count against the limit to end."},
-        pending);
-  } else if (limit.kind.measure == Measure::kTime) {
-    const double needed = waiting.time.least.value_or(limit.asked);
-    if (needed > limit.quota.limit && limit.quota.limit > 0) {
-      offer(Remedy{fmt::format(
-                "If it needs {}, make it checkpoint, and run it as {:.0f} successive jobs.",
-                limit.figure(needed), std::ceil(needed / limit.quota.limit))},
-            pending);
-    }
-  } else if (!cut) {
-    offer(Remedy{fmt::format("Cancel it, and submit it again with at {} {}.",
-                             too_small ? "least" : "most", limit.figure(limit.quota.limit))},
-          pending);
-  }
-}
-
 void help_place(const Waiting& waiting, Pending& pending) {
   offer_move(waiting, false, pending);
-}
-
-/// Offers to fit a node on which only memory is lacking.
-void offer_free_memory(const Waiting& waiting, Pending& pending) {
-  const Request& request = waiting.job.job.request;
-  const NodeLoad* best = nullptr;
-  for (const NodeLoad& node : waiting.nodes) {
-    if (node.partition == pending.partition && has_room(node, waiting.job, "mem") &&
-        (best == nullptr || node.free.at("mem") > best->free.at("mem"))) {
-      best = &node;
-    }
-  }
-  if (best == nullptr || request.nodes > 1 || !waiting.job.required_nodes.empty() ||
-      !request.features.empty() || has_room(*best, waiting.job)) {
-    return;
-  }
-  const double free = best->free.at("mem");
-  pending.details.push_back(fmt::format("Only memory is lacking: {} has {} free.", best->name,
-                                        format_size(to_bytes(free))));
-  if (waiting.memory.advised.value_or(INFINITY) > free &&
-      is_worth_a_cut(waiting.memory, free, amount(request.memory))) {
-    offer(lower_memory(waiting, free, "which is free now"), pending);
-  }
-}
-
-void help_turn(const Waiting& waiting, Pending& pending) {
-  if (const int64_t all =
-          std::ranges::count(waiting.nodes, pending.partition, &NodeLoad::partition);
-      all > 0) {
-    pending.details.push_back(fmt::format("Nodes of {} with room for it now: {} of {}.",
-                                          pending.partition,
-                                          nodes_with_room(waiting, pending.partition), all));
-  }
-  if (const auto time = waiting.time.advised) {
-    offer(lower_time(waiting, *time, "as history advises, so that backfill can start it in a gap"),
-          pending);
-  }
-  if (const auto memory = waiting.memory.advised) {
-    offer(lower_memory(waiting, *memory, "as history advises, so that it fits sooner"), pending);
-  }
-  offer_free_memory(waiting, pending);
-  offer_move(waiting, true, pending);
-  if (pending.remedies.empty()) {
-    offer(Remedy{waiting.time.least
-                     ? "Wait: history does not show that it could ask for less."
-                     : "Wait. A lower time limit or less memory would let it start sooner, but no "
-                       "history says what it needs: jobfit sync collects that."},
-          pending);
-  }
-}
-
-void help_nodes(const Waiting& waiting, Pending& pending) {
-  const Request& request = waiting.job.job.request;
-  Names own;
-  size_t out = 0;
-  for (const NodeLoad& node : waiting.nodes) {
-    if (node.partition == pending.partition) {
-      own.push_back(node.name);
-      if (!node.usable && ++out <= kMostListed) {
-        pending.details.push_back(fmt::format("Node {} is {}{}{}.", node.name, node.state,
-                                              node.note.empty() ? "" : ": ", node.note));
-      }
-    }
-  }
-  if (out > kMostListed) {
-    pending.details.push_back(
-        fmt::format("In all, {} of {} nodes are out of service.", out, own.size()));
-  }
-  std::ranges::sort(own);
-  std::optional<Seconds> gap;
-  for (const Reservation& reservation : waiting.reservations) {
-    const Seconds until = reservation.start - waiting.now;
-    if (reservation.name == waiting.job.reservation || reservation.end <= waiting.now ||
-        until >= request.time_limit.value_or(Seconds::max()) ||
-        std::ranges::none_of(reservation.nodes, [&](const std::string& node) {
-          return std::ranges::binary_search(own, node);
-        })) {
-      continue;
-    }
-    const bool begun = until <= Seconds(0);
-    pending.details.push_back(
-        fmt::format("Reservation {}, of {}, {}ends in {}.", reservation.name,
-                    count_of(std::ssize(reservation.nodes), "node"),
-                    begun ? "" : fmt::format("begins in {} and ", format_duration(until)),
-                    format_duration(reservation.end - waiting.now)));
-    gap = begun ? gap : std::min(gap.value_or(until), until);
-  }
-  // The margin is the time to read this and for the scheduler's next pass.
-  if (const double most = amount(gap).value_or(0) - 300; gap) {
-    const double time = std::min(most, waiting.time.advised.value_or(most));
-    if (time >= waiting.time.least.value_or(0)) {
-      offer(lower_time(waiting, time, "so that it can end before the reservation begins"), pending);
-    }
-  }
-  if (!waiting.job.required_nodes.empty()) {
-    offer(Remedy{fmt::format("Let it run on nodes other than {}.", waiting.job.required_nodes),
-                 update_command(waiting, {"ReqNodeList="})},
-          pending);
-  }
-  offer_move(waiting, true, pending);
-  offer(Remedy{"Wait for the nodes to come back."}, pending);
 }
 
 std::string release_command(const Waiting& waiting) {
@@ -394,6 +148,16 @@ constexpr auto kHelpers = std::to_array<Helper>({
 });
 
 }  // namespace
+
+void offer(std::optional<Remedy> remedy, Pending& pending) {
+  if (remedy) {
+    pending.remedies.push_back(*std::move(remedy));
+  }
+}
+
+bool is_worth_a_cut(const Need& need, double to, std::optional<double> from) {
+  return to >= need.least.value_or(from.value_or(0) / 2);
+}
 
 void add_help(const Waiting& waiting, const Reason& reason, Pending& pending) {
   // Slurm gives this reason also when the partition has the nodes, but they are out of service.

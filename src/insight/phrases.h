@@ -47,4 +47,15 @@ class Phrases {
   std::vector<uint16_t> slots_;
 };
 
+/// Of a table whose rows have `phrases`.
+template <class Rows>
+std::vector<std::string_view> phrases_of(const Rows& rows) {
+  std::vector<std::string_view> phrases;
+  phrases.reserve(rows.size());
+  for (const auto& row : rows) {
+    phrases.push_back(row.phrases);
+  }
+  return phrases;
+}
+
 }  // namespace jobfit::insight

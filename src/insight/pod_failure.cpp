@@ -24,8 +24,8 @@ struct PodReason {
 constexpr auto kReasons = std::to_array<PodReason>({
     {"Evicted TerminationByKubelet", "It was evicted from its node.",
      "kubelet evicts a pod that is over its limit of ephemeral storage, or a volume's sizeLimit. "
-     "When the node is short of "
-     "memory or disk, it evicts first those that use more than they request. Request what it uses.",
+     "When the node is short of memory or disk, it evicts first those that use more than they "
+     "request. Request what it uses.",
      kPreempted},
     {"EvictionByEvictionAPI", "It was evicted, as when its node is drained.",
      "Run it again, and write checkpoints. A Job's podFailurePolicy can keep such an end from "

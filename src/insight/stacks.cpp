@@ -34,6 +34,11 @@ bool is_under(const CodeLine& line, std::span<const std::string_view> paths) {
       paths, [&](std::string_view path) { return line.file.find(path) != std::string::npos; });
 }
 
+/// Not Python's own library, nor an installed package.
+bool is_own_code(const CodeLine& line) {
+  return !line.file.empty() && !is_under(line, kLibraryPaths);
+}
+
 bool is_pool_loop(const CodeLine& line) {
   return std::ranges::any_of(kPoolLoops, [&](const auto& loop) {
     return line.file.ends_with(loop.first) && line.function.ends_with(loop.second);
@@ -49,10 +54,6 @@ std::vector<HotLine> heaviest(std::vector<HotLine> lines) {
 
 }  // namespace
 
-bool is_own_code(const CodeLine& line) {
-  return !line.file.empty() && !is_under(line, kLibraryPaths);
-}
-
 Stacks::Stacks(const Profile& profile) : profile_(profile), facts_(profile.calls.size()) {
   for (StackId stack = 1; stack < facts_.size(); ++stack) {
     const CodeLine& line = profile.lines[profile.calls[stack].line];
@@ -65,18 +66,18 @@ Stacks::Stacks(const Profile& profile) : profile_(profile), facts_(profile.calls
   }
 }
 
-Wait Stacks::wait_of(const Where& where) const {
+Sleep Stacks::sleep_of(const Where& where) const {
   const Facts& facts = facts_[where.stack];
   if (facts.in_pool) {
-    return Wait::kIdle;
+    return Sleep::kIdle;
   }
   if (facts.awaits_child) {
-    return where.main_thread ? Wait::kMainForChild : Wait::kOtherForChild;
+    return where.main_thread ? Sleep::kMainForChild : Sleep::kOtherForChild;
   }
   if (facts.awaits_others) {
-    return where.main_thread ? Wait::kMainForOthers : Wait::kOtherForOthers;
+    return where.main_thread ? Sleep::kMainForOthers : Sleep::kOtherForOthers;
   }
-  return where.main_thread ? Wait::kOfMainThread : Wait::kOfOtherThread;
+  return where.main_thread ? Sleep::kOfMainThread : Sleep::kOfOtherThread;
 }
 
 std::vector<HotLine> Stacks::all_lines(const Weights& weights) const {
@@ -133,7 +134,7 @@ Profile without_idle_threads(Profile profile) {
   const Stacks stacks(profile);
   for (auto& [from, slice] : profile.slices) {
     std::erase_if(slice.spent, [&](const auto& entry) {
-      return entry.first.doing == Doing::kWaiting && stacks.wait_of(entry.first) == Wait::kIdle;
+      return entry.first.doing == Doing::kWaiting && stacks.sleep_of(entry.first) == Sleep::kIdle;
     });
   }
   return profile;

@@ -1,17 +1,12 @@
 #pragma once
 
-#include <functional>
-
 #include "job/profile.h"
 
 // Which stacks of a profile matter, and which of their lines to name.
 namespace jobfit::insight {
 
-/// Not Python's own library, nor an installed package.
-bool is_own_code(const CodeLine& line);
-
 /// Why a thread is asleep, the most telling first.
-enum class Wait : uint8_t {
+enum class Sleep : uint8_t {
   kOfMainThread,
   /// For a child process, which may have no stacks to speak for it.
   kMainForChild,
@@ -23,7 +18,7 @@ enum class Wait : uint8_t {
   /// A pool's worker with no work, or a library's own housekeeping.
   kIdle,
 };
-constexpr size_t kWaits = 7;
+constexpr size_t kSleeps = 7;
 
 struct HotLine {
   /// The user's own innermost frame, or the leaf if there is none.
@@ -43,7 +38,7 @@ class Stacks {
   /// The profile must outlive it.
   explicit Stacks(const Profile& profile);
 
-  [[nodiscard]] Wait wait_of(const Where& where) const;
+  [[nodiscard]] Sleep sleep_of(const Where& where) const;
   /// The few heaviest, heaviest first. By function, each has the number of its heaviest line.
   [[nodiscard]] std::vector<HotLine> top_lines(const Weights& weights) const;
   [[nodiscard]] std::vector<HotLine> top_functions(const Weights& weights) const;
@@ -63,7 +58,7 @@ class Stacks {
   std::vector<Facts> facts_;
 };
 
-/// Without the waits of Wait::kIdle, which would fill a flame graph.
+/// Without the waits of Sleep::kIdle, which would fill a flame graph.
 Profile without_idle_threads(Profile profile);
 
 }  // namespace jobfit::insight

@@ -1,6 +1,7 @@
 #include "insight/stretches.h"
 
 #include <algorithm>
+#include <functional>
 
 namespace jobfit::insight {
 namespace {
@@ -202,9 +203,10 @@ class Reckoner {
         (bound != Bound::kWaiting && total_of(weights) >= kNotable * whole)) {
       return weights;
     }
-    for (size_t wait = 0; wait < kWaits && total_of(weights) < whole; ++wait) {
+    for (size_t wait = 0; wait < kSleeps && total_of(weights) < whole; ++wait) {
       const Weights more = weigh(slice, [&](const Where& where) {
-        return where.doing == Doing::kWaiting && stacks_.wait_of(where) == static_cast<Wait>(wait);
+        return where.doing == Doing::kWaiting &&
+               stacks_.sleep_of(where) == static_cast<Sleep>(wait);
       });
       if (const double total = total_of(more); total > 0) {
         add(more, std::min((whole - total_of(weights)) / total, 1.0), weights);

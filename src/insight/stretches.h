@@ -2,7 +2,7 @@
 
 #include "insight/stacks.h"
 
-// What held a rank back, when, and in which lines. docs/profile.md has the rules.
+// What held a rank back, when, and in which lines. docs/reference/profiles.md has the rules.
 namespace jobfit::insight {
 
 enum class Bound : uint8_t {

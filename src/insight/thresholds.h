@@ -7,7 +7,8 @@
 
 namespace jobfit::insight {
 
-/// Where findings begin. docs/findings.md says what each means. Those without a unit are shares.
+/// Where findings begin. docs/reference/settings.md says what each means. Those without a unit are
+/// shares.
 struct Thresholds {
   double least_run_s = 10;
   double memory_used = 0.5;

@@ -4,15 +4,15 @@
 
 namespace jobfit::insight {
 
-std::optional<Span> run_span(const JobSummary& job) {
+std::optional<Interval> run_span(const JobSummary& job) {
   const std::optional<Time>& start = job.start ? job.start : job.date;
   if (!start || job.elapsed.value_or(Seconds()) <= Seconds()) {
     return std::nullopt;
   }
-  return Span{*start, *start + *job.elapsed};
+  return Interval{*start, *start + *job.elapsed};
 }
 
-double UsageCounter::seconds_in(int64_t period, Span span) const {
+double UsageCounter::seconds_in(int64_t period, Interval span) const {
   return amount(std::min(span.until, periods_.start(period + 1)) -
                 std::max(span.from, periods_.start(period)));
 }
@@ -22,7 +22,7 @@ void UsageCounter::add(const JobSummary& job) {
   if (!run || run->until <= span_.from || run->from >= span_.until) {
     return;
   }
-  const Span within{std::max(run->from, span_.from), std::min(run->until, span_.until)};
+  const Interval within{std::max(run->from, span_.from), std::min(run->until, span_.until)};
   Tally tally;
   tally.add(job);
   for (int64_t period = periods_.place_of(within.from); periods_.start(period) < within.until;

@@ -9,13 +9,13 @@
 namespace jobfit::insight {
 
 /// From `from` to before `until`.
-struct Span {
+struct Interval {
   Time from;
   Time until;
 };
 
 /// When a job ran. One whose start is unknown is taken to have started when it was submitted.
-std::optional<Span> run_span(const JobSummary& job);
+std::optional<Interval> run_span(const JobSummary& job);
 
 /// What jobs held and used over time, by the same rules as a Tally.
 class UsageCounter {
@@ -29,7 +29,8 @@ class UsageCounter {
   static constexpr std::array kResources = {&Tally::cpu, &Tally::memory, &Tally::gpu};
 
   /// Only what lies within `span` counts. The periods cover it.
-  UsageCounter(Span span, Periods periods) : span_(span), periods_(periods), sums_(periods.count) {}
+  UsageCounter(Interval span, Periods periods)
+      : span_(span), periods_(periods), sums_(periods.count) {}
 
   void add(const JobSummary& job);
   /// The mean over the part of the period that is within the span. `resource` is a place in
@@ -37,9 +38,9 @@ class UsageCounter {
   [[nodiscard]] Held mean(size_t resource, int64_t period) const;
 
  private:
-  [[nodiscard]] double seconds_in(int64_t period, Span span) const;
+  [[nodiscard]] double seconds_in(int64_t period, Interval span) const;
 
-  Span span_;
+  Interval span_;
   Periods periods_;
   std::vector<std::array<Held, kResources.size()>> sums_;
 };

@@ -6,7 +6,8 @@
 
 #include "job/series.h"
 
-// Where one rank of a job spent its time. docs/profile.md says how it is taken and bounded.
+// Where one rank of a job spent its time. docs/reference/profiles.md says how it is taken and
+// bounded.
 namespace jobfit {
 
 using Micros = std::chrono::microseconds;

@@ -101,7 +101,8 @@ std::optional<Blow> blow_to(const Json& pod, const Lineage& lineage, bool delete
 class PodReader {
  public:
   PodReader(const Json& pod, const Lineage& lineage, bool deleted)
-      : status_(member(pod, "status")),
+      : metadata_(member(pod, "metadata")),
+        status_(member(pod, "status")),
         blow_(blow_to(pod, lineage, deleted)),
         over_(deleted || text_at(status_, "phase") == "Failed" ||
               text_at(status_, "phase") == "Succeeded") {
@@ -125,10 +126,11 @@ class PodReader {
     const Json& before = ending_in(status, "lastState");
     const bool lost_before = text_at(before, "reason") == kLost;
     const bool runs = state.contains("running");
-    int64_t count = std::max<int64_t>(number_at(status, "restartCount"), 0);
+    const int64_t count = std::max<int64_t>(number_at(status, "restartCount"), 0);
     const auto add = [&](int64_t restarts) -> Attempt& {
       into.push_back(blank);
-      into.back().job.id += restarts > 0 ? fmt::format(":{}", restarts) : "";
+      into.back().job.id = pod_job_id(text_at(metadata_, "name"), text_at(metadata_, "namespace"),
+                                      text_at(container, "name"), restarts);
       return into.back();
     };
     // Kubelet counts a restart when it loses a container, even if there is never another.
@@ -225,6 +227,7 @@ class PodReader {
     }
   }
 
+  const Json& metadata_;
   const Json& status_;
   std::optional<Blow> blow_;
   bool over_;
@@ -249,9 +252,7 @@ Result<PodView> view_of(const Json& pod, const Lineage& lineage, bool deleted) {
   const PodReader reader(pod, lineage, deleted);
   for (const bool is_init : {true, false}) {
     for (const Json& container : list_at(spec, is_init ? "initContainers" : "containers")) {
-      Attempt blank{.job = {.id = pod_job_id(name, name_space, text_at(container, "name"), 0),
-                            .submit = created,
-                            .node_list = text_at(spec, "nodeName")},
+      Attempt blank{.job = {.submit = created, .node_list = text_at(spec, "nodeName")},
                     .command = command_of(container)};
       TRY_ASSIGN(blank.job.request,
                  request_of(spec, container, name_space, lineage.top).within(place));

@@ -1,7 +1,5 @@
 #include "kube/quantity.h"
 
-#include <algorithm>
-
 #include "base/text.h"
 
 namespace jobfit::kube {

@@ -6,6 +6,7 @@
 #include <openssl/x509v3.h>
 #include <poll.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <cstring>
 #include <vector>
@@ -63,6 +64,21 @@ const BIO_METHOD* quiet_socket() {
   return kMethod;
 }
 
+/// An OpenSSL that is bundled does not know where this system keeps its certificates.
+int trust_the_system(SSL_CTX* tls) {
+  const auto exists = [](const char* path) { return access(path, R_OK) == 0; };
+  if (!exists(X509_get_default_cert_dir()) && !environment_value("SSL_CERT_FILE")) {
+    for (const char* bundle : {"/etc/ssl/certs/ca-certificates.crt",
+                               "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem"}) {
+      if (exists(bundle) && SSL_CTX_load_verify_file(tls, bundle) == 1) {
+        break;
+      }
+    }
+    ERR_clear_error();
+  }
+  return SSL_CTX_set_default_verify_paths(tls);
+}
+
 Result<Tls> new_tls(const SSL_METHOD* method) {
   const Tls tls(SSL_CTX_new(method), SSL_CTX_free);
   if (!tls) {
@@ -81,13 +97,15 @@ Result<Tls> new_tls(const SSL_METHOD* method) {
   return tls;
 }
 
+/// Without it, OpenSSL asks the terminal for the passphrase of an encrypted key.
+int no_passphrase(char* /*buffer*/, int /*size*/, int /*for_writing*/, void* /*data*/) {
+  return 0;
+}
+
 template <class T>
 std::shared_ptr<T> read_pem(BIO* from, T* (*read)(BIO*, T**, pem_password_cb*, void*),
                             void (*release)(T*)) {
-  // Else OpenSSL asks the terminal for the passphrase of an encrypted key.
-  return {read(
-              from, nullptr, [](char*, int, int, void*) { return 0; }, nullptr),
-          release};
+  return {read(from, nullptr, no_passphrase, nullptr), release};
 }
 
 std::shared_ptr<BIO> reader_of(const std::string& text) {
@@ -122,8 +140,7 @@ Status present(SSL_CTX* tls, const TlsDetails& details) {
 
 Result<Tls> server_tls(const std::string& certificate_file, const std::string& key_file) {
   TRY_ASSIGN(const Tls tls, new_tls(TLS_server_method()));
-  // Else OpenSSL asks the terminal for the passphrase of an encrypted key.
-  SSL_CTX_set_default_passwd_cb(tls.get(), [](char*, int, int, void*) { return 0; });
+  SSL_CTX_set_default_passwd_cb(tls.get(), no_passphrase);
   if (SSL_CTX_use_certificate_chain_file(tls.get(), certificate_file.c_str()) != 1) {
     return fail("cannot use the certificate {}: {}", quote(certificate_file), tls_error_text());
   }
@@ -147,7 +164,7 @@ Result<Tls> client_tls(const std::string& ca_file, const TlsDetails& details) {
       X509_STORE_add_cert(SSL_CTX_get_cert_store(tls.get()), each.get());
     }
   } else if ((ca_file.empty()
-                  ? SSL_CTX_set_default_verify_paths(tls.get())
+                  ? trust_the_system(tls.get())
                   : SSL_CTX_load_verify_locations(tls.get(), ca_file.c_str(), nullptr)) != 1) {
     return fail("cannot use the certificates in {}: {}", quote(ca_file), tls_error_text());
   }

@@ -1,72 +1,14 @@
 #include "policy/room.h"
 
 #include <algorithm>
-#include <array>
 #include <numeric>
-#include <set>
 
 #include "base/text.h"
+#include "policy/authorities.h"
 #include "policy/crowd.h"
 
 namespace jobfit::policy {
 namespace {
-
-struct Authority {
-  const Limits& limits;
-  std::string owner;
-};
-
-/// Of each limit, the first of these that sets it decides, even if a later one is tighter.
-std::vector<Authority> authorities_of(const Site& site, const Placement& placement) {
-  std::vector<Authority> authorities;
-  if (!site.enforces_limits) {
-    return authorities;
-  }
-  std::array order = {site.find_qos(placement.partition->qos), placement.qos};
-  if (placement.qos != nullptr && placement.qos->overrides_partition_qos) {
-    std::ranges::reverse(order);
-  }
-  for (const Qos* qos : order) {
-    if (qos != nullptr) {
-      authorities.push_back({qos->limits, "QoS " + printable(qos->name)});
-    }
-  }
-  if (const Association* own = placement.association) {
-    authorities.push_back({own->limits, own->account.empty()
-                                            ? "your association"
-                                            : "account " + printable(own->account)});
-  }
-  return authorities;
-}
-
-template <class T>
-Bound first_set(const std::vector<Authority>& authorities, std::optional<T> Limits::*limit) {
-  for (const auto& [limits, owner] : authorities) {
-    if (limits.*limit) {
-      return {amount(*(limits.*limit)), owner};
-    }
-  }
-  return {};
-}
-
-template <class Visit>
-void for_each_bound(const std::vector<Authority>& authorities, Amounts Limits::*limit,
-                    Visit visit) {
-  std::set<std::string_view> decided;
-  for (const auto& [limits, owner] : authorities) {
-    for (const auto& [resource, value] : limits.*limit) {
-      if (decided.insert(resource).second) {
-        visit(resource, Bound{value, owner});
-      }
-    }
-  }
-}
-
-void lower(Bound& bound, const Bound& other) {
-  if (other.value < bound.value) {
-    bound = other;
-  }
-}
 
 void block(Room& room, std::string obstacle) {
   if (room.obstacle.empty()) {
@@ -188,54 +130,6 @@ void apply_counts(const Site& site, const std::vector<Authority>& authorities, c
   }
 }
 
-}  // namespace
-
-int64_t gpus_on(const NodeShape& node, std::string_view model) {
-  int64_t count = 0;
-  for (const auto& [type, held] : node.gpus) {
-    count += model.empty() || same_letters(type, model) ? held : 0;
-  }
-  return count;
-}
-
-Crowd crowd_for(const Site& site, const Placement& placement, const Demand& demand) {
-  const std::vector<Authority> authorities = authorities_of(site, placement);
-  const Amounts allocation = allocation_of(site, *placement.partition, demand);
-  Crowd crowd{first_set(authorities, &Limits::max_jobs),
-              first_set(authorities, &Limits::max_submitted_jobs)};
-  for (const auto limit : {&Limits::max_per_user, &Limits::max_per_account, &Limits::max_in_all}) {
-    for_each_bound(authorities, limit, [&](std::string_view resource, const Bound& bound) {
-      if (const auto held = allocation.find(resource);
-          held != allocation.end() && held->second > 0) {
-        lower(crowd.running, {std::floor(bound.value / held->second),
-                              fmt::format("{} of {}", resource_label(resource), bound.owner)});
-      }
-    });
-  }
-  return crowd;
-}
-
-std::string Room::misfit(const Demand& demand) const {
-  if (!obstacle.empty()) {
-    return obstacle;
-  }
-  if (amount(demand.time) > most_time.value) {
-    return fmt::format("{} allows at most {}", most_time.owner,
-                       format_duration(to_seconds(most_time.value)));
-  }
-  if (amount(demand.memory) > most_memory.value) {
-    return fmt::format("{} gives this job at most {} of memory", most_memory.owner,
-                       format_size(to_bytes(most_memory.value)));
-  }
-  if (demand.memory && amount(*demand.memory) < least_memory.value) {
-    return fmt::format("{} needs at least {} of memory", least_memory.owner,
-                       format_size(to_bytes(least_memory.value)));
-  }
-  return "";
-}
-
-namespace {
-
 /// With the CPUs and billing that the demand's own memory brings.
 Room room_at(const Site& site, const Placement& placement, const Demand& demand) {
   const Partition& partition = *placement.partition;
@@ -263,6 +157,25 @@ Room room_at(const Site& site, const Placement& placement, const Demand& demand)
 }
 
 }  // namespace
+
+std::string Room::misfit(const Demand& demand) const {
+  if (!obstacle.empty()) {
+    return obstacle;
+  }
+  if (amount(demand.time) > most_time.value) {
+    return fmt::format("{} allows at most {}", most_time.owner,
+                       format_duration(to_seconds(most_time.value)));
+  }
+  if (amount(demand.memory) > most_memory.value) {
+    return fmt::format("{} gives this job at most {} of memory", most_memory.owner,
+                       format_size(to_bytes(most_memory.value)));
+  }
+  if (demand.memory && amount(*demand.memory) < least_memory.value) {
+    return fmt::format("{} needs at least {} of memory", least_memory.owner,
+                       format_size(to_bytes(least_memory.value)));
+  }
+  return "";
+}
 
 Room room_for(const Site& site, const Placement& placement, const Demand& demand) {
   Room room = room_at(site, placement, demand);

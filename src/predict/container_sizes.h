@@ -3,7 +3,7 @@
 #include "predict/advice.h"
 #include "predict/explain.h"
 
-// The requests and limits of a pod's container. docs/kubernetes-advice.md gives the reasons.
+// The requests and limits of a pod's container. docs/reference/kubernetes.md gives the reasons.
 namespace jobfit::predict {
 
 struct ContainerSizes {

@@ -22,6 +22,10 @@ bool is_unresolved(const Traits& traits, const std::string& name) {
   return found != traits.figures.end() && !found->second;
 }
 
+bool has_unread_code(const Traits& traits) {
+  return traits.own_code && traits.code == 0;
+}
+
 /// The owner's runs count across changes of the code. So do those of a history that has input
 /// sizes and no traits.
 Runs runs_of_programs(const Ask& ask, const Neighbours& neighbours) {
@@ -94,7 +98,7 @@ double value_in_run(const Variable& variable, const Ask& ask, const Run& run,
     return traits.code == ask.traits->code ? 1 : 0;
   }
   // Code that was not read may have set anything.
-  if (variable.kind == Kind::kIsSet && traits.own_code && traits.code == 0) {
+  if (variable.kind == Kind::kIsSet && has_unread_code(traits)) {
     return kUnknown;
   }
   // Where nothing was allocated, a run's CPUs are what it used: an outcome, not a cause.
@@ -156,6 +160,11 @@ double Variable::of(const Ask& ask, const Traits& traits) const {
     const double value = found == traits.figures.end() ? (is_turns() ? 1 : kUnknown)
                                                        : found->second.value_or(kUnknown);
     return std::log(std::max(value + shift, 1e-12));
+  }
+  // A script that was read without its files, as sync reads them, may have no input at all.
+  if (kind == Kind::kIsSet && name == Traits::kInput && has_unread_code(traits) &&
+      is_unresolved(traits, name)) {
+    return kUnknown;
   }
   if (kind == Kind::kIsSet || kind == Kind::kMark) {
     return (kind == Kind::kMark ? traits.marks.contains(name) : traits.figures.contains(name)) ? 1

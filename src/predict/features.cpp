@@ -376,31 +376,4 @@ Features features_of(Target target, const Ask& ask, const Neighbours& neighbours
   return features;
 }
 
-Ask with_defaults(const Ask& ask, const Neighbours& neighbours) {
-  const Runs& kind = neighbours.finished_in(Circle::kKind);
-  const Runs& runs = kind.empty() ? neighbours.finished_in(Circle::kUser) : kind;
-  Ask filled = ask;
-  if (runs.empty()) {
-    return filled;
-  }
-  const Ask& last = runs.front()->ask;
-  for (const Label label : {Label::kAccount, Label::kPartition, Label::kQos}) {
-    uint64_t& own = filled.labels[static_cast<size_t>(label)];
-    own = own == 0 ? last.label(label) : own;
-  }
-  // A script gives what a trace may not record, and the model has then never seen.
-  for (const auto field : {&Ask::nodes, &Ask::gpus}) {
-    filled.*field = known(last.*field) || !known(ask.tasks) ? ask.*field : kUnknown;
-  }
-  for (const auto field : {&Ask::memory, &Ask::time_limit}) {
-    filled.*field = known(ask.*field) || !known(ask.tasks) ? ask.*field : last.*field;
-  }
-  // The size of its input says nothing beside runs of the job whose own is not known.
-  if (ask.traits && !kind.empty() &&
-      std::ranges::none_of(kind, [](const Run* run) { return known(run->ask.input_size); })) {
-    filled.input_size = kUnknown;
-  }
-  return filled;
-}
-
 }  // namespace jobfit::predict

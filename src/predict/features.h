@@ -38,10 +38,6 @@ struct Features {
 Features features_of(Target target, const Ask& ask, const Neighbours& neighbours, bool to_limit,
                      const LabelTable& labels);
 
-/// Slurm fills in what a script leaves out, and history holds it filled in. This takes it from
-/// the last job of the kind.
-Ask with_defaults(const Ask& ask, const Neighbours& neighbours);
-
 float logit(float chance);
 float logistic(float margin);
 

@@ -174,7 +174,9 @@ std::vector<std::string> Law::drivers() const {
     const bool own = ask_.traits->figures.contains(name) || ask_.traits->marks.contains(name);
     if (regression_.matters(place) && (own || kind == Kind::kCpus)) {
       const std::string shown = own ? name : "CPUs";
-      names.insert(names.end(), std::ranges::count(names, shown) == 0 ? 1 : 0, shown);
+      if (std::ranges::count(names, shown) == 0) {
+        names.push_back(shown);
+      }
     }
   }
   return names;

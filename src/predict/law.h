@@ -33,7 +33,6 @@ class Law {
   [[nodiscard]] std::vector<Novelty> novelties(const Traits& traits) const;
   /// What need was found to follow. It names nothing but the job's own traits.
   [[nodiscard]] std::vector<std::string> drivers() const;
-  [[nodiscard]] double noise() const { return regression_.noise(); }
   [[nodiscard]] std::span<const Sample> runs() const { return runs_; }
 
  private:

@@ -12,6 +12,35 @@ constexpr float kFailureTrust = 0.5F;
 /// A never-seen job with a higher chance of a kill than this keeps its request.
 constexpr double kMostHearsay = 0.1;
 
+/// Slurm fills in what a script leaves out, and history holds it filled in. This takes it from
+/// the last job of the kind.
+Ask with_defaults(const Ask& ask, const Neighbours& neighbours) {
+  const Runs& kind = neighbours.finished_in(Circle::kKind);
+  const Runs& runs = kind.empty() ? neighbours.finished_in(Circle::kUser) : kind;
+  Ask filled = ask;
+  if (runs.empty()) {
+    return filled;
+  }
+  const Ask& last = runs.front()->ask;
+  for (const Label label : {Label::kAccount, Label::kPartition, Label::kQos}) {
+    uint64_t& own = filled.labels[static_cast<size_t>(label)];
+    own = own == 0 ? last.label(label) : own;
+  }
+  // A script gives what a trace may not record, and the model has then never seen.
+  for (const auto field : {&Ask::nodes, &Ask::gpus}) {
+    filled.*field = known(last.*field) || !known(ask.tasks) ? ask.*field : kUnknown;
+  }
+  for (const auto field : {&Ask::memory, &Ask::time_limit}) {
+    filled.*field = known(ask.*field) || !known(ask.tasks) ? ask.*field : last.*field;
+  }
+  // The size of its input says nothing beside runs of the job whose own is not known.
+  if (ask.traits && !kind.empty() &&
+      std::ranges::none_of(kind, [](const Run* run) { return known(run->ask.input_size); })) {
+    filled.input_size = kUnknown;
+  }
+  return filled;
+}
+
 double failure_chance(const Model& model, Target failure, const Features& features,
                       double request) {
   const Forest& forest = model.failure[index_of(failure)];

@@ -235,8 +235,4 @@ bool Regression::matters(size_t factor) const {
   return kept_.front().choices[kFirstFactor + factor] != kNoEffect;
 }
 
-double Regression::noise() const {
-  return kNoises[kept_.front().choices[kNoise]];
-}
-
 }  // namespace jobfit::predict

@@ -46,8 +46,6 @@ class Regression {
   /// `point` has a value for each factor. The weights add up to 1.
   [[nodiscard]] std::vector<Guess> at(std::span<const double> point) const;
   [[nodiscard]] bool matters(size_t factor) const;
-  /// The relative scatter that the factors leave unexplained.
-  [[nodiscard]] double noise() const;
 
  private:
   /// A place in each table of choices: base, noise, joint bend, and then each factor's form.

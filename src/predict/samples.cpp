@@ -96,8 +96,6 @@ std::optional<Sample> time_sample(const Run& run, const Ask& ask, bool whole) {
                 killed ? (whole ? kAtMost : kKilled) : (whole ? kMeasured : kAtLeast)};
 }
 
-}  // namespace
-
 std::optional<Sample> sample_of(const Run& run, Target target, const Ask& ask, bool to_limit) {
   const bool whole = run.succeeded() || (to_limit && run.state == State::kTimeout);
   if (target == Target::kMemory) {
@@ -114,6 +112,8 @@ std::optional<Sample> sample_of(const Run& run, Target target, const Ask& ask, b
              ? std::optional(Sample{&run, std::max(cpus, 0.01), Sample::Kind::kMeasured})
              : std::nullopt;
 }
+
+}  // namespace
 
 std::vector<Sample> samples_of(const Runs& runs, Target target, const Ask& ask, bool to_limit) {
   std::vector<Sample> samples;

@@ -27,10 +27,7 @@ struct Sample {
   [[nodiscard]] bool finished_whole() const { return kind <= Kind::kAtMost; }
 };
 
-/// With `to_limit`, a run that reached its time limit was meant to.
-std::optional<Sample> sample_of(const Run& run, Target target, const Ask& ask, bool to_limit);
-
-/// In the order of `runs`.
+/// In the order of `runs`. With `to_limit`, a run that reached its time limit was meant to.
 std::vector<Sample> samples_of(const Runs& runs, Target target, const Ask& ask, bool to_limit);
 
 /// Widens a grant for what accounting may have missed in these runs: the fewer its samples of a

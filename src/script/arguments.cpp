@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "script/holes.h"
+#include "script/letters.h"
 
 namespace jobfit::script {
 namespace {
@@ -22,9 +23,7 @@ bool is_option_word(Text word) {
 
 bool is_key(Text text) {
   return !text.empty() && (is_letter(text.front()) || text.front() == '+') &&
-         std::ranges::all_of(text, [](char c) {
-           return is_letter(c) || is_digit(c) || Text("_-.+").find(c) != Text::npos;
-         });
+         is_made_of(text, "_-.+");
 }
 
 class Splitter {

@@ -6,6 +6,7 @@
 #include "script/directives.h"
 #include "script/names.h"
 #include "script/option_table.h"
+#include "script/values.h"
 
 namespace jobfit::script {
 namespace {
@@ -58,8 +59,7 @@ std::string without_gpus(Text gres) {
 /// Every part would write to the same file.
 bool shares_log(const Submission& job) {
   return std::ranges::any_of(std::array{"output", "error"}, [&](const char* name) {
-    const Option* option = job.find(name);
-    const std::string pattern = option == nullptr ? "%j" : option->value.value_or("");
+    const std::string pattern = value_of(job, name, "%j");
     for (size_t at = pattern.find('%'); at != Text::npos; at = pattern.find('%', at + 1)) {
       at = pattern.find_first_not_of("0123456789", at + 1);
       if (at == Text::npos || Text("jJAx").find(pattern[at]) != Text::npos) {

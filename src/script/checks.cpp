@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "script/programs.h"
+#include "script/values.h"
 #include "script/words.h"
 
 namespace jobfit::script {
@@ -183,8 +184,7 @@ Checks check_text(Text text, const std::string& file, Trees& trees) {
     }
   };
   if (const size_t at = text.find("\r\n"); at != Text::npos) {
-    add({"windows-line-ends", file,
-         1 + static_cast<int>(std::ranges::count(text.substr(0, at), '\n')),
+    add({"windows-line-ends", file, line_at(text, at),
          "the script has Windows line ends, which sbatch refuses",
          "run dos2unix " + shell_word(file)});
   }
@@ -232,8 +232,7 @@ void check_start(Survey& survey, const Call& start, Text text, const Submission&
         "name an interpreter that exists after #!");
   }
   for (const char* name : {"output", "error"}) {
-    const Option* option = job.find(name);
-    const std::string log = option != nullptr ? option->value.value_or("") : "";
+    const std::string log = value_of(job, name);
     const std::string folder(folder_name(log.substr(0, log.find('%')) + 'x'));
     if (log.find('$') == std::string::npos &&
         survey.surely_missing(start, path_from(start.folder, folder))) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/text.h"
 #include "script/arguments.h"
 #include "script/holes.h"
 

@@ -4,26 +4,23 @@
 #include <array>
 
 #include "base/text.h"
+#include "script/files.h"
 
 namespace jobfit::script {
 namespace {
-
-std::string_view file_name(std::string_view path) {
-  return path.substr(path.rfind('/') + 1);
-}
 
 bool is_interpreter(std::string_view program) {
   constexpr auto kNames =
       std::to_array<std::string_view>({"sh", "bash", "dash", "ksh", "zsh", "csh", "tcsh", "fish",
                                        "python", "perl", "ruby", "Rscript", "julia", "node"});
-  const std::string_view name = file_name(program);
+  const std::string_view name = base_name(program);
   return std::ranges::count(kNames, name.substr(0, name.find_last_not_of("0123456789.") + 1)) > 0;
 }
 
 std::string name_of_script(const std::string& path, std::string_view text,
                            const Environment& environment) {
   const auto job = resolve({.script_path = path}, text, environment);
-  return job.ok() ? job->front().request.name : clean_text(file_name(path));
+  return job.ok() ? job->front().request.name : clean_text(base_name(path));
 }
 
 }  // namespace
@@ -43,7 +40,7 @@ std::string command_name(std::span<const std::string> words, const FileStart& re
       return name_of_script(word, *text, environment);
     }
   }
-  return clean_text(file_name(program));
+  return clean_text(base_name(program));
 }
 
 }  // namespace jobfit::script

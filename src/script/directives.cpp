@@ -1,6 +1,5 @@
 #include "script/directives.h"
 
-#include <algorithm>
 #include <optional>
 
 #include "base/text.h"
@@ -9,10 +8,6 @@
 
 namespace jobfit::script {
 namespace {
-
-int line_at(std::string_view text, size_t offset) {
-  return 1 + static_cast<int>(std::ranges::count(text.substr(0, offset), '\n'));
-}
 
 // The mark must start the line, but no space need follow it. sbatch only warns of "#SLURM".
 std::optional<Line> directive_in(const Line& line) {

@@ -1,9 +1,11 @@
 #include "script/effects.h"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "base/text.h"
+#include "script/letters.h"
 #include "script/names.h"
 
 namespace jobfit::script {
@@ -42,11 +44,6 @@ bool has_child(const Node& node, Text type) {
 }
 
 }  // namespace
-
-bool is_variable_name(Text word) {
-  return !word.empty() && !is_digit(word.front()) &&
-         std::ranges::all_of(word, [](char c) { return is_letter(c) || is_digit(c) || c == '_'; });
-}
 
 Effects EffectReader::read(const Node& statement) {
   defined_.clear();
@@ -153,8 +150,7 @@ void EffectReader::walk(const Node& node, Place place) {
     std::string names(type == "c_style_for_statement" ? node.text.substr(0, node.text.find("))"))
                       : sums                          ? node.text
                                                       : node.text.substr(0, node.text.find('=')));
-    std::ranges::replace_if(
-        names, [](char c) { return !is_letter(c) && !is_digit(c) && c != '_'; }, ' ');
+    std::ranges::replace_if(names, std::not_fn(in_variable_name), ' ');
     for (const Text name : split_words(sums || assigns ? Text(names) : "")) {
       if (is_variable_name(name) && name != "for") {
         use(name);

@@ -41,7 +41,6 @@ struct Effects {
   std::string lasting;
 };
 
-bool is_variable_name(std::string_view word);
 /// An option of the shell that includes -e.
 bool asks_to_stop(std::string_view option);
 

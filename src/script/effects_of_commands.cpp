@@ -4,6 +4,7 @@
 #include "script/chores.h"
 #include "script/effects.h"
 #include "script/launchers.h"
+#include "script/letters.h"
 #include "script/stage.h"
 #include "script/tools.h"
 

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "script/arithmetic.h"
 #include "script/holes.h"
+#include "script/letters.h"
 #include "script/patterns.h"
 
 namespace jobfit::script {
@@ -30,9 +32,7 @@ size_t name_length(Text text) {
   if (!text.empty() && Text("@*#?$!").find(text.front()) != Text::npos) {
     return 1;
   }
-  return std::ranges::find_if_not(text,
-                                  [](char c) { return is_letter(c) || is_digit(c) || c == '_'; }) -
-         text.begin();
+  return std::ranges::find_if_not(text, in_variable_name) - text.begin();
 }
 
 const Node* substitution_at(const Node& node, Text rest) {
@@ -260,7 +260,10 @@ void Expander::scan_parameter(Text body, Quoting quoting, Fields& out) {
     // The site or a module may set it for the job.
     values = {anything(name)};
   } else if (!body.empty() && !listed("- = ?", sign)) {
-    values.insert(values.begin(), is_list && key.empty() && sign == ":" ? 1 : 0, scope_.script);
+    // ${@:1} counts from the script itself.
+    if (is_list && key.empty() && sign == ":") {
+      values.insert(values.begin(), scope_.script);
+    }
     values = edited(std::move(values), is_list, body);
   }
   if (counts) {

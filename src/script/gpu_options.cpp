@@ -3,17 +3,11 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "script/letters.h"
 #include "script/values.h"
 
 namespace jobfit::script {
 namespace {
-
-/// It may stand in an #SBATCH line as it is.
-bool is_plain(std::string_view text, std::string_view marks) {
-  return std::ranges::all_of(text, [&](char c) {
-    return is_letter(c) || is_digit(c) || marks.find(c) != std::string_view::npos;
-  });
-}
 
 /// `list` is the value of --gres or --tres-per-task.
 std::string with_gpus(std::string_view list, std::string_view type, int64_t count) {
@@ -45,8 +39,9 @@ std::optional<std::vector<std::string>> gpu_flags(const Submission& submission, 
                           has_any("ntasks-per-gpu gpus-per-socket gpu-bind");
   // The nodes that it names may have no other type.
   const bool type_tied = has_any("nodelist nodefile reservation");
+  // With other marks, a type or a value could not stand in an #SBATCH line as it is.
   if ((recounts && count_tied) || (type != submission.request.gpu_model && type_tied) ||
-      !is_plain(type, "._-+")) {
+      !is_made_of(type, "._-+")) {
     return std::nullopt;
   }
   std::vector<std::string> flags;
@@ -58,7 +53,7 @@ std::optional<std::vector<std::string>> gpu_flags(const Submission& submission, 
     const std::string value = option->value.value_or("");
     const bool is_list = !name.starts_with("gpus");
     const auto asked = (is_list ? parse_gres : parse_gpus)(value);
-    if (!asked.ok() || asked->size() > 1 || !is_plain(value, "._-+:,=/")) {
+    if (!asked.ok() || asked->size() > 1 || !is_made_of(value, "._-+:,=/")) {
       return std::nullopt;
     }
     if (!asked->empty() && asked->begin()->second > 0) {

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "script/holes.h"
+#include "script/letters.h"
 
 namespace jobfit::script {
 namespace {
@@ -16,10 +17,7 @@ constexpr size_t kMostInputFigures = 4;
 constexpr int64_t kLargestUnnamedJson = 4 * kKiB;
 
 bool is_nameable(std::string_view name) {
-  return name.size() <= 40 && std::ranges::all_of(name, [](char c) {
-           return is_letter(c) || is_digit(c) ||
-                  std::string_view("_-.@ ").find(c) != std::string_view::npos;
-         });
+  return name.size() <= 40 && is_made_of(name, "_-.@ ");
 }
 
 bool is_operand(const Setting& setting) {

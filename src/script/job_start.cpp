@@ -8,6 +8,7 @@
 #include "script/holes.h"
 #include "script/lists.h"
 #include "script/shell.h"
+#include "script/values.h"
 
 namespace jobfit::script {
 namespace {
@@ -22,12 +23,8 @@ constexpr const char* kIndex = "SLURM_ARRAY_TASK_ID";
 /// No script has this number of its own.
 constexpr int64_t kOddIndex = 7919;
 
-std::string option_value(const Submission& job, Text name, const char* absent = "") {
-  return job.find(name) != nullptr ? job.find(name)->value.value_or("") : absent;
-}
-
 std::vector<Steps> ranges_of(const Submission& job) {
-  const auto ranges = parse_array(option_value(job, "array"));
+  const auto ranges = parse_array(value_of(job, "array"));
   return ranges.ok() ? *ranges : std::vector<Steps>();
 }
 
@@ -68,7 +65,7 @@ class Inherited {
  public:
   Inherited(const JobStart& start, std::optional<int64_t> index) : start_(start), index_(index) {
     const std::string exported =
-        start.job != nullptr ? option_value(*start.job, "export", "ALL") : "ALL";
+        start.job != nullptr ? value_of(*start.job, "export", "ALL") : "ALL";
     for (Text entry : split(exported, ',')) {
       const bool valued = entry.find('=') != Text::npos;
       const std::string name(take_until(entry, '='));
@@ -168,6 +165,12 @@ std::vector<std::string> index_figures(const JobStart& start, Sources& sources) 
     }
   }
   return names;
+}
+
+void drop_figures(Traits& traits, std::span<const std::string> figures) {
+  for (const std::string& name : figures) {
+    traits.figures.erase(name);
+  }
 }
 
 std::vector<int64_t> spread_indices(const Submission& job, size_t most) {

@@ -36,6 +36,7 @@ ElementReading read_element(const JobStart& start, std::optional<int64_t> index,
 
 /// The names of the figures that are only an element's index.
 std::vector<std::string> index_figures(const JobStart& start, Sources& sources);
+void drop_figures(Traits& traits, std::span<const std::string> figures);
 
 /// At most `most` of an array's indices, so ordered that every start of the list is spread over
 /// the range.

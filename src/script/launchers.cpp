@@ -160,12 +160,17 @@ class Unwrapper {
   size_t at_ = 0;
 };
 
+const Launcher* find_launcher(Text name, Text next) {
+  const auto* found = std::ranges::find_if(kLaunchers, [&](const Launcher& each) {
+    return listed(each.names, name) && (each.subcommands.empty() || listed(each.subcommands, next));
+  });
+  return found == kLaunchers.end() ? nullptr : found;
+}
+
 }  // namespace
 
 bool is_launcher(Text name, Text next) {
-  return std::ranges::any_of(kLaunchers, [&](const Launcher& each) {
-    return listed(each.names, name) && (each.subcommands.empty() || listed(each.subcommands, next));
-  });
+  return find_launcher(name, next) != nullptr;
 }
 
 bool spreads(Text name) {
@@ -182,14 +187,12 @@ bool take_launcher(Survey& survey, Call& call, std::vector<std::string>& setting
     words.erase(words.begin(), module + 1);
     words[0] = "torchrun";
   }
-  const auto* launcher = std::ranges::find_if(kLaunchers, [&](const Launcher& each) {
-    return listed(each.names, base_name(words[0])) &&
-           (each.subcommands.empty() || (words.size() > 1 && listed(each.subcommands, words[1])));
-  });
-  if (launcher != kLaunchers.end()) {
+  const Launcher* launcher =
+      find_launcher(base_name(words[0]), words.size() > 1 ? Text(words[1]) : "");
+  if (launcher != nullptr) {
     Unwrapper(survey, call, *launcher).unwrap(settings);
   }
-  return launcher != kLaunchers.end();
+  return launcher != nullptr;
 }
 
 }  // namespace jobfit::script

@@ -1,10 +1,11 @@
 #include "script/measure.h"
 
 #include <algorithm>
-#include <array>
 
 #include "base/text.h"
 #include "script/directives.h"
+#include "script/files.h"
+#include "script/names.h"
 #include "script/words.h"
 
 namespace jobfit::script {
@@ -28,14 +29,13 @@ Interpreter interpreter_in(std::string_view first_line) {
 }
 
 bool is_bourne_shell(const Interpreter& interpreter) {
-  constexpr auto kShells = std::to_array<std::string_view>({"sh", "bash", "dash", "ksh", "zsh"});
   std::string_view program = interpreter.program;
   if (program.ends_with("/env")) {
     const auto words = split_words(interpreter.argument);
     const auto named = std::ranges::find_if(words, [](auto word) { return word != "-S"; });
     program = named == words.end() ? "" : *named;
   }
-  return std::ranges::count(kShells, program.substr(program.rfind('/') + 1)) > 0;
+  return listed(kShells, base_name(program));
 }
 
 /// Another language has no place for a command of the shell, so bash starts the watcher and then

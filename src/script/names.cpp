@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "script/letters.h"
 
 namespace jobfit::script {
 namespace {
@@ -152,9 +153,7 @@ bool looks_like_output(Text path) {
 
 bool is_plain_word(Text word) {
   return !word.empty() && word.size() <= 20 && std::ranges::any_of(word, is_letter) &&
-         !looks_like_path(word) && std::ranges::all_of(word, [](char c) {
-           return is_letter(c) || is_digit(c) || c == '_' || c == '-' || c == '+' || c == '.';
-         });
+         !looks_like_path(word) && is_made_of(word, "_-+.");
 }
 
 std::optional<double> parse_amount(Text word) {

@@ -48,7 +48,7 @@ bool expand_one(const std::string& pattern, std::vector<std::string>& into) {
     const char c = pattern[at];
     at += c == '\\' ? 1 : 0;
     if (c == '{') {
-      marks = {at};
+      marks.assign(1, at);
     } else if (c == ',' && !marks.empty()) {
       marks.push_back(at);
     } else if (c == '}' && !marks.empty()) {

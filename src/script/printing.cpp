@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "script/arguments.h"
 #include "script/holes.h"
+#include "script/lists.h"
 
 namespace jobfit::script {
 namespace {
@@ -61,11 +62,6 @@ Printed some_lines(const std::optional<Lines>& lines, std::optional<int64_t> fro
       std::span(*lines).subspan(first, std::clamp(*to, first, std::ssize(*lines)) - first));
 }
 
-std::optional<int64_t> count_in(Text text) {
-  const auto count = parse_integer(text);
-  return count >= 0 && count <= kMaxCount ? count : std::nullopt;
-}
-
 Printed print_cat(const Small& small) {
   return some_lines(small.lines(0), 1, kMaxCount);
 }
@@ -75,7 +71,7 @@ Printed print_end(const Small& small) {
   const std::string word =
       small.options.contains("level") ? small.option("level", "") : small.option("-n", "10");
   const bool skips = word.starts_with('+');
-  const auto count = count_in(word.substr(skips ? 1 : 0));
+  const auto count = parse_digits(word.substr(skips ? 1 : 0));
   if (!lines || !count || small.options.contains("-c")) {
     return std::nullopt;
   }
@@ -88,7 +84,7 @@ Printed print_sed(const Small& small) {
   std::string program = small.operands.empty() ? "" : small.operands[0];
   std::erase(program, ' ');
   const size_t digits = std::min(program.find_first_not_of("0123456789"), program.size());
-  const auto line = count_in(program.substr(0, digits));
+  const auto line = parse_digits(program.substr(0, digits));
   return listed(small.options.contains("-n") ? "p {p;q} {p;q;}" : "q;d !d", program.substr(digits))
              ? some_lines(small.lines(1), line, line)
              : std::nullopt;
@@ -119,7 +115,7 @@ Printed print_awk(const Small& small) {
   for (size_t number = 1; number <= lines->size(); ++number) {
     const Text line = (*lines)[number - 1];
     const auto term = [&](Text word) -> Printed {
-      if (const auto place = word.starts_with('$') ? count_in(word.substr(1)) : std::nullopt) {
+      if (const auto place = word.starts_with('$') ? parse_digits(word.substr(1)) : std::nullopt) {
         const Lines cells = separator.empty()
                                 ? split_words(line)
                                 : split(line, separator == "\\t" ? '\t' : separator[0]);
@@ -146,7 +142,7 @@ Printed print_awk(const Small& small) {
 
 Printed print_cut(const Small& small) {
   const auto lines = small.lines(0);
-  const auto place = count_in(small.option("-f", ""));
+  const auto place = parse_digits(small.option("-f", ""));
   const std::string separator = small.option("-d", "\t");
   if (!lines || place < 1 || separator.size() != 1) {
     return std::nullopt;
@@ -178,9 +174,9 @@ Printed print_wc(const Small& small) {
 
 Printed print_seq(const Small& small) {
   const auto& words = small.operands;
-  const auto first = words.size() > 1 ? count_in(words[0]) : 1;
-  const auto step = words.size() > 2 ? count_in(words[1]) : 1;
-  const auto last = words.empty() ? std::nullopt : count_in(words.back());
+  const auto first = words.size() > 1 ? parse_digits(words[0]) : 1;
+  const auto step = words.size() > 2 ? parse_digits(words[1]) : 1;
+  const auto last = words.empty() ? std::nullopt : parse_digits(words.back());
   if (!first || step < 1 || !last || (*last - *first) / *step > kLongestSequence ||
       small.options.size() > small.options.count("-w")) {
     return hole(Hole::kNumber, "seq");

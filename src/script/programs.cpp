@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "script/arguments.h"
 #include "script/holes.h"
 #include "script/python.h"
 #include "script/tool_run.h"

@@ -17,10 +17,9 @@ using Text = std::string_view;
 constexpr Text kSerialPackages =
     "__future__ abc argparse array base64 bisect bz2 click cmath collections configparser "
     "contextlib copy csv dataclasses datetime decimal enum fnmatch fractions functools gc glob "
-    "gzip "
-    "hashlib heapq io itertools json logging lzma math operator os pathlib pickle pprint random re "
-    "resource shutil sqlite3 statistics string struct sys tarfile tempfile textwrap time toml "
-    "tomllib tqdm typing warnings yaml zipfile zlib";
+    "gzip hashlib heapq io itertools json logging lzma math operator os pathlib pickle pprint "
+    "random re resource shutil sqlite3 statistics string struct sys tarfile tempfile textwrap time "
+    "toml tomllib tqdm typing warnings yaml zipfile zlib";
 /// Packages that may use many CPUs, but no GPU and no other node.
 constexpr Text kCpuPackages =
     "Bio PIL concurrent h5py joblib matplotlib multiprocessing networkx numpy pandas pysam scipy "

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/text.h"
 #include "script/holes.h"
 
 namespace jobfit::script {

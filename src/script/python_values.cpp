@@ -1,6 +1,5 @@
 #include "script/python_values.h"
 
-#include <algorithm>
 #include <cmath>
 
 #include "base/text.h"

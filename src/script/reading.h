@@ -10,7 +10,7 @@
 #include "script/submission.h"
 
 // Reading a job: its script, the source code that it runs, and the sizes of its inputs. Nothing is
-// executed or imported. docs/reading.md has the rules and the bounds.
+// executed or imported. docs/reference/reading.md has the rules and the bounds.
 namespace jobfit::script {
 
 /// A fault found before submission. All of it is printable text without secrets.
@@ -37,9 +37,9 @@ struct Reading {
   std::vector<std::string> gaps;
 };
 
-/// What sbatch would submit from the current folder. `job` is null where `resolve` failed, and
-/// then there are only the checks of the text. All files are read in a Worker, which has
-/// `patience` to finish: call this before any thread exists.
+/// What sbatch would submit from the current folder. `job` is null for a heterogeneous job and
+/// where `resolve` failed, and then there are only the checks of the text. All files are read in a
+/// Worker, which has `patience` to finish: call this before any thread exists.
 Reading read_submission(const CommandLine& command_line, std::string_view text,
                         const Submission* job, const Environment& environment, Millis patience);
 

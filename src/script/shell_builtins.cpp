@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "script/arithmetic.h"
 #include "script/holes.h"
 #include "script/shell.h"
 
@@ -149,7 +150,9 @@ Shell::Truth Shell::run_read(const Call& call) {
   bool to_array = call.words[0] != "read";
   for (const std::string& word : std::span(call.words).subspan(1)) {
     to_array = to_array || (word.starts_with('-') && word.ends_with('a'));
-    names.insert(names.end(), word.starts_with('-') ? 0 : 1, word);
+    if (!word.starts_with('-')) {
+      names.push_back(word);
+    }
   }
   std::string& text = input_text();
   if (names.empty() || has(text, Hole::kAnything) || !survey_.spend(text.size() / 4096)) {

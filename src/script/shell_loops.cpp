@@ -2,6 +2,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "script/arithmetic.h"
 #include "script/holes.h"
 #include "script/shell.h"
 
@@ -55,7 +56,9 @@ bool replace_all(std::string& text, Text from, Text to) {
 Values items_in(Text text, bool by_line) {
   Values items;
   for (const Text item : by_line ? split(text, '\n') : split_words(text)) {
-    items.insert(items.end(), item.empty() ? 0 : 1, std::string(item));
+    if (!item.empty()) {
+      items.emplace_back(item);
+    }
   }
   return items;
 }

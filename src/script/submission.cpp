@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <iterator>
 #include <set>
 
 #include "base/text.h"
@@ -137,8 +136,7 @@ Result<Submission> make_submission(Options options, const CommandLine& command_l
   Submission job{.options = std::move(options)};
   job.unknown_options = take_unknown(job.options);
   const auto text_of = [&](std::string_view name, std::string_view absent = "") {
-    const Option* option = job.find(name);
-    return clean_text(option != nullptr ? *option->value : absent);
+    return clean_text(value_of(job, name, absent));
   };
   job.request.name = text_of("job-name", default_name(command_line));
   job.request.account = text_of("account");
@@ -179,12 +177,10 @@ Result<ScriptOptions> read_script(std::string_view text, const Options& outside)
 /// A count may also come by the script's arguments, by --export, or from the caller's environment.
 bool has_fixed_threads(const Submission& job, const CommandLine& command_line,
                        std::string_view text, const Environment& environment) {
-  const auto value = [&](std::string_view name) {
-    return job.find(name) == nullptr ? "" : job.find(name)->value.value_or("");
-  };
-  return fixes_threads(command_line.wraps() ? value("wrap") : std::string(text)) ||
+  return fixes_threads(command_line.wraps() ? value_of(job, "wrap") : std::string(text)) ||
          fixes_threads(join(command_line.script_arguments, " ")) ||
-         fixes_threads(value("export")) || environment("OMP_NUM_THREADS").value_or("1") != "1";
+         fixes_threads(value_of(job, "export")) ||
+         environment("OMP_NUM_THREADS").value_or("1") != "1";
 }
 
 }  // namespace

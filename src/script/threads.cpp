@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/text.h"
+#include "script/letters.h"
 #include "script/names.h"
 
 namespace jobfit::script {
@@ -48,12 +49,8 @@ bool among(Names names, std::string_view name) {
   return std::ranges::find(names, name) != names.end();
 }
 
-bool in_name(char c) {
-  return is_letter(c) || is_digit(c) || c == '_';
-}
-
 bool in_word(char c) {
-  return in_name(c) || c == '-' || c == '@' || c == '+';
+  return in_variable_name(c) || c == '-' || c == '@' || c == '+';
 }
 
 /// Removes the next run of such characters from `text`, with all before it.
@@ -62,6 +59,11 @@ std::string_view take_word(std::string_view& text, bool (*within)(char)) {
   const auto* end = std::find_if_not(begin, text.end(), within);
   text = {end, text.end()};
   return {begin, end};
+}
+
+/// `rest` follows an option. Its value is given without quotes or a dollar sign before it.
+std::string_view value_in(std::string_view rest) {
+  return rest.substr(std::min(rest.find_first_not_of(" \t=\"'${"), rest.size()));
 }
 
 bool names_a_count(std::string_view word) {
@@ -81,7 +83,7 @@ std::string_view expansion_at(std::string_view text) {
   for (int depth = 0; end < text.size(); ++end) {
     const char c = text[end];
     depth += (c == '(' || c == '{' ? 1 : 0) - (c == ')' || c == '}' ? 1 : 0);
-    if (depth <= 0 && !in_name(c)) {
+    if (depth <= 0 && !in_variable_name(c)) {
       break;
     }
   }
@@ -90,7 +92,7 @@ std::string_view expansion_at(std::string_view text) {
 
 bool is_shell(std::string_view first_line) {
   while (!first_line.empty()) {
-    if (listed(kShells, take_word(first_line, in_name))) {
+    if (listed(kShells, take_word(first_line, in_variable_name))) {
       return true;
     }
   }
@@ -150,7 +152,7 @@ class Reader {
       return !text.empty() && is_digit(text.front()) ? Value::kFixed : Value::kOther;
     }
     for (text = expansion_at(text); !text.empty();) {
-      const std::string_view name = take_word(text, in_name);
+      const std::string_view name = take_word(text, in_variable_name);
       // nproc --all counts the whole node.
       if ((among(kAllocation, name) && !text.starts_with(" --all")) || allocated_.contains(name)) {
         return Value::kAllocated;
@@ -209,7 +211,7 @@ bool fixes_memory(std::string_view script) {
   // The option may reach srun through a variable or an array, so it counts on any line.
   for (std::string_view rest = code; !rest.empty();) {
     if (among({"--mem", "--mem-per-cpu", "--mem-per-gpu"}, take_word(rest, in_word))) {
-      const auto value = rest.substr(std::min(rest.find_first_not_of(" \t=\"'${"), rest.size()));
+      const auto value = value_in(rest);
       if (!value.starts_with("SLURM_MEM_PER_") && !value.starts_with("0 ")) {
         return true;
       }
@@ -223,7 +225,7 @@ bool fixes_gpus(std::string_view script, int64_t gpus) {
   const bool has_steps = code.find("srun") != std::string::npos;
   for (std::string_view rest = code; !rest.empty();) {
     const std::string_view word = take_word(rest, in_word);
-    const auto value = rest.substr(std::min(rest.find_first_not_of(" \t=\"'${"), rest.size()));
+    const auto value = value_in(rest);
     const bool of_step = has_steps && (among(kStepGpuOptions, word) || word.starts_with("-G"));
     const bool picks =
         gpus > 1 && word == "cuda" && rest.starts_with(':') && !rest.starts_with(":0");

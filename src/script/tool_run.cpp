@@ -60,6 +60,14 @@ class ToolReader {
         arguments_, [&](const Argument& argument) { return listed(names, argument.name); });
   }
 
+  [[nodiscard]] Role role_at(size_t operand) const {
+    return static_cast<Role>(tool_.operands[std::min(operand, tool_.operands.size() - 1)]);
+  }
+
+  [[nodiscard]] Text threads_option() const {
+    return tool_.threads.substr(0, tool_.threads.find(' '));
+  }
+
   [[nodiscard]] bool unpacks() const {
     return !tool_.ending.empty() &&
            (given("-d --decompress -t --test") || run_.program.find("un") != std::string::npos);
@@ -112,8 +120,7 @@ class ToolReader {
 
   /// It stands where an input would, and nothing suggests that it is a file.
   [[nodiscard]] bool is_stray(const std::string& word) const {
-    const auto role =
-        static_cast<Role>(tool_.operands[std::min(operands_, tool_.operands.size() - 1)]);
+    const auto role = role_at(operands_);
     if ((role != Role::kInput && role != Role::kIndex) || !known(word) || looks_like_path(word)) {
       return false;
     }
@@ -124,7 +131,7 @@ class ToolReader {
 
   void add_operand(const std::string& word) {
     const size_t place = operands_++;
-    auto role = static_cast<Role>(tool_.operands[std::min(place, tool_.operands.size() - 1)]);
+    auto role = role_at(place);
     if (role == Role::kText && known(word) && !invocation_.minor && word.size() > 12) {
       // A query or an awk program decides the work, but is not for others to see.
       std::string shape = word;
@@ -187,7 +194,7 @@ class ToolReader {
       setting.name = "-n";
     }
     if (listed(tool_.threads, argument.name)) {
-      setting.name = tool_.threads.substr(0, tool_.threads.find(' '));
+      setting.name = threads_option();
       setting.role = Role::kPlain;
       threads_ = parse_amount(setting.value).value_or(0);
     } else if (setting.role == Role::kBuffer) {
@@ -245,9 +252,7 @@ class ToolReader {
     }
     if (threads_) {
       raise_demand(signs.threads,
-                   {call_.spot,
-                    fmt::format("{} {} {}", run_.program,
-                                tool_.threads.substr(0, tool_.threads.find(' ')), *threads_),
+                   {call_.spot, fmt::format("{} {} {}", run_.program, threads_option(), *threads_),
                     *threads_});
     }
     if (buffer_ && run_.program == "samtools sort" && threads_ > 1) {

@@ -99,12 +99,10 @@ constexpr auto kTools = std::to_array<Tool>({
 constexpr std::string_view kChores =
     ": alias basename bc cd chgrp chmod chown clear column date df dirname du echo env expr false "
     "file find free getconf groups hash hostname id ifconfig ip kill ldd logger ls lscpu lsmem "
-    "mail "
-    "mailx mkfifo mktemp nproc nvcc nvidia-smi pgrep printenv printf ps pwd quota readlink "
-    "realpath "
-    "rm rmdir rocm-smi sacct scancel scontrol seff seq set shopt sinfo sleep squeue sstat stat "
-    "sync "
-    "top touch trap tree true type ulimit umask uname uptime wait whereis which whoami yes";
+    "mail mailx mkfifo mktemp nproc nvcc nvidia-smi pgrep printenv printf ps pwd quota readlink "
+    "realpath rm rmdir rocm-smi sacct scancel scontrol seff seq set shopt sinfo sleep squeue sstat "
+    "stat sync top touch trap tree true type ulimit umask uname uptime wait whereis which whoami "
+    "yes";
 constexpr std::string_view kFetchers =
     "aws curl gdown git globus gsutil install pip pip3 prefetch rclone sbcast scp sftp svn "
     "virtualenv wandb wget";

@@ -148,6 +148,11 @@ Result<int64_t> parse_tres_cpus(std::string_view text) {
   return 0;
 }
 
+std::string value_of(const Submission& job, std::string_view name, std::string_view absent) {
+  const Option* option = job.find(name);
+  return option != nullptr ? option->value.value_or("") : std::string(absent);
+}
+
 std::string describe(const Option& option) {
   if (option.origin == Origin::kEnvironment) {
     return find_sbatch_option(option.name)->variable;

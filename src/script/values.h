@@ -34,6 +34,9 @@ Result<Gpus> parse_gres(std::string_view text);
 /// The CPUs in --tres-per-task, or 0.
 Result<int64_t> parse_tres_cpus(std::string_view text);
 
+/// The value of the option of that name that is in force. Empty for one that has no value.
+std::string value_of(const Submission& job, std::string_view name, std::string_view absent = "");
+
 /// An option and where it was given, for a message: "--mem (line 3)", "SBATCH_GRES".
 std::string describe(const Option& option);
 

@@ -48,6 +48,10 @@ bool next_line(std::string_view script, Line& line) {
   return true;
 }
 
+int line_at(std::string_view text, size_t offset) {
+  return 1 + static_cast<int>(std::ranges::count(text.substr(0, offset), '\n'));
+}
+
 std::string line_name(int number) {
   return fmt::format("line {}", number);
 }

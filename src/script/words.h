@@ -41,6 +41,9 @@ struct Line {
 /// Moves `line` on to the next line of `script`; a default Line comes before the first.
 bool next_line(std::string_view script, Line& line);
 
+/// The number of the line that has this byte.
+int line_at(std::string_view text, size_t offset);
+
 /// "line 3", to name the place of an error.
 std::string line_name(int number);
 

@@ -14,9 +14,9 @@
 #include "service/pod_sync.h"
 #include "service/series.h"
 #include "service/sync.h"
-#include "service/train.h"
 #include "service/views.h"
 #include "slurm/standings.h"
+#include "store/expiry.h"
 #include "store/identities.h"
 #include "store/logins.h"
 
@@ -27,7 +27,6 @@ using service::Settings;
 using std::chrono::days;
 using store::Store;
 
-constexpr Seconds kSiteAge(900);
 /// Every server offers to do this duty, and asks for its lock this often.
 constexpr std::string_view kUpkeep = "upkeep";
 constexpr Seconds kTurnPause(2);
@@ -47,7 +46,7 @@ Status sync(Store& store, const Settings& settings, const Log& log,
   TRY_ASSIGN(const service::Synced synced,
              service::sync(store, settings,
                            {.user = everyone ? "" : clean_text(current_user()),
-                            .site_age = kSiteAge,
+                            .site_age = service::kSiteAge,
                             .train = false},
                            [](std::optional<double>) {}));
   for (const std::string& warning : synced.warnings) {
@@ -79,12 +78,9 @@ Status refresh_standings(Store& store, const Settings& settings) {
 }
 
 Status retrain(Store& store, const Log& log) {
-  TRY_ASSIGN(const bool due, service::learn_from_new_jobs(store));
-  if (due) {
-    TRY_ASSIGN(const service::Trained trained, service::train(store, true));
-    if (trained.outcome == service::Trained::Outcome::kAccepted) {
-      log(fmt::format("model {} is now in use", *trained.version));
-    }
+  TRY_ASSIGN(const auto version, service::refresh_model(store, true));
+  if (version) {
+    log(fmt::format("model {} is now in use", *version));
   }
   return {};
 }
@@ -96,7 +92,7 @@ Status join_series(Store& store) {
 }
 
 Status expire(Store& store, const Settings& settings) {
-  const Time now = current_time();
+  TRY_ASSIGN(const Time now, store::expiry_time(store.database(), "retention", current_time()));
   TRY(store::expire_logins(store.database(), now));
   TRY(service::expire_events(store, now - days(settings.serve.events_days)));
   TRY(service::expire_unclaimed_series(store, now));

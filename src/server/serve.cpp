@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "server/front.h"
+#include "store/backup.h"
 
 namespace jobfit::server {
 
@@ -51,6 +52,9 @@ Error serve(const service::Settings& settings, const std::function<void(const st
     running = nullptr;
   }
   // The requests have been answered. Background work is in transactions, and need not finish.
+  if (const Status settled = store::settle(settings.db, Seconds(2)); !settled.ok()) {
+    log(settled.error().message);
+  }
   _exit(0);
 }
 

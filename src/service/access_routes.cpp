@@ -4,6 +4,7 @@
 #include "job/pod_facts.h"
 #include "service/body.h"
 #include "service/identity.h"
+#include "service/parameters.h"
 #include "service/routes.h"
 #include "store/audit.h"
 
@@ -145,8 +146,7 @@ Result<net::Response> audit_route(const Call& call) {
   TRY_ASSIGN(int64_t after, call.number("after", 0));
   TRY_ASSIGN(const int64_t before, call.number("before", INT64_MAX));
   TRY_ASSIGN(const int64_t last, call.number("last", 0));
-  TRY_ASSIGN(int64_t limit, call.number("limit", 100, kLargestPage));
-  limit = limit == 0 ? kLargestPage : limit;
+  TRY_ASSIGN(const int64_t limit, page_size(call, 100));
   if (last > 0) {
     TRY_ASSIGN(const int64_t tail, store::audit_tail(database, actor, last, before));
     after = std::max(after, tail);

@@ -1,7 +1,5 @@
 #include "service/advice_details.h"
 
-#include <algorithm>
-
 #include "service/documents.h"
 #include "service/script_advice.h"
 #include "service/submit.h"

@@ -95,7 +95,7 @@ Json advice_json(const JobAdvice& job) {
                  {"other", figure(job.other_failure)}}},
                {"sbatch_flags", pod ? std::vector<std::string>() : job.flags},
                {"apply", apply_json(job.in_place.advice)},
-               {"apply_flags", job.in_place.sbatch_flags()},
+               {"apply_flags", job.in_place.flags},
                {"site", job.site ? site_fit_json(*job.site) : Json()},
                {"evidence", job.evidence},
                {"warnings", job.warnings},

@@ -44,15 +44,7 @@ void for_each_member(Visit visit, Fields& job) {
 
 Json component_json(const Submission& job) {
   Json json;
-  for_each_member(
-      [&]<class T>(const char* key, const T& field) {
-        if constexpr (requires { field.has_value(); }) {
-          json[key] = figure(field);
-        } else {
-          json[key] = field;
-        }
-      },
-      job);
+  for_each_member(writer_of(json), job);
   json["memory_per"] = kMemoryForms[static_cast<size_t>(job.memory_form)];
   json["elements"] = elements_json(job.elements);
   // Of the rest, it matters only that they are given.

@@ -1,8 +1,8 @@
-#include <algorithm>
 
 #include "base/text.h"
 #include "formats/site_file.h"
 #include "service/advice_details.h"
+#include "service/advise.h"
 #include "service/documents.h"
 #include "service/identity.h"
 #include "service/manifest_advice.h"

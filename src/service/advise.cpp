@@ -14,6 +14,7 @@
 #include "service/options.h"
 #include "service/pod_advice.h"
 #include "service/site.h"
+#include "service/site_defaults.h"
 #include "service/tasks.h"
 #include "store/texts.h"
 #include "store/traffic.h"
@@ -25,12 +26,12 @@ using predict::Sizing;
 using predict::Target;
 
 /// A site file that was named must be sound. Stored limits that are not cost only a warning.
-Result<std::optional<Site>> site_for(store::Store& store, const Settings& settings,
+Result<std::optional<Site>> site_for(Adviser& adviser, const Settings& settings,
                                      const script::Submission& submission, JobAdvice& result) {
   if (submission.find("clusters") != nullptr) {
     return std::nullopt;
   }
-  auto site = load_site(store, settings, submission.request.user);
+  auto site = adviser.site_of(submission.request.user);
   if (!site.ok() && settings.site.empty()) {
     add_aside(site.error().within("the site's limits are not checked").message, result);
     return std::nullopt;
@@ -51,6 +52,61 @@ std::optional<script::Submission> as_written(const store::JobTexts& texts) {
                                                     : std::nullopt;
 }
 
+struct Past {
+  predict::Ask ask;
+  predict::Neighbours neighbours;
+  /// Some finished job is, or is taken to be, the user's.
+  bool has_own = false;
+};
+
+Result<Past> look_back(StoredHistory& history, const script::Submission& submission) {
+  const auto past_of = [&](const std::string& user) -> Result<Past> {
+    Request request = submission.request;
+    request.user = user;
+    Past past{predict::ask_of(request, Time(Seconds(kMaxSeconds)), submission.array_elements > 0)};
+    TRY_ASSIGN(past.neighbours, history.around(past.ask));
+    if (const predict::Runs& own = past.neighbours.finished_in(Circle::kUser); !own.empty()) {
+      past.has_own = true;
+      // The history's clock may be ahead of this one.
+      past.ask.at = std::max(amount(current_time()), own.front()->end + 1);
+    }
+    past.ask.tasks = amount(submission.tasks);
+    return past;
+  };
+  TRY_ASSIGN(Past named, past_of(submission.request.user));
+  if (named.has_own) {
+    return named;
+  }
+  // A dump with no User column is most often the caller's own. Failing that, others' runs of the
+  // job's programs may still speak.
+  TRY_ASSIGN(Past unowned, past_of(""));
+  return std::move(unowned.has_own ? unowned : named);
+}
+
+void add_cautions(const script::Submission& submission, const Past& past,
+                  const predict::Outlook& outlook, bool may_fill_store, JobAdvice& result) {
+  for (const std::string& option : submission.unknown_options) {
+    add_aside(fmt::format("{} is not an option of sbatch's own, and is taken to be a plugin's",
+                          printable(option)),
+              result);
+  }
+  if (!past.has_own && !outlook.of(Target::kTime).law && !outlook.of(Target::kMemory).law) {
+    add_aside(fmt::format("the store has no finished job of {}{}", quote(submission.request.user),
+                          may_fill_store ? ": run jobfit sync or jobfit import" : " yet"),
+              result);
+  } else if (past.has_own && past.ask.label(predict::Label::kUser) == 0 &&
+             !submission.request.user.empty()) {
+    result.warnings.emplace_back(
+        "the history does not say whose its jobs are, so they are taken to be yours");
+  }
+  if (!submission.nodes_fixed && submission.memory_form == script::MemoryForm::kPerNode &&
+      result.advice.of(Target::kMemory).changes()) {
+    result.warnings.emplace_back(
+        "--mem is for each node and the job does not fix its nodes, so it is sized for all tasks "
+        "on the fewest; --nodes or --mem-per-cpu would fit closer");
+  }
+}
+
 }  // namespace
 
 Result<Adviser> Adviser::open(store::Store& store, const Settings& settings,
@@ -61,6 +117,14 @@ Result<Adviser> Adviser::open(store::Store& store, const Settings& settings,
   return adviser;
 }
 
+Result<std::optional<Site>> Adviser::site_of(const std::string& user) {
+  if (site_user_ != user) {
+    TRY_ASSIGN(site_, load_site(store_, settings_, user));
+    site_user_ = user;
+  }
+  return site_;
+}
+
 Result<JobAdvice> Adviser::advise(script::Submission submission) {
   const double risk = settings_.risk;
   if (is_pod(submission.request)) {
@@ -69,7 +133,7 @@ Result<JobAdvice> Adviser::advise(script::Submission submission) {
     return std::move(containers.front().job);
   }
   JobAdvice result;
-  TRY_ASSIGN(const auto site, site_for(store_, settings_, submission, result));
+  TRY_ASSIGN(const auto site, site_for(*this, settings_, submission, result));
   if (site) {
     add_site_defaults(*site, submission);
   }
@@ -77,29 +141,9 @@ Result<JobAdvice> Adviser::advise(script::Submission submission) {
   result.array_elements = submission.array_elements;
   result.risk = risk;
   StoredHistory history(store_, {.audience = audience_}, site ? &*site : nullptr);
-  predict::Ask ask;
-  predict::Neighbours neighbours;
-  // A dump with no User column is most often the caller's own.
-  for (const std::string& user : {submission.request.user, std::string()}) {
-    Request request = submission.request;
-    request.user = user;
-    ask = predict::ask_of(request, Time(Seconds(kMaxSeconds)), submission.array_elements > 0);
-    TRY_ASSIGN(neighbours, history.around(ask));
-    if (const predict::Runs& own = neighbours.finished_in(Circle::kUser); !own.empty()) {
-      // The history's clock may be ahead of this one.
-      ask.at = std::max(amount(current_time()), own.front()->end + 1);
-      break;
-    }
-  }
-  const bool has_history = !neighbours.finished_in(Circle::kUser).empty();
-  if (!has_history) {
-    // Others' runs of its programs may still speak, and none of them is this user's.
-    ask = predict::ask_of(submission.request, Time(Seconds(kMaxSeconds)),
-                          submission.array_elements > 0);
-    TRY_ASSIGN(neighbours, history.around(ask));
-  }
-  ask.tasks = amount(submission.tasks);
-  predict::Outlook outlook = predict::foresee(ask, neighbours, current_.get(), submission.elements);
+  TRY_ASSIGN(const Past past, look_back(history, submission));
+  predict::Outlook outlook =
+      predict::foresee(past.ask, past.neighbours, current_.get(), submission.elements);
   if (outlook.cut && !cpu_option(submission, static_cast<int64_t>(outlook.cut->cpus))) {
     outlook.cut.reset();
   }
@@ -127,7 +171,7 @@ Result<JobAdvice> Adviser::advise(script::Submission submission) {
   std::optional<GpuVariant> variant;
   if (submission.request.gpus > 0) {
     variant = advise_gpus(
-        {submission, outlook, {limits, neighbours}, traffic, risk, current_.get()}, result);
+        {submission, outlook, {limits, past.neighbours}, traffic, risk, current_.get()}, result);
   }
   const Foreseen written{submission, outlook};
   const Foreseen advised = variant ? Foreseen{variant->submission, variant->outlook} : written;
@@ -157,26 +201,7 @@ Result<JobAdvice> Adviser::advise(script::Submission submission) {
         amount(submission.array_elements) * predict::mean_element_risk(outlook, result.advice);
   }
   note_model(current_, result);
-  for (const std::string& option : submission.unknown_options) {
-    add_aside(fmt::format("{} is not an option of sbatch's own, and is taken to be a plugin's",
-                          printable(option)),
-              result);
-  }
-  if (!has_history && !outlook.of(Target::kTime).law && !outlook.of(Target::kMemory).law) {
-    add_aside(fmt::format("the store has no finished job of {}: run jobfit sync or jobfit import",
-                          quote(submission.request.user)),
-              result);
-  } else if (has_history && ask.label(predict::Label::kUser) == 0 &&
-             !submission.request.user.empty()) {
-    result.warnings.emplace_back(
-        "the history does not say whose its jobs are, so they are taken to be yours");
-  }
-  if (!submission.nodes_fixed && submission.memory_form == script::MemoryForm::kPerNode &&
-      result.advice.of(Target::kMemory).changes()) {
-    result.warnings.emplace_back(
-        "--mem is for each node and the job does not fix its nodes, so it is sized for all tasks "
-        "on the fewest; --nodes or --mem-per-cpu would fit closer");
-  }
+  add_cautions(submission, past, outlook, !audience_, result);
   return result;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "job/site.h"
 #include "script/submission.h"
 #include "service/job_advice.h"
 #include "service/settings.h"
@@ -19,6 +20,9 @@ class Adviser {
   /// Advice for running a past job again. `row` is its place in the store.
   Result<JobAdvice> advise_again(const Job& job, int64_t row);
 
+  /// As load_site() gives it. The last user's is kept, as one user's jobs tend to come together.
+  Result<std::optional<Site>> site_of(const std::string& user);
+
  private:
   Adviser(store::Store& store, const Settings& settings) : store_(store), settings_(settings) {}
 
@@ -26,6 +30,8 @@ class Adviser {
   const Settings& settings_;
   std::optional<Audience> audience_;
   CurrentModel current_;
+  std::optional<std::string> site_user_;
+  std::optional<Site> site_;
 };
 
 /// What a job that accounting or the queue shows must have asked for.

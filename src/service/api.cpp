@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "script/names.h"
 #include "service/causes.h"
 #include "service/digest.h"
 #include "service/emit.h"
@@ -25,6 +26,7 @@ namespace jobfit::service {
 namespace {
 
 using enum Route::Work;
+using script::listed;
 
 constexpr std::string_view kPeople = "user coordinator admin";
 constexpr std::string_view kFeeds = "admin feed";
@@ -90,14 +92,10 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"GET", "/metrics", kFeeds, "", kServer},
 });
 
-bool lists(std::string_view words, std::string_view word) {
-  return std::ranges::count(split_words(words), word) > 0;
-}
-
 bool takes(const Route& route, std::string_view parameter) {
-  return (lists(route.parameters, "FILTER") && lists(kFilterParameters, parameter)) ||
-         (lists(route.parameters, "PRICES") && lists(kPriceParameters, parameter)) ||
-         (lists(route.parameters, parameter) && parameter != "FILTER" && parameter != "PRICES");
+  return (listed(route.parameters, "FILTER") && listed(kFilterParameters, parameter)) ||
+         (listed(route.parameters, "PRICES") && listed(kPriceParameters, parameter)) ||
+         (listed(route.parameters, parameter) && parameter != "FILTER" && parameter != "PRICES");
 }
 
 std::optional<std::string_view> id_in(std::string_view path, std::string_view pattern) {
@@ -116,7 +114,7 @@ std::optional<std::string_view> id_in(std::string_view path, std::string_view pa
 }  // namespace
 
 bool Route::admits(Role role) const {
-  return lists(roles, name_of(role));
+  return listed(roles, name_of(role));
 }
 
 Result<Match> find_route(const net::Request& request) {

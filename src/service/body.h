@@ -43,4 +43,15 @@ class BodyReader {
   Status status_;
 };
 
+/// The other way round: a visitor of fields that writes each into `object`.
+inline auto writer_of(Json& object) {
+  return [&object]<class T>(const char* key, const T& field) {
+    if constexpr (requires { field.has_value(); }) {
+      object[key] = figure(field);
+    } else {
+      object[key] = field;
+    }
+  };
+}
+
 }  // namespace jobfit::service

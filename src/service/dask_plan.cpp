@@ -23,7 +23,7 @@ Result<std::vector<Job>> past_workers(store::Store& store, EmitScope scope) {
     scope.filter.names = {"dask-worker"};
   }
   TRY_ASSIGN(const auto snapshot, store.snapshot());
-  std::vector<Ending> endings;
+  std::vector<EndAndRow> endings;
   TRY(scan_own(
       store, scope,
       [](const JobSummary& job) {
@@ -102,7 +102,7 @@ void learn_memory(std::vector<Job> workers, double risk, DaskPlan& plan) {
   }
 }
 
-policy::Demand demand_of(const Request& job) {
+policy::Demand worker_demand(const Request& job) {
   return {.cpus = *job.cpus, .gpus = *job.gpus, .gpu_model = job.gpu_model, .memory = job.memory};
 }
 
@@ -121,7 +121,7 @@ Result<policy::Placement> place(const Site& site, const Request& fixed, const Re
                                   [&](auto& each) { return each.qos == asked->front().qos; });
     places.insert(places.begin(), asked->begin(), asked->end());
   }
-  const policy::Demand demand = demand_of(job);
+  const policy::Demand demand = worker_demand(job);
   for (const policy::Placement& each : places) {
     if (policy::room_for(site, each, demand).misfit(demand).empty()) {
       return each;
@@ -155,14 +155,14 @@ Status fit_to_limits(const Site& site, const Request& fixed, DaskPlan& plan) {
   }
   if (!job.memory) {
     job.memory = default_memory(*placement.partition, *job.cpus);
-    const policy::Room room = policy::room_for(site, placement, demand_of(job));
+    const policy::Room room = policy::room_for(site, placement, worker_demand(job));
     if (job.memory) {
       job.memory = to_bytes(
           std::min(std::max(amount(*job.memory), room.least_memory.value), room.most_memory.value));
     }
     plan.evidence.push_back("memory: what such a job is due in " + placement.name());
   }
-  policy::Demand demand = demand_of(job);
+  policy::Demand demand = worker_demand(job);
   if (const policy::Bound most = policy::room_for(site, placement, demand).most_time;
       amount(job.time_limit) > most.value) {
     job.time_limit = std::chrono::floor<std::chrono::minutes>(to_seconds(most.value));

@@ -2,7 +2,7 @@
 
 #include "service/call.h"
 
-// Each user's costliest findings, and a summary of all. See docs/digest.md.
+// Each user's costliest findings, and a summary of all. See docs/reference/commands.md.
 namespace jobfit::service {
 
 /// GET /api/v1/digest. It records nothing. Only an admin's has a summary.

@@ -4,9 +4,8 @@
 #include <array>
 
 #include "base/text.h"
-#include "service/api_client.h"
 #include "service/doctor_rules.h"
-#include "service/json.h"
+#include "service/fetch.h"
 
 namespace jobfit::service {
 namespace {
@@ -20,18 +19,27 @@ Finding judge_settings(const Result<Settings>& settings) {
 
 Finding judge_server(const Result<Settings>& settings) {
   if (!settings.ok() || settings->server.empty()) {
-    return {Verdict::kSkipped, settings.ok() ? "none is set" : "needs valid settings"};
+    return {Verdict::kSkipped,
+            settings.ok() ? "none is set, or --db outranks it" : "needs valid settings"};
   }
   auto api = Api::open(*settings, store::Store::IfAbsent::kPretend, Seconds(10));
-  const auto answer = api.ok() ? api->get("/api/v1/me") : api.error();
-  const auto caller = answer.ok() ? parse_document(*answer) : answer.error();
+  const auto caller = api.ok() ? fetch(*api, "/api/v1/me") : api.error();
   if (!caller.ok()) {
     return {Verdict::kFailed, caller.error().message,
             "check server, ca_file and token in the settings, or pass --server '' to do without"};
   }
-  return {Verdict::kOk,
-          printable(fmt::format("{} knows you as {}, in the role {}", settings->server,
-                                text_at(*caller, "name"), text_at(*caller, "role")))};
+  const std::string seen =
+      printable(fmt::format("{} knows you as {}, in the role {}", settings->server,
+                            text_at(*caller, "name"), text_at(*caller, "role")));
+  // Others may just have no jobs of their own.
+  if (text_at(*caller, "role") == "admin") {
+    if (const auto page = fetch(*api, "/api/v1/jobs", {{"limit", "1"}});
+        page.ok() && member(*page, "jobs").empty()) {
+      return {Verdict::kWarning, seen + ", and has no jobs",
+              "if that lasts, its log says why it cannot sync: journalctl -u jobfit-server"};
+    }
+  }
+  return {Verdict::kOk, seen};
 }
 
 }  // namespace

@@ -40,7 +40,11 @@ Finding unreadable(const Error& error) {
 }
 
 Text without_settings(const Facts& facts) {
-  return facts.settings == nullptr ? "needs the settings" : "";
+  if (facts.settings == nullptr) {
+    return "needs the settings";
+  }
+  return facts.settings->server.empty() ? ""
+                                        : "a server is set; to check a store, name it with --db";
 }
 
 Text without_file(const Facts& facts) {
@@ -51,6 +55,9 @@ Text without_file(const Facts& facts) {
 }
 
 Text without_history(const Facts& facts) {
+  if (const Text why = without_settings(facts); !why.empty()) {
+    return why;
+  }
   return facts.database && facts.store ? "" : "needs a store of this version";
 }
 

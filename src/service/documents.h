@@ -3,15 +3,16 @@
 #include <span>
 #include <string>
 
-#include "service/advise.h"
 #include "service/backtest.h"
 #include "service/import.h"
+#include "service/job_advice.h"
 #include "service/jobs.h"
 #include "service/json.h"
 #include "service/report.h"
+#include "service/train.h"
 
-// Results as programs get them. docs/json.md lists the keys, which are a promise: add, never
-// change.
+// Results as programs get them. docs/reference/json.md lists the keys, which are a promise: add,
+// never change.
 namespace jobfit::service {
 
 std::string to_json(std::span<const Imported> files);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/text.h"
 #include "predict/history.h"
 #include "service/parameters.h"
 #include "service/site.h"
@@ -49,11 +48,11 @@ Status scan_own(store::Store& store, const EmitScope& scope,
   return found ? Status() : store.scan(unowned, offer);
 }
 
-Ending ending_of(const JobSummary& job) {
+EndAndRow ending_of(const JobSummary& job) {
   return {job.start.value_or(job.date.value_or(Time())) + job.elapsed.value_or(Seconds()), job.row};
 }
 
-Result<std::vector<Job>> latest_jobs(store::Store& store, std::vector<Ending> endings) {
+Result<std::vector<Job>> latest_jobs(store::Store& store, std::vector<EndAndRow> endings) {
   std::ranges::sort(endings, std::greater());
   endings.resize(
       std::min(endings.size(), predict::kFinishedWindow[predict::index_of(Circle::kKind)]));

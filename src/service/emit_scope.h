@@ -25,10 +25,10 @@ Status scan_own(store::Store& store, const EmitScope& scope,
                 const std::function<void(const JobSummary&)>& visit);
 
 /// A job's end, and its row in the store.
-using Ending = std::pair<Time, int64_t>;
-Ending ending_of(const JobSummary& job);
+using EndAndRow = std::pair<Time, int64_t>;
+EndAndRow ending_of(const JobSummary& job);
 /// As many as the adviser looks at, the last to end first.
-Result<std::vector<Job>> latest_jobs(store::Store& store, std::vector<Ending> endings);
+Result<std::vector<Job>> latest_jobs(store::Store& store, std::vector<EndAndRow> endings);
 
 /// Lines of comment after `mark`, in plain ASCII without backslashes: Groovy reads "\u000a" as a
 /// line end even there, and YAML has line ends beyond ASCII.

@@ -3,7 +3,7 @@
 #include "service/event_rules.h"
 #include "service/job_advice.h"
 
-// docs/events.md lists the keys, which are a promise: add, never change.
+// docs/reference/json.md lists the keys, which are a promise: add, never change.
 namespace jobfit::service {
 
 /// On one line, to be kept with a job's mark.

@@ -2,10 +2,9 @@
 
 #include <algorithm>
 
-#include "base/process.h"
 #include "job/merge.h"
-#include "service/advise.h"
 #include "service/event_documents.h"
+#include "service/event_needs.h"
 #include "service/pulses.h"
 #include "service/site.h"
 #include "store/cursors.h"
@@ -20,43 +19,9 @@ using Stage = JobMark::Stage;
 // Bounds on one poll's work. What is left over waits for the next, but for the need of an event.
 constexpr int64_t kMostNewRows = 20'000;
 constexpr size_t kMostAsked = 200;
-constexpr Seconds kPredictingTime{2};
+
 /// How long accounting has to say what became of a job that the controller has forgotten.
 constexpr Seconds kPatience{600};
-
-/// Predicts once for like jobs, and only for so long.
-class Needs {
- public:
-  Needs(store::Store& store, const Settings& settings) : store_(store), settings_(settings) {}
-
-  /// Empty if there is none. The feed goes on without: advise says what is wrong.
-  std::string of(const Job& job) {
-    const Request request = as_submitted(job);
-    std::string& need = known_[fmt::format(
-        "{} {} {} {} {} {}", circle_keys(request)[static_cast<size_t>(Circle::kShape)],
-        request.nodes.value_or(0), request.gpus.value_or(0), request.partition, request.qos,
-        request.account)];
-    if (!need.empty()) {
-      return need;
-    }
-    if (!adviser_) {
-      adviser_.emplace(Adviser::open(store_, settings_));
-      deadline_ = deadline_in(kPredictingTime);
-    }
-    if (adviser_->ok() && std::chrono::steady_clock::now() < deadline_) {
-      const auto advice = (*adviser_)->advise(submission_of(job));
-      need = advice.ok() ? need_json(*advice) : "";
-    }
-    return need;
-  }
-
- private:
-  store::Store& store_;
-  const Settings& settings_;
-  std::optional<Result<Adviser>> adviser_;
-  Deadline deadline_;
-  std::map<std::string, std::string> known_;
-};
 
 struct Subject : Sighting {
   std::optional<JobMark> before;
@@ -297,6 +262,8 @@ class Poll {
       feed_.expired = latest->expired;
       feed_.horizon = std::max(feed_.horizon, latest->horizon);
     }
+    // Once the clock has been set back, a horizon that lies ahead would make all news old.
+    feed_.horizon = std::min(feed_.horizon, look_.taken);
     // Findings have taken cursors meanwhile. Only then do writers wait for the texts.
     if (latest && latest->cursor != feed_.cursor) {
       events = number_events(latest->cursor, snapshot);

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "net/reply.h"
 #include "service/event_poll.h"
+#include "service/parameters.h"
 #include "slurm/accounting.h"
 #include "store/events.h"
 #include "store/told.h"
@@ -11,7 +12,7 @@ namespace jobfit::service {
 namespace {
 
 constexpr int64_t kUsualPage = 1000;
-constexpr int64_t kLargestPage = 10'000;
+
 /// A slow slurmdbd must not hold the feed up: sync brings the same records later.
 constexpr Seconds kAccountingTimeout{10};
 

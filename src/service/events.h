@@ -2,7 +2,7 @@
 
 #include "service/call.h"
 
-// The feed of what happens to jobs, and the snapshot of the cluster. See docs/events.md.
+// The feed of what happens to jobs, and the snapshot of the cluster. See docs/reference/server.md.
 namespace jobfit::service {
 
 /// Looks at the queue and the nodes once, and records what has happened since the last look, also

@@ -6,6 +6,7 @@
 #include "policy/room.h"
 #include "script/gpu_options.h"
 #include "service/advise.h"
+#include "service/demand.h"
 #include "service/submit_line.h"
 
 namespace jobfit::service {
@@ -18,17 +19,6 @@ using predict::Target;
 constexpr double kBlindRaise = 2;
 constexpr double kLeastRaise = 1.25;
 
-policy::Demand demand_of(const Request& request) {
-  return {.cpus = request.cpus.value_or(1),
-          .nodes = request.nodes.value_or(1),
-          .most_nodes = request.nodes.value_or(1),
-          .gpus = request.gpus.value_or(0),
-          .gpu_model = request.gpu_model,
-          .features = request.features,
-          .memory = request.memory,
-          .time = request.time_limit};
-}
-
 /// Those open to the job's owner, with the job's own first. Empty if the site does not have that.
 std::vector<policy::Placement> places_for(const Site* site, const Request& request) {
   const auto asked = site != nullptr ? policy::placements_asked(*site, request) : fail("");
@@ -37,13 +27,10 @@ std::vector<policy::Placement> places_for(const Site* site, const Request& reque
   }
   std::vector<policy::Placement> places = {asked->front()};
   for (const policy::Placement& place : policy::all_placements(*site, request)) {
-    const auto& nodes = place.partition->nodes;
-    const bool for_gpus =
-        std::ranges::none_of(nodes, [](const NodeShape& node) { return node.gpus.empty(); });
     const bool same = place.partition == asked->front().partition;
     if (policy::why_barred(*site, place).empty() &&
         (same || (!place.partition->hidden && place.partition->allow_groups.empty() &&
-                  (request.gpus > 0 || !for_gpus)))) {
+                  (request.gpus > 0 || has_plain_nodes(*place.partition))))) {
       places.insert(same ? places.begin() + 1 : places.end(), place);
     }
   }

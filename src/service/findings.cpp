@@ -11,7 +11,6 @@
 #include "service/advise.h"
 #include "service/job_series.h"
 #include "service/options.h"
-#include "service/site.h"
 #include "store/texts.h"
 
 namespace jobfit::service {
@@ -193,7 +192,7 @@ Result<std::vector<Finding>> Examiner::examine(const store::StoredJob& attempt,
     TRY_ASSIGN(const store::JobTexts texts, store::texts_of(store_.database(), attempt.row));
     dossier.stays_on_first_node = stays_on_first_node(job, texts);
   }
-  const auto site = load_site(store_, settings_, job.request.user);
+  const auto site = adviser_->site_of(job.request.user);
   add_advice(advice, submission, site.ok() ? *site : std::nullopt, dossier);
   const insight::Thresholds thresholds = insight::thresholds_with(settings_.thresholds);
   TRY_ASSIGN(const NodeStreams nodes, streams_of(store_, attempt));

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "policy/choice.h"
+#include "service/demand.h"
 #include "service/options.h"
 
 namespace jobfit::service {
@@ -17,29 +18,7 @@ using predict::Sizing;
 using predict::Target;
 using script::Submission;
 
-bool has_any(const Submission& submission, std::initializer_list<std::string_view> options) {
-  return std::ranges::any_of(options, [&](auto name) { return submission.find(name) != nullptr; });
-}
-
-Demand demand_of(const Submission& submission) {
-  const Request& request = submission.request;
-  const int64_t nodes = request.nodes.value_or(1);
-  const bool spreads =
-      !submission.nodes_fixed && submission.memory_form != script::MemoryForm::kPerNode;
-  return {.cpus = request.cpus.value_or(1),
-          .nodes = nodes,
-          .most_nodes = spreads ? std::max(submission.tasks, nodes) : nodes,
-          .may_spread = !submission.nodes_fixed,
-          .gpus = request.gpus.value_or(0),
-          .gpu_model = request.gpu_model,
-          .features = request.features,
-          .memory = request.memory,
-          .time = request.time_limit,
-          .exclusive = submission.exclusive,
-          .jobs = std::max<int64_t>(submission.array_elements, 1)};
-}
-
-Demand demand_of(const Submission& submission, const predict::Advice& advice) {
+Demand demand_at(const Submission& submission, const predict::Advice& advice) {
   const auto& [memory, time, cpus] = advice.sizings;
   Demand demand = demand_of(submission);
   demand.cpus = cpus.changes() ? static_cast<int64_t>(cpus.recommended) : demand.cpus;
@@ -131,13 +110,13 @@ struct Fitting {
   /// a limit on memory-minutes, and a job that would start as written must still start.
   void clamp_in_place(predict::Advice& advice) const {
     const predict::Advice wanted = advice;
-    if (const auto here = as_sent(demand_of(submission, advice))) {
+    if (const auto here = as_sent(demand_at(submission, advice))) {
       clamp(here->room, true, advice);
     }
-    if (starts(demand_of(submission)) && !starts(demand_of(submission, advice))) {
+    if (starts(demand_of(submission)) && !starts(demand_at(submission, advice))) {
       advice = wanted;
       set(Target::kMemory, advice.of(Target::kMemory).requested, advice);
-      clamp(as_sent(demand_of(submission, advice))->room, false, advice);
+      clamp(as_sent(demand_at(submission, advice))->room, false, advice);
     }
   }
 };
@@ -195,7 +174,7 @@ void count_billing(const Fitting& fitting, const Submission& to_submit,
                    const policy::Placement& chosen, JobAdvice& result) {
   SiteFit& fit = *result.site;
   const Demand asked = demand_of(fitting.submission);
-  const Demand advised = demand_of(to_submit, result.advice);
+  const Demand advised = demand_at(to_submit, result.advice);
   const bool bills_memory = chosen.partition->billing_weights.contains("mem");
   if (advised.memory || !bills_memory) {
     fit.billing = policy::size_up(fitting.site, chosen, advised, fitting.traffic).charge;
@@ -216,67 +195,12 @@ void count_billing(const Fitting& fitting, const Submission& to_submit,
   }
 }
 
-/// An exclusive job has memory for each CPU of its nodes, not only for those that it asks for.
-void count_whole_nodes(const Site& site, const Partition& partition, Submission& submission) {
-  Request& request = submission.request;
-  const double cpus = policy::allocation_of(site, partition, demand_of(submission)).at("cpu");
-  if (request.memory) {
-    request.memory = to_bytes(amount(*request.memory) * cpus / amount(request.cpus.value_or(1)));
-  }
-  request.cpus = static_cast<int64_t>(cpus);
-}
-
 }  // namespace
-
-void add_site_defaults(const Site& site, Submission& submission) {
-  Request& request = submission.request;
-  const auto asked = policy::placements_asked(site, request);
-  if (!asked.ok()) {
-    return;
-  }
-  const auto& [partition, qos, association] = asked->front();
-  const Defaults& defaults = partition->defaults;
-  request.partition = request.partition.empty() ? partition->name : request.partition;
-  request.qos = qos != nullptr ? qos->name : request.qos;
-  if (request.account.empty() && association != nullptr) {
-    request.account = association->account;
-  }
-  if (request.gpus > 0 && defaults.cpus_per_gpu &&
-      !has_any(submission, {"cpus-per-task", "cpus-per-gpu"})) {
-    request.cpus = std::max(request.cpus.value_or(1), *request.gpus * *defaults.cpus_per_gpu);
-  }
-  submission.exclusive = submission.exclusive || partition->exclusive;
-  const bool states_memory = has_any(submission, {"mem", "mem-per-cpu", "mem-per-gpu"});
-  if (submission.exclusive && (states_memory ? submission.memory_form == script::MemoryForm::kPerCpu
-                                             : defaults.memory_per_cpu.has_value())) {
-    count_whole_nodes(site, *partition, submission);
-  }
-  const Demand demand = demand_of(submission);
-  if (submission.find("time") == nullptr) {
-    const double most = policy::room_for(site, asked->front(), demand).most_time.value;
-    const double time = amount(defaults.time).value_or(most);
-    request.time_limit = std::isfinite(time) ? std::optional(to_seconds(time)) : std::nullopt;
-  }
-  if (states_memory) {
-    return;
-  }
-  if (demand.gpus > 0 && defaults.memory_per_gpu) {
-    request.memory = to_bytes(amount(*defaults.memory_per_gpu) * amount(demand.gpus));
-  } else if (defaults.memory_per_cpu) {
-    request.memory = to_bytes(amount(*defaults.memory_per_cpu) *
-                              policy::allocation_of(site, *partition, demand).at("cpu"));
-    if (!submission.nodes_fixed) {
-      submission.memory_form = script::MemoryForm::kPerCpu;
-    }
-  } else if (defaults.memory_per_node) {
-    request.memory = to_bytes(amount(*defaults.memory_per_node) * amount(demand.nodes));
-  }
-}
 
 std::optional<Prospect> prospect_of(const Site& site, const Traffic& traffic, const Foreseen& job,
                                     const predict::Advice& advice) {
   const Fitting fitting{site, traffic, job.submission, job.outlook};
-  const Demand demand = demand_of(job.submission, advice);
+  const Demand demand = demand_at(job.submission, advice);
   const auto current = fitting.as_sent(demand);
   const auto moved = fitting.move_from(current, demand);
   const auto& best = moved ? moved : current;
@@ -303,13 +227,13 @@ void fit_to_site(const Site& site, const Traffic& traffic, const Foreseen& as_wr
     result.warnings.push_back("as written, the job would not start: " +
                               (sent ? sent->room.misfit(written) : fitting.asked.error().message));
   }
-  Demand wanted = demand_of(advised.submission, result.advice);
+  Demand wanted = demand_at(advised.submission, result.advice);
   auto current = fitting.as_sent(wanted);
   // Fewer CPUs are not worth a longer run that no longer fits.
   if (current && written.gpus == 0 && wanted.cpus != written.cpus &&
       !current->room.misfit(wanted).empty()) {
     result.advice = result.in_place.advice;
-    wanted = demand_of(submission, result.advice);
+    wanted = demand_at(submission, result.advice);
     current = fitting.as_sent(wanted);
   }
   fitting.clamp_in_place(result.in_place.advice);

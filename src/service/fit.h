@@ -9,9 +9,6 @@
 // Between a submission and the site's limits. `site` has only the submitter's associations.
 namespace jobfit::service {
 
-/// Fills in what Slurm would: the account, partition, QoS, time, memory and CPUs for GPUs.
-void add_site_defaults(const Site& site, script::Submission& submission);
-
 /// A submission with the site's defaults, and what is expected of it.
 struct Foreseen {
   const script::Submission& submission;

@@ -5,41 +5,19 @@
 #include "base/text.h"
 #include "predict/explain.h"
 #include "predict/grants.h"
-#include "script/gpu_options.h"
 #include "service/options.h"
 
 namespace jobfit::service {
 namespace {
 
 using predict::known;
-using predict::kUnknown;
+
 using predict::Method;
 using predict::Sizing;
 using predict::Target;
 
 /// A smaller GPU must bring the share of a card that is held, times the run, down to this.
 constexpr double kWorthwhile = 0.75;
-/// For bursts shorter than a sample, which would queue on fewer CPUs.
-constexpr double kFewerCpusStretch = 1.1;
-
-struct Choice {
-  int64_t gpus;
-  /// With no name, any type.
-  GpuType type;
-  int64_t cpus;
-};
-
-/// A choice, worked out.
-struct Trial {
-  Choice choice;
-  GpuVariant job;
-  Plan plan;
-  /// The run may be this many times as long, and is expected to be that many.
-  double stretch = 1;
-  double usual_stretch = 1;
-  Prospect prospect;
-};
-
 std::string size_text(double bytes) {
   return predict::format_amount(Target::kGpuMemory, bytes);
 }
@@ -50,7 +28,7 @@ class Chooser {
       : job_(job),
         result_(result),
         request_(job.submission.request),
-        memory_(job.outlook.of(Target::kGpuMemory)),
+
         least_(job.sizes.least_for(request_)),
         usual_(job.sizes.usual_for(request_)),
         choice_{*request_.gpus, {request_.gpu_model, usual_}, request_.cpus.value_or(1)} {}
@@ -58,7 +36,7 @@ class Chooser {
   std::optional<GpuVariant> run() {
     Sizing& memory = result_.advice.gpu_memory;
     memory.requested = memory.recommended = least_.usable();
-    memory.risk = memory.request_risk = risk_on(least_);
+    memory.risk = memory.request_risk = risk_on(job_, least_);
     result_.in_place.advice.gpu_memory = memory;
     const bool too_small = memory.request_risk > std::min(predict::kRiskCap * job_.risk, 0.5);
     drop_idle_gpus();
@@ -84,94 +62,18 @@ class Chooser {
   }
 
  private:
-  [[nodiscard]] double risk_on(const GpuType& type) const {
-    // The curve puts a run that just filled its card at the next of its values.
-    return memory_.method != Method::kNone && known(type.usable())
-               ? memory_.need.chance_above(predict::round_up(Target::kGpuMemory, type.usable()))
-               : kUnknown;
-  }
-
-  /// Where use is not known, the GPU is taken to be busy throughout.
-  [[nodiscard]] double stretch_on(const GpuType& type, double busy) const {
-    return predict::run_slowdown(std::fmin(busy, 1), predict::kernel_slowdown(usual_, type.kind));
-  }
-
-  /// Nullopt if the script cannot ask for it, or the user may submit it nowhere.
-  [[nodiscard]] std::optional<Trial> attempt(Choice choice) const {
-    const script::Submission& written = job_.submission;
-    auto flags = script::gpu_flags(written, choice.gpus, choice.type.name);
-    if (!flags) {
-      return std::nullopt;
-    }
-    const Sizing& use = result_.advice.gpu_use;
-    const bool retyped = choice.type.name != request_.gpu_model;
-    Trial trial{.choice = choice,
-                .job = {written, job_.outlook},
-                .stretch = stretch_on(choice.type, use.high) *
-                           (choice.cpus < request_.cpus ? kFewerCpusStretch : 1),
-                .usual_stretch = stretch_on(choice.type, use.typical)};
-    script::Submission& submission = trial.job.submission;
-    submission.request.gpus = choice.gpus;
-    submission.request.gpu_model = choice.type.name;
-    Plan& plan = trial.plan;
-    plan.fewer_gpus = choice.gpus != request_.gpus;
-    plan.gpu_flags = retyped || plan.fewer_gpus ? *std::move(flags) : std::vector<std::string>();
-    size_time(trial);
-    const int64_t step = gpu_cpu_step(submission);
-    const bool moves_cpus =
-        choice.cpus != request_.cpus || (plan.fewer_gpus && cpus_follow_gpus(written));
-    if (moves_cpus) {
-      trial.choice.cpus = (choice.cpus + step - 1) / step * step;
-      plan.advice.of(Target::kCpus).recommended = amount(trial.choice.cpus);
-      // Memory that nothing states might change with the CPUs unseen.
-      if (!cpu_option(submission, trial.choice.cpus) ||
-          !known(plan.advice.of(Target::kMemory).recommended)) {
-        return std::nullopt;
-      }
-    }
-    plan.advice.gpu_memory = result_.advice.gpu_memory;
-    if (retyped) {
-      plan.advice.gpu_memory.recommended = choice.type.usable();
-      plan.advice.gpu_memory.risk = risk_on(choice.type);
-    }
-    round_for_asking(submission, plan.advice);
-    const auto prospect = job_.sizes.site == nullptr
-                              ? Prospect()
-                              : prospect_of(*job_.sizes.site, job_.traffic,
-                                            {submission, trial.job.outlook}, plan.advice);
-    trial.prospect = prospect.value_or(Prospect());
-    return prospect ? std::optional(std::move(trial)) : std::nullopt;
-  }
-
-  void size_time(Trial& trial) const {
-    predict::Outlook& outlook = trial.job.outlook;
-    predict::Forecast& forecast = outlook.forecasts[index_of(Target::kTime)];
-    const bool longer = trial.stretch > 1 && forecast.method != Method::kNone && !outlook.to_limit;
-    if (longer) {
-      forecast = forecast.stretched(trial.stretch);
-    }
-    trial.plan.advice = predict::decide(outlook, job_.risk, job_.model);
-    if (Sizing& time = trial.plan.advice.of(Target::kTime); longer) {
-      // The advice itself makes the run longer, so it does not leave the request to bear that.
-      if (time.recommended == time.requested && time.safe > time.requested) {
-        time.recommended = time.safe;
-        time.risk = forecast.need.chance_above(time.safe);
-      }
-      const Sizing& before = result_.advice.of(Target::kTime);
-      time.request_risk = before.request_risk;
-      time.low = before.low;
-      time.typical = before.typical * trial.usual_stretch;
-    }
+  [[nodiscard]] std::optional<GpuTrial> attempt(GpuChoice choice) const {
+    return try_gpus(job_, result_.advice, std::move(choice));
   }
 
   /// A change that is only thrifty must leave the job whole, and in a time that can be told.
-  [[nodiscard]] bool is_safe(const std::optional<Trial>& trial) const {
+  [[nodiscard]] bool is_safe(const std::optional<GpuTrial>& trial) const {
     return trial && trial->prospect.whole &&
            (trial->stretch == 1 || job_.outlook.to_limit ||
             job_.outlook.of(Target::kTime).method != Method::kNone);
   }
 
-  [[nodiscard]] bool saves(const Trial& trial) const {
+  [[nodiscard]] bool saves(const GpuTrial& trial) const {
     const predict::GpuKind& kind = trial.choice.type.kind;
     const double held =
         std::max(kind.size / usual_.size, kind.is_slice ? kind.share / usual_.share : 0);
@@ -184,8 +86,8 @@ class Chooser {
   }
 
   /// On each type that the job could run on, the smallest first.
-  [[nodiscard]] std::vector<Trial> on_types(auto wanted) const {
-    std::vector<Trial> trials;
+  [[nodiscard]] std::vector<GpuTrial> on_types(auto wanted) const {
+    std::vector<GpuTrial> trials;
     for (const GpuType& type :
          job_.sizes.site != nullptr ? job_.sizes.on_offer() : std::vector<GpuType>()) {
       // MIG instances cannot talk to each other.
@@ -202,13 +104,13 @@ class Chooser {
     return type.usable() >= result_.advice.gpu_memory.safe;
   }
 
-  void take(Trial trial, std::string evidence) {
+  void take(GpuTrial trial, std::string evidence) {
     choice_ = trial.choice;
     best_ = std::move(trial);
     result_.evidence.push_back(std::move(evidence));
   }
 
-  void take_type(Trial trial, std::string_view which) {
+  void take_type(GpuTrial trial, std::string_view which) {
     const GpuType& type = trial.choice.type;
     std::string text = fmt::format("GPU type: {} gives a job {}, and is {}", printable(type.name),
                                    size_text(type.usable()), which);
@@ -261,9 +163,9 @@ class Chooser {
 
   void enlarge() {
     const Sizing memory = result_.advice.gpu_memory;
-    std::vector<Trial> larger =
+    std::vector<GpuTrial> larger =
         on_types([&](const GpuType& type) { return type.kind.size > least_.kind.size; });
-    const auto enough = std::ranges::find_if(larger, [&](const Trial& trial) {
+    const auto enough = std::ranges::find_if(larger, [&](const GpuTrial& trial) {
       const predict::GpuKind& kind = trial.choice.type.kind;
       const bool lesser = predict::kernel_slowdown(usual_, kind) > 1 && !(kind.size > usual_.size);
       return holds(trial.choice.type) && (!lesser || (is_safe(trial) && saves(trial)));
@@ -282,14 +184,14 @@ class Chooser {
   }
 
   void shrink() {
-    std::vector<Trial> smaller =
+    std::vector<GpuTrial> smaller =
         on_types([&](const GpuType& type) { return type.kind.size < usual_.size && holds(type); });
     const auto found = std::ranges::find_if(
-        smaller, [&](const Trial& trial) { return is_safe(trial) && saves(trial); });
+        smaller, [&](const GpuTrial& trial) { return is_safe(trial) && saves(trial); });
     if (found != smaller.end()) {
       take_type(std::move(*found), "the smallest that suits it");
     } else if (!smaller.empty()) {
-      const Trial& first = smaller.front();
+      const GpuTrial& first = smaller.front();
       result_.evidence.push_back(fmt::format(
           "GPU type: its memory would fit {}, but {}", printable(first.choice.type.name),
           !known(result_.advice.gpu_use.typical) ? "how much slower it would be there is not known"
@@ -351,11 +253,11 @@ class Chooser {
   const GpuJob& job_;
   JobAdvice& result_;
   const Request& request_;
-  const predict::Forecast& memory_;
+
   GpuType least_;
   predict::GpuKind usual_;
-  Choice choice_;
-  std::optional<Trial> best_;
+  GpuChoice choice_;
+  std::optional<GpuTrial> best_;
 };
 
 }  // namespace

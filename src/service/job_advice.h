@@ -19,7 +19,6 @@ struct Plan {
   /// Those, after an option for each size that changes.
   std::vector<std::string> flags;
 
-  [[nodiscard]] const std::vector<std::string>& sbatch_flags() const { return flags; }
   /// The chance that memory, time or, where that is known, GPU memory kills the job, at the advice
   /// or at the request.
   [[nodiscard]] double combined(double predict::Sizing::*chance) const;

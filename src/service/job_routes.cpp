@@ -10,14 +10,6 @@
 #include "service/series.h"
 
 namespace jobfit::service {
-namespace {
-
-Result<int64_t> page_size(const Call& call, int64_t otherwise) {
-  TRY_ASSIGN(const int64_t limit, call.number("limit", otherwise, kLargestPage));
-  return limit == 0 ? kLargestPage : limit;
-}
-
-}  // namespace
 
 Result<net::Response> jobs_route(const Call& call) {
   JobsQuery query{.prices = call.settings.prices};

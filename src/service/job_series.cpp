@@ -1,7 +1,7 @@
 #include "service/job_series.h"
 
-#include "base/text.h"
 #include "job/gaps.h"
+#include "service/jobs.h"
 
 namespace jobfit::service {
 namespace {
@@ -34,8 +34,7 @@ Result<store::StoredJob> find_attempt(const Call& call) {
     }
   }
   if (best == nullptr) {
-    return fail("the store has no job {}; jobfit jobs lists those that it has", quote(call.id))
-        .because(Cause::kNotFound);
+    return no_such_job(call.id);
   }
   return *best;
 }

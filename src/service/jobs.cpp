@@ -20,6 +20,11 @@ void add_to(JobLine& line, Job&& job) {
 
 }  // namespace
 
+Error no_such_job(std::string_view id) {
+  return fail("the store has no job {}; jobfit jobs lists those that it has", quote(id))
+      .because(Cause::kNotFound);
+}
+
 JobLine line_of(Job job) {
   JobLine line;
   add_to(line, std::move(job));
@@ -56,8 +61,7 @@ Result<std::vector<JobLine>> show_job(store::Store& store, std::string_view id,
     }
   }
   if (lines.empty()) {
-    return fail("the store has no job {}; jobfit jobs lists those that it has", quote(id))
-        .because(Cause::kNotFound);
+    return no_such_job(id);
   }
   TRY_ASSIGN(lines.back().texts, store::texts_of(store.database(), last_row));
   return lines;

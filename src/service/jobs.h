@@ -20,6 +20,9 @@ struct JobLine {
   std::optional<store::JobTexts> texts;
 };
 
+/// Also for a job that the caller may not see.
+Error no_such_job(std::string_view id);
+
 JobLine line_of(Job job);
 
 /// Visits the lines in order, and returns how many there would be with no limit.

@@ -44,16 +44,6 @@ void for_each_container_member(Visit visit, Fields& container) {
   visit("traits", request.traits);
 }
 
-auto writer_of(Json& json) {
-  return [&json]<class T>(const char* key, const T& field) {
-    if constexpr (requires { field.has_value(); }) {
-      json[key] = field ? whole(amount(*field)) : Json();
-    } else {
-      json[key] = field;
-    }
-  };
-}
-
 Json workload_json(const Workload& workload) {
   Json json;
   for_each_workload_member(writer_of(json), workload);

@@ -6,11 +6,11 @@ namespace jobfit::service {
 namespace {
 
 /// A run whose code was not read is taken to use the framework that the job uses now.
-void note_reservation(const predict::Ask& ask, Job& past) {
-  if (ask.traits && past.request.traits.empty() && past.usage.peak_gpu_memory) {
-    Job as_now = past;
-    as_now.request.traits = traits_text(*ask.traits);
-    past.usage.gpu_memory_grabbed = reserves_gpu_memory(as_now) ? 1 : 0;
+void note_reservation(const std::string& framework, Job& past) {
+  if (past.request.traits.empty() && past.usage.peak_gpu_memory) {
+    past.request.traits = framework;
+    past.usage.gpu_memory_grabbed = reserves_gpu_memory(past) ? 1 : 0;
+    past.request.traits.clear();
   }
 }
 
@@ -18,6 +18,10 @@ void note_reservation(const predict::Ask& ask, Job& past) {
 
 Result<predict::Neighbours> StoredHistory::around(const predict::Ask& ask) {
   predict::Neighbours neighbours;
+  // Only marks name a framework, and the text is read again for each past run on a GPU.
+  const auto framework = ask.traits ? std::optional(traits_text({.programs = ask.traits->programs,
+                                                                 .marks = ask.traits->marks}))
+                                    : std::nullopt;
   const auto into = [&](predict::Runs& runs, bool everyones = false) {
     return [&, everyones](store::StoredJob&& stored) {
       if (!everyones && !filter_.admits(summarise(stored.job, ""))) {
@@ -29,7 +33,9 @@ Result<predict::Neighbours> StoredHistory::around(const predict::Ask& ask) {
             site_ != nullptr && job.request.gpus > 0 && !job.usage.card_memory) {
           job.usage.card_memory = site_->gpu_size(job.request.gpu_model);
         }
-        note_reservation(ask, stored.job);
+        if (framework) {
+          note_reservation(*framework, stored.job);
+        }
         place->second = predict::run_of(stored.job);
       }
       runs.push_back(&place->second);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "service/demand.h"
 
 namespace jobfit::service {
 namespace {
@@ -14,11 +15,6 @@ using predict::Target;
 int64_t cpu_count(const predict::Advice& advice) {
   const double cpus = advice.of(Target::kCpus).recommended;
   return static_cast<int64_t>(known(cpus) ? cpus : 1);
-}
-
-bool states_memory(const script::Submission& submission) {
-  return std::ranges::any_of(std::array{"mem", "mem-per-cpu", "mem-per-gpu"},
-                             [&](const char* name) { return submission.find(name) != nullptr; });
 }
 
 /// The memory must be asked for anew, or it would shrink with the CPUs.

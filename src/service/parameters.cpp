@@ -1,10 +1,10 @@
 #include "service/parameters.h"
 
-#include <algorithm>
 #include <array>
 
 #include "base/file.h"
 #include "base/text.h"
+#include "script/names.h"
 
 namespace jobfit::service {
 namespace {
@@ -91,7 +91,7 @@ Result<JobFilter> filter_of(const Call& call) {
 
 void add_overrides(const Settings& settings, std::string_view parameters, net::Query& query) {
   for (const auto& [name, key] : kOverrides) {
-    if (std::ranges::count(split_words(parameters), name) == 0) {
+    if (!script::listed(parameters, name)) {
       continue;
     }
     const auto given = settings.given.find(key);
@@ -112,6 +112,11 @@ Result<Settings> with_overrides(Settings settings, const net::Query& query) {
     }
   }
   return settings;
+}
+
+Result<int64_t> page_size(const Call& call, int64_t otherwise) {
+  TRY_ASSIGN(const int64_t limit, call.number("limit", otherwise, kLargestPage));
+  return limit == 0 ? kLargestPage : limit;
 }
 
 }  // namespace jobfit::service

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "base/text.h"
 #include "predict/explain.h"
 #include "service/advise.h"
 #include "service/tasks.h"
@@ -28,7 +27,7 @@ struct Record {
 };
 
 struct Past {
-  std::vector<Ending> endings;
+  std::vector<EndAndRow> endings;
   Record memory;
   Record time;
 };

@@ -6,8 +6,8 @@
 #include "insight/odd_rank.h"
 #include "insight/stacks.h"
 #include "insight/stretches.h"
-#include "service/json.h"
 #include "service/profiles.h"
+#include "service/series_json.h"
 
 namespace jobfit::service {
 namespace {
@@ -17,14 +17,6 @@ using insight::HotLine;
 /// By Doing.
 constexpr std::array<const char*, kDoings> kDoingKeys = {"running_s", "gil_s",    "io_s",
                                                          "waiting_s", "kernel_s", "copy_s"};
-
-Json time_figure(Instant at) {
-  return figure(amount(at.time_since_epoch()));
-}
-
-Json rounded(double value) {
-  return value >= 1000 ? whole(value) : figure(std::round(value * 1000) / 1000);
-}
 
 Json line_json(const CodeLine& line) {
   return {{"function", line.function},
@@ -43,8 +35,8 @@ Json hot_json(const std::vector<HotLine>& lines, const char* unit = "time_s") {
   for (const HotLine& hot : lines) {
     Json& entry = list.emplace_back(line_json(hot.line));
     entry["leaf"] = hot.leaf ? line_json(*hot.leaf) : Json();
-    entry[unit] = rounded(hot.amount);
-    entry["share"] = rounded(hot.share);
+    entry[unit] = rate_figure(hot.amount);
+    entry["share"] = rate_figure(hot.share);
   }
   return list;
 }
@@ -56,7 +48,7 @@ Json stretch_json(const insight::Stretch& stretch) {
                 {"summary", insight::phrase_of(stretch.bound)},
                 {"gpu_idle", stretch.gpu_idle ? Json(*stretch.gpu_idle) : Json()}};
   for (size_t place = 0; place < kGauges; ++place) {
-    entry[std::string(kGaugeKeys[place])] = rounded(stretch.levels[place].value_or(NAN));
+    entry[std::string(kGaugeKeys[place])] = rate_figure(stretch.levels[place].value_or(NAN));
   }
   entry["functions"] = hot_json(stretch.functions);
   entry["lines"] = hot_json(stretch.lines);

@@ -4,6 +4,7 @@
 #include <random>
 
 #include "job/clock.h"
+#include "service/random_id.h"
 
 namespace jobfit::service {
 namespace {
@@ -303,8 +304,7 @@ void Recorder::add(const MaybeRank& rank, const Profile& piece) {
   const MaybeRank key = kept_.contains(rank) || kept_.size() < kMostRanks ? rank : std::nullopt;
   const auto [kept, is_new] = kept_.try_emplace(key);
   if (Profile& whole = kept->second.whole.profile; is_new) {
-    std::random_device source;
-    whole.stream.id = static_cast<int64_t>((uint64_t{source()} << 31) ^ source());
+    whole.stream.id = random_id();
     whole.stream.began = piece.slices.empty() ? wall_clock() : piece.slices.begin()->first;
     whole.rank = key;
     whole.rate = rate_;

@@ -40,7 +40,6 @@ Result<Found> find_profiles(const Call& call) {
   return Found{call.store, std::move(attempt), std::move(heads)};
 }
 
-/// The one that the parameter `profile` names, or else the first.
 /// A stretch may be shorter than a second.
 Result<Instant> instant_of(const Call& call, std::string_view name, double otherwise) {
   const auto given = call.value(name);
@@ -51,6 +50,7 @@ Result<Instant> instant_of(const Call& call, std::string_view name, double other
   return Instant(Millis(std::llround(seconds * 1000)));
 }
 
+/// The one that the parameter `profile` names, or else the first.
 Result<const Profile*> chosen(const Call& call, const Found& found) {
   const auto id = call.value("profile");
   for (const Profile& head : found.heads) {

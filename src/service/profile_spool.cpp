@@ -85,27 +85,10 @@ Status collect(const fs::path& path, const ProfileFilter& wanted, const Put& put
 
 Collected collect_all(const ProfileFilter& wanted, const Put& put) {
   Collected collected;
-  const auto folder = spool_folder();
-  std::error_code error;
-  for (fs::directory_iterator file(folder.ok() ? *folder : "", error), end; !error && file != end;
-       file.increment(error)) {
-    const std::string name = file->path().filename();
-    if (std::error_code ignored;
-        !name.starts_with(kPrefix) || !name.ends_with(kSuffix) || !file->is_regular_file(ignored)) {
-      continue;
-    }
-    if (const Status status = collect(file->path(), wanted, put, collected); !status.ok()) {
-      // Another run has collected it since the folder was listed.
-      if (std::error_code unknown; !fs::exists(file->path(), unknown) && !unknown) {
-        continue;
-      }
-      collected.troubles.push_back(
-          status.error().within(printable(file->path().string()) + " is kept for later").message);
-      if (status.error().cause == Cause::kBusy || status.error().cause == Cause::kTimeout) {
-        break;
-      }
-    }
-  }
+  collect_files(
+      [](std::string_view name) { return name.starts_with(kPrefix) && name.ends_with(kSuffix); },
+      [&](const fs::path& path) { return collect(path, wanted, put, collected); },
+      collected.troubles);
   return collected;
 }
 

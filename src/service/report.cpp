@@ -5,7 +5,6 @@
 #include "base/file.h"
 #include "job/task.h"
 #include "service/advise.h"
-#include "service/site.h"
 #include "service/tasks.h"
 
 namespace jobfit::service {
@@ -64,7 +63,7 @@ std::vector<std::string> notes_for(const insight::Tally& tally, const JobAdvice&
              tally.cost(prices, &ResourceTally::avoidable)) {
     notes.emplace_back("most of this was lost to failure: jobfit jobs --sort waste shows where");
   }
-  if (notes.empty() && advice.sbatch_flags().empty()) {
+  if (notes.empty() && advice.flags.empty()) {
     notes.emplace_back(advice.advice.of(Target::kTime).method == predict::Method::kNone
                            ? "too few runs to size it by"
                            : "no smaller request is safe at this risk");
@@ -77,8 +76,9 @@ std::vector<std::string> notes_for(const insight::Tally& tally, const JobAdvice&
 Result<Report> report(store::Store& store, const ReportQuery& query, const Settings& settings) {
   TRY_ASSIGN(const auto snapshot, store.snapshot());
   insight::WasteCounter counter(query.group_by, settings.timezone);
+  TRY_ASSIGN(Adviser adviser, Adviser::open(store, settings, query.filter.audience));
   // Stored limits that cannot be read cost only the site's sizes. An adviser tells of a bad file.
-  const auto site = load_site(store, settings, current_user());
+  const auto site = adviser.site_of(current_user());
   insight::GpuSplit split(site.ok() ? *site : std::nullopt);
   TRY(scan_counted(store, query.filter, [&](const JobSummary& job) {
     counter.add(job);
@@ -95,11 +95,11 @@ Result<Report> report(store::Store& store, const ReportQuery& query, const Setti
     result.savings.add(stored.job);
     return Status();
   }));
-  TRY_ASSIGN(Adviser adviser, Adviser::open(store, settings, query.filter.audience));
+
   for (const insight::Kind& kind : counter.costliest_kinds(settings.prices, query.top)) {
     TRY_ASSIGN(const Job latest, store.job_at(kind.latest_row));
     TRY_ASSIGN(const JobAdvice advice, adviser.advise_again(latest, kind.latest_row));
-    result.fixes.push_back({kind, latest.id, advice.sbatch_flags(),
+    result.fixes.push_back({kind, latest.id, advice.flags,
                             saving_of(kind.tally, advice, settings.prices),
                             notes_for(kind.tally, advice, settings.prices)});
     if (is_engine(latest.cluster)) {

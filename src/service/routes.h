@@ -24,7 +24,4 @@ Result<net::Response> revoke_token_route(const Call& call);
 Result<net::Response> audit_route(const Call& call);
 Result<net::Response> verify_audit_route(const Call& call);
 
-/// The most entries of a page.
-constexpr int64_t kLargestPage = 10'000;
-
 }  // namespace jobfit::service

@@ -6,14 +6,14 @@
 #include <cmath>
 #include <csignal>
 #include <filesystem>
-#include <random>
 
 #include "base/hash.h"
 #include "base/text.h"
 #include "script/command_name.h"
 #include "script/reading.h"
 #include "script/secrets.h"
-#include "service/json.h"
+#include "service/api_client.h"
+#include "service/random_id.h"
 #include "service/run_collect.h"
 #include "service/series.h"
 #include "store/location.h"
@@ -26,11 +26,6 @@ namespace fs = std::filesystem;
 constexpr Millis kPatience = Seconds(2);
 constexpr Millis kLongestReading(500);
 constexpr size_t kLongestCommand = 64 * kKiB;
-
-int64_t random_id() {
-  std::random_device source;
-  return static_cast<int64_t>((uint64_t{source()} << 31) ^ source());
-}
 
 std::string variable(const char* name) {
   return clean_text(environment_value(name).value_or(""));
@@ -108,19 +103,6 @@ void add_gpus(const std::vector<RunGpu>& gpus, Request& request) {
   request.gpus = std::ssize(gpus);
   const std::string& model = gpus.front().model;
   request.gpu_model = std::ranges::count(gpus, model, &RunGpu::model) == request.gpus ? model : "";
-}
-
-Json json_of(const std::optional<std::vector<RunGpu>>& gpus) {
-  Json list = gpus ? Json::array() : Json();
-  for (const RunGpu& gpu : gpus.value_or(std::vector<RunGpu>())) {
-    list.push_back({{"uuid", gpu.uuid},
-                    {"model", text(gpu.model)},
-                    {"busy_share", figure(gpu.busy)},
-                    {"mem_peak_bytes", figure(gpu.peak_memory)},
-                    {"mem_size_bytes", figure(gpu.memory)},
-                    {"energy_j", figure(gpu.joules)}});
-  }
-  return list;
 }
 
 }  // namespace
@@ -278,11 +260,8 @@ void Run::record(const Result<Settings>& settings) {
   }
   const auto save = [&]() -> Status {
     TRY(settings);
-    if (settings->db.empty()) {
-      return fail("the store has no place: name a file with --db or JOBFIT_DB");
-    }
     TRY_ASSIGN(store::Store store,
-               store::Store::open(settings->db, store::Store::IfAbsent::kCreate, kPatience));
+               open_store(*settings, store::Store::IfAbsent::kCreate, kPatience));
     const std::string path = command_ ? command_->path() : "";
     auto read = path.empty() ? Spooled() : read_spooled(path);
     Spooled spooled = read.ok() ? std::move(*read) : Spooled();
@@ -301,32 +280,6 @@ void Run::record(const Result<Settings>& settings) {
   if (const Status status = save(); !status.ok()) {
     report_.warnings.push_back(status.error().within("the run is not in the store").message);
   }
-}
-
-std::string to_json(const RunReport& report) {
-  const Job& job = report.job;
-  const auto job_cpu = report.of_job[Metric::kCpu];
-  return compact(
-             {{"version", kJsonVersion},
-              {"id", job.id},
-              {"name", job.request.name},
-              {"in_slurm", report.in_slurm},
-              {"state", name_of(job.state)},
-              {"exit_code", figure(job.exit_code)},
-              {"exit_signal", figure(job.exit_signal)},
-              {"elapsed_s", figure(amount(report.elapsed))},
-              {"cpu_time_s", figure(job.usage.cpu_time)},
-              {"mem_peak_bytes", figure(job.usage.peak_memory)},
-              {"read_bytes", figure(report.read)},
-              {"written_bytes", figure(report.written)},
-              {"job_mem_peak_bytes", figure(report.of_job[Metric::kMemory])},
-              {"job_cpu_time_s", figure(job_cpu ? std::optional(Millis(*job_cpu)) : std::nullopt)},
-              {"job_oom_kills", figure(report.of_job[Metric::kOomKills])},
-              {"gpus", json_of(report.gpus)},
-              {"store", text(report.store)},
-              {"spool", text(clean_text(report.spool))},
-              {"warnings", report.warnings}}) +
-         '\n';
 }
 
 }  // namespace jobfit::service

@@ -138,25 +138,15 @@ Status store_run(store::Store& store, Spooled spooled) {
 
 std::vector<std::string> collect_spools(store::Store& store, bool of_slurm) {
   std::vector<std::string> troubles;
-  const auto folder = spool_folder();
-  if (!folder.ok()) {
+  const auto is_due = [&](std::string_view name) {
+    const auto scope = scope_of(name);
+    return scope == Scope::kRun || (scope && of_slurm);
+  };
+  const auto take = [&](const fs::path& path) {
+    return collect(store, path, scope_of(path.filename().string()).value_or(Scope::kRun), troubles);
+  };
+  if (!collect_files(is_due, take, troubles)) {
     return troubles;
-  }
-  std::error_code error;
-  for (fs::directory_iterator file(*folder, error), end; !error && file != end;
-       file.increment(error)) {
-    const auto scope = scope_of(file->path().filename().string());
-    if (std::error_code ignored;
-        !scope || (scope != Scope::kRun && !of_slurm) || !file->is_regular_file(ignored)) {
-      continue;
-    }
-    if (const Status status = collect(store, file->path(), *scope, troubles); !status.ok()) {
-      troubles.push_back(
-          status.error().within(printable(file->path().string()) + " is kept for later").message);
-      if (status.error().cause == Cause::kBusy) {
-        return troubles;
-      }
-    }
   }
   const auto wanted = [&](const Stream& stream) { return of_slurm || !is_of_slurm(stream); };
   std::ranges::move(collect_profiles(store, wanted).troubles, std::back_inserter(troubles));

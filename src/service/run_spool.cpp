@@ -12,6 +12,8 @@
 namespace jobfit::service {
 namespace {
 
+namespace fs = std::filesystem;
+
 constexpr std::array<std::string_view, 3> kPrefixes = {"run-", "job-", "part-"};
 constexpr std::string_view kSuffix = ".spool";
 constexpr size_t kSamplesAChunk = 360;
@@ -100,7 +102,6 @@ Result<std::string> spool_folder() {
 }
 
 Result<std::string> make_spool_folder() {
-  namespace fs = std::filesystem;
   TRY_ASSIGN(const fs::path folder, spool_folder());
   std::error_code ignored;
   for (const fs::path& each : {folder.parent_path(), folder}) {
@@ -111,8 +112,34 @@ Result<std::string> make_spool_folder() {
   return folder.string();
 }
 
+bool collect_files(const std::function<bool(std::string_view name)>& wanted,
+                   const std::function<Status(const fs::path&)>& collect,
+                   std::vector<std::string>& troubles) {
+  const auto folder = spool_folder();
+  std::error_code error;
+  for (fs::directory_iterator file(folder.ok() ? *folder : "", error), end; !error && file != end;
+       file.increment(error)) {
+    const fs::path& path = file->path();
+    std::error_code unknown;
+    if (!wanted(path.filename().string()) || !file->is_regular_file(unknown)) {
+      continue;
+    }
+    const Status status = collect(path);
+    // Another run may have collected it since the folder was listed.
+    if (status.ok() || (!fs::exists(path, unknown) && !unknown)) {
+      continue;
+    }
+    troubles.push_back(
+        status.error().within(printable(path.string()) + " is kept for later").message);
+    if (status.error().cause == Cause::kBusy || status.error().cause == Cause::kTimeout) {
+      return false;
+    }
+  }
+  return true;
+}
+
 Result<RunSpool> RunSpool::open(const std::string& name) {
-  TRY_ASSIGN(const std::filesystem::path folder, make_spool_folder());
+  TRY_ASSIGN(const fs::path folder, make_spool_folder());
   TRY_ASSIGN(auto writer, formats::SpoolWriter::open(folder / name));
   return RunSpool(std::move(writer), folder / name);
 }

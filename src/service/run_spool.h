@@ -1,5 +1,7 @@
 #pragma once
 
+#include <filesystem>
+#include <functional>
 #include "formats/spool.h"
 #include "job/job.h"
 #include "job/series.h"
@@ -40,6 +42,12 @@ std::optional<Scope> scope_of(std::string_view name);
 Result<std::string> spool_folder();
 /// The same, made private if it is not there.
 Result<std::string> make_spool_folder();
+
+/// Gives `collect` each plain file of that folder whose name is `wanted`, and adds its failures to
+/// `troubles`. False if it gave up on a store or a server that is busy.
+bool collect_files(const std::function<bool(std::string_view name)>& wanted,
+                   const std::function<Status(const std::filesystem::path&)>& collect,
+                   std::vector<std::string>& troubles);
 
 class RunSpool {
  public:

@@ -9,21 +9,20 @@ namespace {
 std::vector<std::string> flags_to_write(const script::Submission& job, JobAdvice& advice) {
   const auto& [memory, time, cpus] = advice.advice.sizings;
   if (job.fixes_gpus && !advice.gpu_flags.empty()) {
-    advice.warnings.push_back(
-        fmt::format("the GPUs are left: once the commands are changed, use {}",
-                    join(advice.sbatch_flags(), " ")));
-    return advice.in_place.sbatch_flags();
+    advice.warnings.push_back(fmt::format(
+        "the GPUs are left: once the commands are changed, use {}", join(advice.flags, " ")));
+    return advice.in_place.flags;
   }
   if (job.fixes_threads && cpus.recommended < cpus.requested) {
     advice.warnings.push_back(fmt::format(
         "the script may set its own number of threads, so its CPUs are left: lower that number, "
         "and then use {}",
-        join(advice.sbatch_flags(), " ")));
-    return advice.in_place.sbatch_flags();
+        join(advice.flags, " ")));
+    return advice.in_place.flags;
   }
   const bool held = (job.fixes_memory && memory.recommended < memory.requested) ||
                     (job.find("deadline") != nullptr && time.recommended > time.requested);
-  return held ? advice.in_place.sbatch_flags() : advice.sbatch_flags();
+  return held ? advice.in_place.flags : advice.flags;
 }
 
 }  // namespace

@@ -3,8 +3,8 @@
 
 #include "insight/node_view.h"
 #include "service/job_series.h"
-#include "service/json.h"
 #include "service/series.h"
+#include "service/series_json.h"
 
 namespace jobfit::service {
 namespace {
@@ -31,15 +31,6 @@ Result<Window> window_of(const Call& call) {
     return misuse("points must be at least 1, and until no earlier than from");
   }
   return Window{Instant(Seconds(from)), Instant(Seconds(until)), static_cast<size_t>(points)};
-}
-
-Json time_figure(Instant at) {
-  return figure(amount(at.time_since_epoch()));
-}
-
-/// A rate is not known to more than a few digits.
-Json rate_figure(double rate) {
-  return rate >= 1000 ? whole(rate) : figure(std::round(rate * 1000) / 1000);
 }
 
 Json programs_json(const NodeView& view) {

@@ -7,6 +7,7 @@
 #include "insight/chain.h"
 #include "policy/choice.h"
 #include "predict/curve.h"
+#include "service/demand.h"
 #include "service/job_series.h"
 #include "service/phases.h"
 #include "service/site.h"
@@ -38,11 +39,6 @@ Part rounded(Part part, const Request& request) {
       std::min(to_seconds(predict::round_up(Target::kTime, amount(part.time_limit))),
                std::max(request.time_limit.value_or(Seconds::max()), part.time_limit));
   return part;
-}
-
-bool has_plain_nodes(const Partition& partition) {
-  return std::ranges::any_of(partition.nodes,
-                             [](const NodeShape& node) { return node.gpus.empty(); });
 }
 
 struct Placer {

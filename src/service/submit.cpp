@@ -1,11 +1,10 @@
 #include "service/submit.h"
 
-#include <random>
-
 #include "base/file.h"
 #include "service/advice_request.h"
 #include "service/documents.h"
 #include "service/parameters.h"
+#include "service/random_id.h"
 
 namespace jobfit::service {
 namespace {
@@ -67,12 +66,11 @@ Result<std::string> with_reading(std::string_view document, const script::Readin
 
 SubmissionRecord::SubmissionRecord(std::span<const script::Submission> job,
                                    std::span<const JobAdvice> components, bool applied) {
-  std::random_device source;
   for (const JobAdvice& advice : components) {
     const script::Submission& written = job[components_.size()];
     const auto& [memory, time, cpus] = advice.in_place.advice.sizings;
     components_.push_back(
-        {fmt::format("/api/v1/submissions/{}", (uint64_t{source()} << 31) ^ source()),
+        {fmt::format("/api/v1/submissions/{}", random_id()),
          advice.request.name,
          {figure_of<Bytes>(memory.requested), figure_of<Seconds>(time.requested),
           figure_of<int64_t>(cpus.requested), figure_of<Bytes>(memory.recommended),
@@ -96,10 +94,10 @@ Status SubmissionRecord::put(Api& api, const std::optional<std::string>& job_id)
         {"submitted", job_id.has_value()},
         {"traits", traits},
         {"elements", elements_json(elements)}};
-    const auto add = [&](const char* key, const auto& field) { body[key] = figure(field); };
-    for_each_advised_field(add, advised);
+
+    for_each_advised_field(writer_of(body), advised);
     const std::string plain = compact(body);
-    for_each_promise_field(add, promise);
+    for_each_promise_field(writer_of(body), promise);
     const auto sent = api.send({.method = "PUT", .path = path, .body = compact(body)});
     // An older server refuses members that it does not know.
     TRY(sent.ok() || !sent.error().wrong_usage

@@ -11,6 +11,7 @@
 #include "service/site.h"
 #include "service/train.h"
 #include "slurm/site.h"
+#include "store/expiry.h"
 #include "store/submissions.h"
 
 namespace jobfit::service {
@@ -62,7 +63,9 @@ Status pull_jobs(store::Store& store, const slurm::Client& client, const slurm::
   const Time now = current_time();
   std::optional<Time> cursor;
   for (const store::SyncCursor& each : cursors) {
-    if (each.cluster == synced.cluster && each.user == synced.user) {
+    // After the clock has been set far back, nobody can tell where the unread records begin.
+    if (each.cluster == synced.cluster && each.user == synced.user &&
+        each.read_until <= now + kOverlap) {
       cursor = std::min(each.read_until, now);
     }
   }
@@ -83,7 +86,8 @@ Status pull_jobs(store::Store& store, const slurm::Client& client, const slurm::
       !status.ok()) {
     synced.warnings.push_back(status.error().within("some scripts were not read").message);
   }
-  return store::drop_submissions_before(store.database(), now - kSubmissionsKept);
+  TRY_ASSIGN(const Time believed, store::expiry_time(store.database(), "submissions", now));
+  return store::drop_submissions_before(store.database(), believed - kSubmissionsKept);
 }
 
 }  // namespace

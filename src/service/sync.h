@@ -9,6 +9,9 @@
 
 namespace jobfit::service {
 
+/// The `site_age` of syncs that repeat.
+constexpr Seconds kSiteAge(900);
+
 struct SyncOptions {
   /// Whose jobs; empty for everyone's.
   std::string user;

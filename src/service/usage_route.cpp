@@ -9,7 +9,7 @@
 namespace jobfit::service {
 namespace {
 
-using insight::Span;
+using insight::Interval;
 using insight::UsageCounter;
 
 constexpr int64_t kUsualPoints = 120;
@@ -21,12 +21,12 @@ constexpr auto kResourceKeys = std::to_array<std::pair<const char*, std::string_
 
 struct Extent {
   /// Of the jobs that ran within the limits.
-  Span span{Time::max(), Time::min()};
+  Interval span{Time::max(), Time::min()};
   int64_t jobs = 0;
   int64_t undated = 0;
 };
 
-Result<Extent> extent_of(store::Store& store, const JobFilter& filter, Span limits) {
+Result<Extent> extent_of(store::Store& store, const JobFilter& filter, Interval limits) {
   Extent extent;
   TRY(scan_counted(store, filter, [&](const JobSummary& job) {
     const auto run = insight::run_span(job);
@@ -72,7 +72,7 @@ Result<net::Response> usage_route(const Call& call) {
       const Extent extent,
       extent_of(call.store, filter, {since.value_or(Time::min()), until.value_or(Time::max())}));
   const bool any = extent.jobs > 0;
-  const Span span{since.value_or(extent.span.from), until.value_or(extent.span.until)};
+  const Interval span{since.value_or(extent.span.from), until.value_or(extent.span.until)};
   const insight::Periods periods =
       any ? insight::Periods::over(span.from, span.until, points, call.settings.timezone)
           : insight::Periods();

@@ -2,7 +2,7 @@
 
 #include "service/call.h"
 
-// The routes behind the dashboard's pages. docs/views.md has their keys.
+// The routes behind the dashboard's pages. docs/reference/json.md has their keys.
 namespace jobfit::service {
 
 /// GET /api/v1/usage.

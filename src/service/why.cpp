@@ -49,7 +49,11 @@ bool all_ended(std::span<const JobRecord> records) {
 Result<std::vector<JobRecord>> records_of(const slurm::Client& client,
                                           const Result<std::vector<QueuedJob>>& queued,
                                           Api* history, Why& why, bool& from_slurm) {
-  std::vector<JobRecord> stored = stored_records(history, why.job);
+  auto known = stored_records(history, why.job).within("cannot use the history");
+  if (!known.ok() && std::ranges::count(why.warnings, known.error().message) == 0) {
+    why.warnings.push_back(known.error().message);
+  }
+  std::vector<JobRecord> stored = known.ok() ? *std::move(known) : std::vector<JobRecord>();
   auto live =
       queued.ok() ? live_records(client, why.job, *queued, stored, why.warnings) : queued.error();
   from_slurm = live.ok() && !live->empty();
@@ -103,7 +107,8 @@ Result<Why> why(std::string_view id, const std::optional<std::string>& log, Api*
   bool from_slurm = false;
   if (const auto number = read_id(id); !number.ok()) {
     // Runs of `jobfit run`, and jobs of other schedulers, have ids of their own.
-    records = stored_records(id.empty() ? nullptr : history, id);
+    TRY_ASSIGN(records,
+               stored_records(id.empty() ? nullptr : history, id).within("cannot use the history"));
     TRY(records.empty() ? Status(number.error()) : Status());
     result.job = id;
     if (is_pod(records.front().job.request)) {

@@ -9,6 +9,7 @@
 #include "job/pod_facts.h"
 #include "service/advise.h"
 #include "service/failure_flags.h"
+#include "service/fetch.h"
 #include "service/findings.h"
 #include "service/job_logs.h"
 #include "service/parameters.h"
@@ -29,14 +30,6 @@ constexpr Seconds kLogPatience(20);
 /// Each costs requests to the store.
 constexpr int64_t kMostLookedInto = 200;
 constexpr size_t kMostWarnings = 3;
-
-std::string path_of(const Job& job, std::string_view tail) {
-  return fmt::format("/api/v1/jobs/{}/{}", job.id, tail);
-}
-
-net::Query place_of(const Job& job) {
-  return job.cluster.empty() ? net::Query() : query_of({.clusters = {job.cluster}});
-}
 
 /// "1-3,7".
 std::string indexes_of(std::span<const std::string> ids) {
@@ -127,7 +120,7 @@ class Inquest {
       add_overrides(settings_, kPriceParameters, query);
       add_overrides(settings_, "risk", query);
       if (const auto document =
-              fetch(path_of(record.job, "findings"), query, "the job's findings")) {
+              look_up(job_path(record.job.id, "findings"), query, "the job's findings")) {
         std::vector<insight::Finding> findings;
         std::ranges::transform(member(*document, "findings"), std::back_inserter(findings),
                                finding_in);
@@ -144,10 +137,9 @@ class Inquest {
   }
 
  private:
-  std::optional<Json> fetch(const std::string& path, const net::Query& query,
-                            std::string_view what) {
-    const auto answer = history_->get(path, query);
-    auto document = answer.ok() ? parse_document(*answer) : answer.error();
+  std::optional<Json> look_up(const std::string& path, const net::Query& query,
+                              std::string_view what) {
+    auto document = fetch(*history_, path, query);
     if (!document.ok()) {
       warn(fmt::format("cannot read {}: {}", what, document.error().message));
       return std::nullopt;
@@ -158,8 +150,8 @@ class Inquest {
   std::vector<insight::GpuTrouble> gpu_troubles(const JobRecord& record) {
     std::vector<insight::GpuTrouble> troubles;
     if (history_ != nullptr && record.stored_state && record.job.request.gpus > 0) {
-      const Json document = fetch(path_of(record.job, "gpu_flags"), place_of(record.job),
-                                  "the health of the job's GPUs")
+      const Json document = look_up(job_path(record.job.id, "gpu_flags"), place_of(record.job),
+                                    "the health of the job's GPUs")
                                 .value_or(Json());
       for (const Json& flag : member(document, "flags")) {
         troubles.push_back(
@@ -189,7 +181,7 @@ class Inquest {
       return;
     }
     const auto sent = history_->send({.method = "PUT",
-                                      .path = path_of(record.job, "cause"),
+                                      .path = job_path(record.job.id, "cause"),
                                       .query = place_of(record.job),
                                       .body = compact({{"cause", name}})});
     if (!sent.ok() && sent.error().cause != Cause::kForbidden) {

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "policy/room.h"
 #include "service/advise.h"
+#include "service/demand.h"
 #include "service/submit.h"
 #include "slurm/queue.h"
 #include "slurm/site.h"
@@ -73,32 +74,19 @@ Status consult_history(Api& history, const Settings& settings, insight::Waiting&
 /// Those that change one of partition and QoS come before those that change both.
 std::vector<insight::Place> other_places(const insight::Waiting& waiting) {
   const Request& request = waiting.job.job.request;
-  const int64_t nodes = request.nodes.value_or(1);
-  const policy::Demand demand{.cpus = request.cpus.value_or(1),
-                              .nodes = nodes,
-                              .most_nodes = nodes,
-                              .gpus = request.gpus.value_or(0),
-                              .gpu_model = request.gpu_model,
-                              .features = request.features,
-                              .memory = request.memory,
-                              .time = request.time_limit};
+  const policy::Demand demand = demand_of(request);
   const auto changes = [&](const insight::Place& place) {
     return (place.partition == waiting.partition() ? 0 : 1) + (place.qos == request.qos ? 0 : 1);
   };
-  const auto has_only_gpu_nodes = [](const Partition* partition) {
-    return partition != nullptr && std::ranges::none_of(partition->nodes, [](const auto& node) {
-             return node.gpus.empty();
-           });
-  };
   // A job without GPUs is not sent to stand in the way of those with.
-  const bool spares_gpus =
-      demand.gpus == 0 && !has_only_gpu_nodes(waiting.site.find_partition(waiting.partition()));
+  const Partition* own = waiting.site.find_partition(waiting.partition());
+  const bool spares_gpus = demand.gpus == 0 && (own == nullptr || has_plain_nodes(*own));
   std::vector<insight::Place> places;
   for (const policy::Placement& placement : policy::all_placements(waiting.site, request)) {
     insight::Place place{placement.partition->name, std::string(placement.qos_name())};
     if (changes(place) > 0 && !placement.partition->hidden &&
         placement.partition->allow_groups.empty() &&
-        !(spares_gpus && has_only_gpu_nodes(placement.partition)) &&
+        (!spares_gpus || has_plain_nodes(*placement.partition)) &&
         policy::why_barred(waiting.site, placement).empty() &&
         policy::room_for(waiting.site, placement, demand).misfit(demand).empty()) {
       places.push_back(std::move(place));

@@ -7,6 +7,7 @@
 #include "script/measure.h"
 #include "script/secrets.h"
 #include "service/documents.h"
+#include "service/fetch.h"
 #include "slurm/accounting.h"
 
 namespace jobfit::service {
@@ -110,14 +111,16 @@ void add_queued(const slurm::Client& client, const std::string& id,
 
 }  // namespace
 
-std::vector<JobRecord> stored_records(Api* history, std::string_view id) {
-  Records records;
-  const auto answer =
-      history != nullptr ? history->get(fmt::format("/api/v1/jobs/{}", id)) : std::string();
-  const auto document = parse_document(answer.ok() ? *answer : "");
-  if (!document.ok()) {
-    return {};
+Result<std::vector<JobRecord>> stored_records(Api* history, std::string_view id) {
+  if (history == nullptr) {
+    return std::vector<JobRecord>();
   }
+  const auto document = fetch_job(*history, id);
+  if (!document.ok() && document.error().cause == Cause::kNotFound) {
+    return std::vector<JobRecord>();
+  }
+  TRY(document);
+  Records records;
   // Only the last entry has them, and an array's elements share them.
   store::JobTexts texts;
   for (const Json& entry : member(*document, "jobs")) {

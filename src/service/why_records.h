@@ -7,7 +7,7 @@
 namespace jobfit::service {
 
 /// The last attempt of each part of the job that the history, which may be null, has.
-std::vector<JobRecord> stored_records(Api* history, std::string_view id);
+Result<std::vector<JobRecord>> stored_records(Api* history, std::string_view id);
 
 /// The same from Slurm, joined with `stored`. `queued` is what the controller has. Empty if Slurm
 /// does not know the job; an error only if `queued` is empty and accounting cannot be asked.

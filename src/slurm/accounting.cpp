@@ -1,20 +1,15 @@
 #include "slurm/accounting.h"
 
 #include <algorithm>
-#include <array>
 #include <set>
 
 #include "base/text.h"
+#include "formats/sacct_columns.h"
 #include "formats/sacct_rows.h"
+#include "slurm/tables.h"
 
 namespace jobfit::slurm {
 namespace {
-
-/// JobID comes first. One that this sacct does not know would fail the whole call.
-constexpr std::string_view kWanted =
-    "JobID JobIDRaw Cluster User Account Partition QOS State ExitCode Submit Start End ElapsedRaw "
-    "TimelimitRaw ReqCPUS AllocCPUS NNodes NTasks ReqMem ReqTRES AllocTRES TotalCPU MaxRSS AveRSS "
-    "TRESUsageInTot NodeList JobName Constraints WorkDir SubmitLine";
 
 constexpr std::string_view kHeading = "Batch Script for ";
 
@@ -48,16 +43,9 @@ std::string_view cell(Row row, const Words& columns, std::string_view name) {
 
 Result<Accounting> Accounting::open(const Client& client, std::string user) {
   Accounting accounting(client, std::move(user));
-  TRY_ASSIGN(const std::string output, client.run({"sacct", "--helpformat"}));
-  const auto known = split_words(output);
-  for (const std::string_view column : split_words(kWanted)) {
-    if (std::ranges::any_of(known, [&](auto each) { return same_letters(each, column); })) {
-      accounting.columns_.emplace_back(column);
-    }
-  }
-  if (accounting.columns_.empty() || accounting.columns_.front() != "JobID") {
-    return fail("sacct --helpformat does not list JobID: {}", quote(output));
-  }
+  auto wanted = split(formats::kWantedSacctColumns, ',');
+  wanted.insert(wanted.end(), {"Constraints", "WorkDir", "SubmitLine"});
+  TRY_ASSIGN(accounting.columns_, known_sacct_columns(client, wanted));
   return accounting;
 }
 
@@ -69,11 +57,9 @@ Result<formats::ReadSummary> Accounting::jobs(Time from, Time until,
                                               std::span<const std::string> ids,
                                               const AccountedVisitor& visit) const {
   TRY_ASSIGN(const Timezone utc, Timezone::named("UTC"));
-  const std::string separator = fresh_separator();
   Words words = sacct();
-  words.insert(words.end(), {"--duplicates", "--noconvert", "--noheader", "--parsable",
-                             "--delimiter=" + separator, "--format=" + join(columns_, ","),
-                             "--starttime=" + utc.format(from), "--endtime=" + utc.format(until)});
+  words.insert(words.end(), {"--duplicates", "--noconvert", "--starttime=" + utc.format(from),
+                             "--endtime=" + utc.format(until)});
   if (!ids.empty()) {
     words.push_back("--jobs=" + join(ids, ","));
   }
@@ -87,7 +73,7 @@ Result<formats::ReadSummary> Accounting::jobs(Time from, Time until,
     accounted.job = std::move(job);
     return visit(std::move(accounted));
   });
-  RowSplitter splitter(separator, columns_.size(), [&](Row row) -> Status {
+  const auto take = [&](Row row) -> Status {
     TRY(rows.add(row));
     if (row.front().find_first_of(".[") == std::string_view::npos) {
       waiting[std::string(row.front())] = {{},
@@ -95,9 +81,8 @@ Result<formats::ReadSummary> Accounting::jobs(Time from, Time until,
                                            std::string(cell(row, columns_, "WorkDir"))};
     }
     return {};
-  });
-  TRY(client_.stream(words, [&](std::string_view piece) { return splitter.take(piece); }));
-  TRY(splitter.finish().within("sacct"));
+  };
+  TRY(read_sacct_rows(client_, std::move(words), columns_, take));
   return rows.finish();
 }
 

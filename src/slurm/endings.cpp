@@ -1,9 +1,11 @@
 #include "slurm/endings.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/text.h"
 #include "slurm/queue_cells.h"
+#include "slurm/tables.h"
 
 namespace jobfit::slurm {
 namespace {
@@ -69,16 +71,11 @@ Result<std::vector<Ending>> read_controller_endings(const Client& client, Text i
 
 Result<std::vector<Ending>> read_accounted_endings(const Client& client,
                                                    std::span<const std::string> ids) {
-  TRY_ASSIGN(const std::string known, client.run({"sacct", "--helpformat"}));
-  Words columns = {"JobID", "State", "ExitCode", "Submit", "End", "WorkDir"};
-  for (const Text column : split_words(known)) {
-    if (column == "StdOut" || column == "StdErr" || column == "FailedNode") {
-      columns.emplace_back(column);
-    }
-  }
-  const std::string separator = fresh_separator();
+  constexpr auto kWanted = std::to_array<Text>(
+      {"JobID", "State", "ExitCode", "Submit", "End", "WorkDir", "StdOut", "StdErr", "FailedNode"});
+  TRY_ASSIGN(const Words columns, known_sacct_columns(client, kWanted));
   std::vector<Ending> endings;
-  RowSplitter splitter(separator, columns.size(), [&](Row row) {
+  TRY(read_sacct_rows(client, {"sacct", "--jobs=" + join(ids, ",")}, columns, [&](Row row) {
     Values values;
     for (size_t place = 0; place < row.size(); ++place) {
       values.emplace(columns[place], row[place]);
@@ -100,11 +97,7 @@ Result<std::vector<Ending>> read_accounted_endings(const Client& client,
       read_exit(values["ExitCode"], end.exit_code, end.exit_signal);
     }
     return Status();
-  });
-  TRY(client.stream({"sacct", "--noheader", "--parsable", "--delimiter=" + separator,
-                     "--format=" + join(columns, ","), "--jobs=" + join(ids, ",")},
-                    [&](Text piece) { return splitter.take(piece); }));
-  TRY(splitter.finish().within("sacct"));
+  }));
   return endings;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "slurm/gres.h"
 #include "slurm/site_values.h"
 
 namespace jobfit::slurm {
@@ -105,29 +106,6 @@ Status read_partition(Record& record, Partition& partition) {
   partition.exclusive = partition.exclusive || record.text("OverSubscribe") == "EXCLUSIVE";
   partition.billing_weights = record.read("TRESBillingWeights", parse_weights);
   return read_memory_settings(record, partition);
-}
-
-/// From "gpu:a100:2(S:0-1),gpu:1g.5gb:7(S:0,2),shard:8".
-std::map<std::string, int64_t> gpus_in(std::string_view gres) {
-  std::string bare;
-  while (!gres.empty()) {
-    bare += take_until(gres, '(');
-    take_until(gres, ')');
-  }
-  std::map<std::string, int64_t> gpus;
-  for (const std::string_view entry : split(bare, ',')) {
-    auto parts = split(entry, ':');
-    std::erase(parts, "no_consume");
-    if (parts.empty() || parts.front() != "gpu") {
-      continue;
-    }
-    const auto count = parse_integer(parts.back());
-    if (count.value_or(1) > 0) {
-      int64_t& total = gpus[parts.size() > (count ? 2 : 1) ? clean_text(parts[1]) : ""];
-      total = std::min(total + std::min(count.value_or(1), kMaxCount), kMaxCount);
-    }
-  }
-  return gpus;
 }
 
 struct Node {

@@ -2,12 +2,9 @@
 
 #include <sys/wait.h>
 
-#include <array>
-
 #include "base/text.h"
-#include "formats/tres.h"
 #include "slurm/queue.h"
-#include "slurm/queue_cells.h"
+#include "slurm/squeue.h"
 
 namespace jobfit::slurm {
 namespace {
@@ -31,13 +28,6 @@ void read_state(Text cell, WatchedJob& seen) {
                                                : state;
 }
 
-void read_resources(Text cell, WatchedJob& seen) {
-  formats::Cells cells;
-  if (formats::Tres tres; formats::parse_tres(cell, cells, tres).ok()) {
-    formats::apply_tres(tres, tres, seen.job);
-  }
-}
-
 /// "3:0" in 24.11, and a status as wait() gives it in 22.05.
 void read_exit(Text cell, WatchedJob& seen) {
   if (const auto status = parse_integer(cell)) {
@@ -49,57 +39,15 @@ void read_exit(Text cell, WatchedJob& seen) {
   }
 }
 
-template <std::string WatchedJob::*field>
-void read_text(Text cell, WatchedJob& seen) {
-  seen.*field = text_of(cell);
-}
-
-template <std::string Request::*field>
-void read_request(Text cell, WatchedJob& seen) {
-  seen.job.request.*field = text_of(cell);
-}
-
-template <std::optional<Time> Job::*field>
-void read_time(Text cell, WatchedJob& seen) {
-  seen.job.*field = time_of(cell);
-}
-
-struct Field {
-  Text name;
-  void (*read)(Text cell, WatchedJob& seen);
-};
-
-constexpr auto kFields = std::to_array<Field>({
+constexpr auto kFields = std::to_array<squeue::Field<WatchedJob>>({
     {"JobArrayID", read_id},
-    {"JobID", [](Text cell, WatchedJob& seen) { seen.job.raw_id = cell; }},
     {"State", read_state},
-    {"Reason", read_text<&WatchedJob::reason>},
-    {"UserName", read_request<&Request::user>},
-    {"Account", read_request<&Request::account>},
-    {"QOS", read_request<&Request::qos>},
-    {"Partition", read_request<&Request::partition>},
-    {"Name", read_request<&Request::name>},
-    {"Feature", read_request<&Request::features>},
-    {"PriorityLong",
-     [](Text cell, WatchedJob& seen) { seen.priority = parse_integer(cell).value_or(0); }},
     {"RestartCnt",
      [](Text cell, WatchedJob& seen) { seen.restarts = parse_integer(cell).value_or(0); }},
-    {"SubmitTime", read_time<&Job::submit>},
-    {"StartTime", read_time<&Job::start>},
-    {"EndTime", read_time<&Job::end>},
     {"PreemptTime", [](Text cell, WatchedJob& seen) { seen.preempted = time_of(cell); }},
-    {"TimeLimit",
-     [](Text cell, WatchedJob& seen) {
-       const auto limit = parse_time_option(cell);
-       seen.job.request.time_limit = limit.ok() ? *limit : std::nullopt;
-     }},
-    {"tres-alloc", read_resources},
+    {"tres-alloc", squeue::read_allocation<WatchedJob>},
     {"NodeList", [](Text cell, WatchedJob& seen) { seen.job.node_list = text_of(cell); }},
     {"exit_code", read_exit},
-    {"Dependency", read_text<&WatchedJob::dependency>},
-    {"Reservation", read_text<&WatchedJob::reservation>},
-    {"Licenses", read_text<&WatchedJob::licenses>},
-    {"ReqNodes", read_text<&WatchedJob::required_nodes>},
 });
 
 /// squeue fills the times of what has not happened with forecasts.
@@ -111,10 +59,8 @@ void keep_what_happened(WatchedJob& seen) {
   }
   if (job.node_list.empty()) {
     job.start.reset();
-    job.exit_code.reset();
-    job.exit_signal.reset();
   }
-  if (is_active(job.state)) {
+  if (job.node_list.empty() || is_active(job.state)) {
     job.exit_code.reset();
     job.exit_signal.reset();
   }
@@ -146,25 +92,8 @@ Status add_excluded_nodes(const Client& client, std::vector<WatchedJob>& jobs) {
 }  // namespace
 
 Result<std::vector<WatchedJob>> read_watched_jobs(const Client& client) {
-  const std::string separator = fresh_separator();
-  std::vector<std::string> format;
-  format.reserve(kFields.size());
-  for (const Field& field : kFields) {
-    format.push_back(fmt::format("{}:{}", field.name, separator));
-  }
-  std::vector<WatchedJob> jobs;
-  RowSplitter splitter(separator, kFields.size(), [&](Row row) {
-    WatchedJob& seen = jobs.emplace_back();
-    for (size_t place = 0; place < row.size(); ++place) {
-      kFields[place].read(trim(row[place]), seen);
-    }
-    keep_what_happened(seen);
-    return Status();
-  });
-  TRY(client.stream({"squeue", "--all", "--noheader", "--noconvert", "--states=all",
-                     "--Format=" + join(format, ",")},
-                    [&](Text piece) { return splitter.take(piece).within("squeue"); }));
-  TRY(splitter.finish().within("squeue"));
+  TRY_ASSIGN(auto jobs, squeue::read_jobs<WatchedJob>(client, {"--states=all"}, kFields));
+  std::ranges::for_each(jobs, keep_what_happened);
   TRY(add_excluded_nodes(client, jobs));
   return jobs;
 }

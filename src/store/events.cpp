@@ -1,7 +1,6 @@
 #include "store/events.h"
 
-#include <zstd.h>
-
+#include "formats/compression.h"
 #include "store/values.h"
 
 namespace jobfit::store {
@@ -118,25 +117,19 @@ Status drop_events_before(Database& database, Time before) {
 
 // It is rewritten at every poll, and packs to a small part of its size.
 Status save_snapshot(Database& database, std::string_view document) {
-  std::string packed(ZSTD_compressBound(document.size()), '\0');
-  const size_t size =
-      ZSTD_compress(packed.data(), packed.size(), document.data(), document.size(), 1);
-  if (ZSTD_isError(size) != 0) {
-    return fail("cannot pack the snapshot: {}", ZSTD_getErrorName(size));
-  }
+  const std::string packed = formats::compress(document, formats::Checksum::kWithout);
   TRY(database.run("DELETE FROM feed_snapshot"));
-  return database.run("INSERT INTO feed_snapshot VALUES (?)", {Blob{{packed.data(), size}}});
+  return database.run("INSERT INTO feed_snapshot VALUES (?)", {Blob{packed}});
 }
 
 Result<std::optional<std::string>> read_snapshot(Database& database) {
   std::optional<std::string> document;
   TRY(database.query("SELECT packed FROM feed_snapshot", {}, [&](Values row) -> Status {
-    const std::string_view packed = bytes_in(row[0]);
-    const auto size = ZSTD_getFrameContentSize(packed.data(), packed.size());
-    if (size > kGiB || ZSTD_decompress(document.emplace(size, '\0').data(), size, packed.data(),
-                                       packed.size()) != size) {
+    auto unpacked = formats::decompress(bytes_in(row[0]), kGiB);
+    if (!unpacked.ok() || !*unpacked) {
       return fail("the stored snapshot is damaged; the next poll replaces it");
     }
+    document = *std::move(unpacked);
     return {};
   }));
   return document;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "store/series_rows.h"
+#include "store/instants.h"
 #include "store/values.h"
 
 namespace jobfit::store {
@@ -15,15 +15,15 @@ Status save_card(Database& database, const StoredCard& stored_card) {
       "gpus.number), memory_bytes = coalesce(excluded.memory_bytes, gpus.memory_bytes), "
       "seen_ms = excluded.seen_ms WHERE excluded.seen_ms > gpus.seen_ms",
       {node, card.uuid, cluster, card.model, stored(card.index), stored(card.memory),
-       millis_of(card.at)}));
+       millis_of(not_ahead(card.at))}));
   for (const GpuFlag& flag : card.flags) {
     TRY(database.run(
         "INSERT INTO gpu_flags VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (node, uuid, kind) DO UPDATE "
         "SET evidence = excluded.evidence, last_ms = excluded.last_ms, first_ms = CASE WHEN "
         "excluded.first_ms - gpu_flags.last_ms > ? THEN excluded.first_ms ELSE gpu_flags.first_ms "
         "END WHERE excluded.last_ms >= gpu_flags.last_ms",
-        {node, card.uuid, flag.kind, flag.evidence, millis_of(flag.first), millis_of(flag.last),
-         Millis(kFlagLife).count()}));
+        {node, card.uuid, flag.kind, flag.evidence, millis_of(not_ahead(flag.first)),
+         millis_of(not_ahead(flag.last)), Millis(kFlagLife).count()}));
   }
   return {};
 }
@@ -39,15 +39,14 @@ Result<std::vector<StoredCard>> read_cards(Database& database, std::string_view 
   std::vector<StoredCard> cards;
   TRY(database.query(sql, parameters, [&](Values row) {
     const auto text = [&](size_t place) { return std::string(bytes_in(row[place])); };
-    const auto instant = [&](size_t place) {
-      return Instant(Millis(integer_in(row[place]).value_or(0)));
-    };
     if (cards.empty() || cards.back().node != text(1) || cards.back().card.uuid != text(2)) {
-      cards.push_back({text(0), text(1), {text(2), text(3), integer_in(row[4]), {}, instant(6)}});
+      cards.push_back(
+          {text(0), text(1), {text(2), text(3), integer_in(row[4]), {}, instant_in(row[6])}});
       load(row[5], cards.back().card.memory);
     }
     if (integer_in(row[9])) {
-      cards.back().card.flags.push_back({text(7), text(8), instant(9), instant(10)});
+      cards.back().card.flags.push_back(
+          {text(7), text(8), instant_in(row[9]), instant_in(row[10])});
     }
     return Status();
   }));

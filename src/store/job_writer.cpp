@@ -3,6 +3,7 @@
 #include "job/merge.h"
 #include "store/schema.h"
 #include "store/submissions.h"
+#include "store/values.h"
 
 namespace jobfit::store {
 namespace {
@@ -31,6 +32,9 @@ Result<JobWriter> JobWriter::begin(Database& database) {
   TRY_ASSIGN(const int64_t rows, count_jobs(database));
   TRY_ASSIGN(Transaction transaction,
              Transaction::begin(database, rows == 0 ? Access::kLoad : Access::kWrite));
+  // A later release may have migrated the store since it was opened, and rewriting a row would lose
+  // the fields that this one does not know.
+  TRY(schema_version(database));
   JobWriter writer(database, std::move(transaction));
   TRY_ASSIGN(writer.first_row_, count_jobs(database));
   writer.next_row_ = writer.first_row_;
@@ -66,11 +70,10 @@ Result<std::optional<StoredJob>> JobWriter::find(const Job& job) {
       return select_jobs(database_, "WHERE id = ? ORDER BY submit DESC NULLS LAST, seq DESC", {id},
                          consider);
     }
-    const int64_t submit = job.submit->time_since_epoch().count();
     return select_jobs(
         database_,
         "WHERE id = ? AND (submit = ? OR submit IS NULL) ORDER BY submit NULLS FIRST, seq",
-        {id, submit}, consider);
+        {id, stored(job.submit)}, consider);
   };
   TRY(look_up(job.id));
   // A dump with only JobIDRaw knows an array element by another id.

@@ -7,10 +7,6 @@ namespace {
 
 constexpr int64_t kModelsKept = 5;
 
-int64_t seconds(Time time) {
-  return time.time_since_epoch().count();
-}
-
 }  // namespace
 
 Result<std::optional<StoredModel>> current_model(Database& database) {
@@ -19,8 +15,7 @@ Result<std::optional<StoredModel>> current_model(Database& database) {
       "SELECT version, learned_until, packed FROM models WHERE accepted = 1 ORDER BY version DESC "
       "LIMIT 1",
       {}, [&](Values row) {
-        model = {integer_in(row[0]).value_or(0), Time(Seconds(integer_in(row[1]).value_or(0))),
-                 std::string(bytes_in(row[2]))};
+        model = {integer_in(row[0]).value_or(0), time_in(row[1]), std::string(bytes_in(row[2]))};
         return Status();
       }));
   return model;
@@ -38,8 +33,8 @@ Result<int64_t> add_model(Database& database, Time trained_at, int64_t jobs, Tim
   TRY_ASSIGN(const auto last, database.integer("SELECT max(version) FROM models"));
   const int64_t version = last.value_or(0) + 1;
   TRY(database.run("INSERT INTO models VALUES (?, ?, ?, ?, ?, ?)",
-                   {version, seconds(trained_at), jobs, int64_t{bytes.empty() ? 0 : 1},
-                    seconds(learned_until), bytes.empty() ? Value() : Blob{bytes}}));
+                   {version, stored(trained_at), jobs, int64_t{bytes.empty() ? 0 : 1},
+                    stored(learned_until), bytes.empty() ? Value() : Blob{bytes}}));
   TRY(
       database.run("UPDATE models SET packed = NULL WHERE packed IS NOT NULL AND version NOT IN "
                    "(SELECT version FROM models WHERE accepted = 1 ORDER BY version DESC LIMIT ?)",
@@ -52,7 +47,7 @@ Status update_model(Database& database, const StoredModel& before, Time learned_
                     std::string_view bytes) {
   return database.run(
       "UPDATE models SET learned_until = ?, packed = ? WHERE version = ? AND learned_until = ?",
-      {seconds(learned_until), Blob{bytes}, before.version, seconds(before.learned_until)});
+      {stored(learned_until), Blob{bytes}, before.version, stored(before.learned_until)});
 }
 
 Result<std::optional<Training>> current_training(Database& database) {
@@ -83,7 +78,7 @@ Status save_replay(Database& database, const StoredReplay& replay) {
   TRY(database.run("DELETE FROM replay"));
   TRY(database.run(
       "INSERT INTO replay VALUES (?, ?, ?, ?)",
-      {seconds(replay.computed_at), replay.jobs, stored_share(replay.risk), replay.scores}));
+      {stored(replay.computed_at), replay.jobs, stored_share(replay.risk), replay.scores}));
   return transaction.commit();
 }
 

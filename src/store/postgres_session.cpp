@@ -247,7 +247,11 @@ Error Session::error_in(const PGresult* reply) const {
     return fail("the store {} is locked by another process; try again when it is done", name_)
         .because(Cause::kBusy);
   }
-  // Short of disk or memory; cancelled or shutting down.
+  // The server's own words for a full disk may be only that a write was short.
+  if (state == "53100") {
+    return fail("no space is left for the store {}: {}", name_, reason).because(Cause::kBusy);
+  }
+  // Short of memory or connections; cancelled or shutting down.
   const bool passing = state.starts_with("53") || state.starts_with("57");
   return fail("the store {}: {}", name_, reason).because(passing ? Cause::kBusy : Cause::kOther);
 }

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "formats/profile_codec.h"
-#include "job/clock.h"
+#include "store/instants.h"
 
 namespace jobfit::store {
 namespace {
@@ -58,12 +58,10 @@ Status save_profile(Database& database, int64_t job, const Profile& profile) {
                   format_size(Bytes(kMostBytes)));
   }
   TRY(database.run("DELETE FROM profiles WHERE job = ? AND id = ?", {job, id}));
-  // One that is dated ahead must expire too.
-  const Instant latest = std::min(profile.end(), wall_clock());
   return database.run(
       "INSERT INTO profiles VALUES (?, ?, ?, ?, ?, ?, ?)",
-      {job, id, int64_t{latest.time_since_epoch().count()}, profile.stacks,
-       int64_t{std::ssize(packed)}, Blob{formats::encode_profile(head_of(profile))}, Blob{packed}});
+      {job, id, millis_of(not_ahead(profile.end())), profile.stacks, int64_t{std::ssize(packed)},
+       Blob{formats::encode_profile(head_of(profile))}, Blob{packed}});
 }
 
 Result<std::vector<Profile>> profile_heads(Database& database, int64_t job) {
@@ -94,12 +92,12 @@ Result<std::string> packed_profile(Database& database, int64_t job, int64_t id) 
 
 Result<int64_t> drop_profiles(Database& database, Instant before, int64_t most) {
   std::vector<std::pair<int64_t, int64_t>> old;
-  TRY(database.query(
-      "SELECT job, id FROM profiles WHERE latest_ms < ? LIMIT ?",
-      std::array<Value, 2>{int64_t{before.time_since_epoch().count()}, most}, [&](Values row) {
-        old.emplace_back(integer_in(row[0]).value_or(0), integer_in(row[1]).value_or(0));
-        return Status();
-      }));
+  TRY(database.query("SELECT job, id FROM profiles WHERE latest_ms < ? LIMIT ?",
+                     std::array<Value, 2>{millis_of(before), most}, [&](Values row) {
+                       old.emplace_back(integer_in(row[0]).value_or(0),
+                                        integer_in(row[1]).value_or(0));
+                       return Status();
+                     }));
   for (const auto& [job, id] : old) {
     TRY(database.run("DELETE FROM profiles WHERE job = ? AND id = ?", {job, id}));
   }

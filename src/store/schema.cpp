@@ -206,8 +206,18 @@ const std::vector<Migration>& migrations() {
           "ALTER TABLE jobs ADD COLUMN owner TEXT",
           "ALTER TABLE jobs ADD COLUMN reason TEXT",
       },
+      {
+          // See store/expiry.h.
+          "CREATE TABLE expiry_clocks (task TEXT PRIMARY KEY, reached BIGINT NOT NULL)",
+          // Their form changed with version 9, and a store may have come to that from 8.
+          "DELETE FROM summaries",
+      },
   };
   return kMigrations;
+}
+
+Result<int64_t> schema_version(Database& database) {
+  return version_of(database, std::ssize(migrations()));
 }
 
 Status migrate(Database& database, std::span<const Migration> steps) {

@@ -16,6 +16,9 @@ using Migration = std::vector<std::string_view>;
 /// Entry N takes version N to N + 1. A released entry never changes.
 const std::vector<Migration>& migrations();
 
+/// 0 for a blank database. Fails for a store of a later version, and for what is not a store.
+Result<int64_t> schema_version(Database& database);
+
 /// Brings the database to the version after the last of `steps`, all at once or not at all.
 /// Refuses, untouched, a store of a later version and a database that is not a store.
 Status migrate(Database& database, std::span<const Migration> steps);

@@ -81,8 +81,8 @@ Result<std::vector<StoredStream>> select_streams(Database& database, std::string
                                   .cluster = std::string(bytes_in(row[2])),
                                   .node = std::string(bytes_in(row[3])),
                                   .job_id = std::string(bytes_in(row[4])),
-                                  .began = Instant(Millis(number(5)))},
-                       .latest = Instant(Millis(number(6))),
+                                  .began = instant_in(row[5])},
+                       .latest = instant_in(row[6]),
                        .ended = number(7) != 0,
                        .job = integer_in(row[8]),
                        .due = number(9)});

@@ -1,13 +1,10 @@
 #pragma once
 
+#include "store/instants.h"
 #include "store/series.h"
 
 // What the reading and the writing of series share.
 namespace jobfit::store {
-
-inline int64_t millis_of(Instant at) {
-  return at.time_since_epoch().count();
-}
 
 /// Of the id with the node, so that no node can add to another's streams by chance.
 int64_t key_of(const Stream& stream);

@@ -19,10 +19,14 @@ int64_t rows_before_sealing(RecentKeys keys) {
   return 48 + keys.first / 256 % 32;
 }
 
+size_t weight_of(const Chunk& chunk) {
+  return 1 + chunk.samples.size() + chunk.steps.size();
+}
+
 size_t weight_of(const Batch& batch) {
   size_t weight = 0;
   for (const Chunk& chunk : batch) {
-    weight += 1 + chunk.samples.size() + chunk.steps.size();
+    weight += weight_of(chunk);
   }
   return weight;
 }
@@ -92,7 +96,7 @@ Status gather(Database& database, RecentKeys keys, Batch incoming, bool all) {
   size_t weight = 0;
   for (auto& [key, chunk] : streams) {
     tidy(chunk);
-    const size_t more = 1 + chunk.samples.size() + chunk.steps.size();
+    const size_t more = weight_of(chunk);
     if (all || chunk.last || more > kBlockSamples || weight + more > 8 * kMostInRow) {
       TRY(seal(database, key, chunk));
     } else {

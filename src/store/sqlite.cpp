@@ -201,6 +201,12 @@ class Sqlite : public Database {
     return was_shared;
   }
 
+  Status copy_into(const std::string& copy) {
+    Status copied = run("VACUUM INTO ?", {copy});
+    // It is then the copy that lacks room, and not the store.
+    return sqlite3_errcode(handle_) == SQLITE_FULL ? fail("{}", std::strerror(ENOSPC)) : copied;
+  }
+
  private:
   /// The mode cannot change while others have the file open; either one is then still correct.
   void choose_journal(bool prefer_log) {
@@ -267,6 +273,12 @@ Result<std::unique_ptr<Database>> open_sqlite(const std::string& path, Millis pa
   auto database = std::make_unique<Sqlite>(path);
   TRY(database->connect(patience));
   return std::unique_ptr<Database>(std::move(database));
+}
+
+Status copy_sqlite(const std::string& path, const std::string& copy, Millis patience) {
+  Sqlite database(path);
+  TRY(database.connect(patience));
+  return database.copy_into(copy);
 }
 
 }  // namespace jobfit::store

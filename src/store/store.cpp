@@ -6,6 +6,7 @@
 #include "job/pod.h"
 #include "store/location.h"
 #include "store/schema.h"
+#include "store/values.h"
 
 namespace jobfit::store {
 namespace {
@@ -19,8 +20,7 @@ Status last_ended(Database& database, std::string_view column, uint64_t key, Tim
   return select_jobs(
       database,
       fmt::format("WHERE {} = ? AND ended < ? ORDER BY ended DESC, seq DESC LIMIT ?", column),
-      {static_cast<int64_t>(key), before.time_since_epoch().count(), static_cast<int64_t>(most)},
-      visit);
+      {static_cast<int64_t>(key), stored(before), static_cast<int64_t>(most)}, visit);
 }
 
 /// Named as POD or NAMESPACE/POD. See job/pod.h.
@@ -128,7 +128,7 @@ Status Store::ended_after(Time time, int64_t most, const JobVisitor& visit) {
   return select_jobs(*database_,
                      "WHERE seq IN (SELECT seq FROM jobs WHERE ended > ? ORDER BY ended DESC, "
                      "seq DESC LIMIT ?) ORDER BY ended, seq",
-                     {time.time_since_epoch().count(), most}, visit);
+                     {stored(time), most}, visit);
 }
 
 Result<Job> Store::job_at(int64_t row) {
@@ -174,7 +174,7 @@ Status Store::recent_of_programs(uint64_t key, Time before, size_t most, const J
 
 Status Store::active(Circle circle, uint64_t key, Time at, size_t most, const JobVisitor& visit) {
   const auto key_value = static_cast<int64_t>(key);
-  const int64_t seconds = at.time_since_epoch().count();
+  const Value seconds = stored(at);
   const auto limit = static_cast<int64_t>(most);
   const auto clauses = [&](std::string_view ended) {
     return fmt::format("WHERE {} = ? AND submit <= ? AND {} LIMIT ?", column_of(circle), ended);

@@ -2,7 +2,6 @@
 
 #include <csignal>
 #include <mutex>
-#include <thread>
 
 #include "base/text.h"
 #include "formats/series_codec.h"
@@ -10,6 +9,7 @@
 #include "net/client.h"
 #include "net/server.h"
 #include "support/command.h"
+#include "support/eventually.h"
 
 namespace jobfit::agent {
 namespace {
@@ -17,15 +17,6 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Not;
-
-void eventually(const std::string& what, const std::function<bool()>& holds) {
-  for (const Deadline end = deadline_in(Seconds(60)); !holds();
-       std::this_thread::sleep_for(Millis(20))) {
-    if (std::chrono::steady_clock::now() > end) {
-      throw std::runtime_error("never came: " + what);
-    }
-  }
-}
 
 class AgentTest : public testing::Test {
  protected:

@@ -52,6 +52,26 @@ TEST(Outbox, DropsAndCountsTheOldestWhenFull) {
   EXPECT_EQ(outbox->counts().bytes, 0);
 }
 
+TEST(Outbox, KeepsTheLatestInMemoryWhileItCannotWrite) {
+  const Scratch scratch;
+  const auto outbox = must(Outbox::open(scratch.path("spool"), Bytes(kGiB)));
+  std::filesystem::remove(scratch.path("spool"));
+  constexpr int64_t kAdded = 4100;
+  for (int64_t second = 1; second <= kAdded; ++second) {
+    ASSERT_FALSE(outbox->add(batch_at(second)).ok());
+  }
+  EXPECT_EQ(outbox->counts().dropped_samples, 100);
+  const std::vector<int64_t> kept = drain(*outbox);
+  EXPECT_EQ(std::ssize(kept), kAdded - 100);
+  EXPECT_EQ(kept.front(), 101);
+
+  EXPECT_FALSE(outbox->add(batch_at(5001)).ok());
+  std::filesystem::create_directory(scratch.path("spool"));
+  must(outbox->add(batch_at(5002)));
+  EXPECT_GT(outbox->counts().bytes, 0);
+  EXPECT_THAT(drain(*outbox), ElementsAre(5001, 5002));
+}
+
 TEST(Outbox, SurvivesDamageAndATornTail) {
   const Scratch scratch;
   auto outbox = must(Outbox::open(scratch.path("."), Bytes(kMiB)));

@@ -178,6 +178,15 @@ test("each attempt has its findings, an array its parts, and what was not measur
   );
 });
 
+test("a pod's containers together are held against the fraction of a CPU that they asked for", async (t) => {
+  const row = (container) =>
+    `duo:ml:${container},ml:default,ml,kubernetes,1000000000,1000000000,1000000100,COMPLETED,1,250,10`;
+  const header = "id,user,account,scheduler,submit,start,end,state,cpus,cpu_request_millis,cpu_time_s";
+  site.jobfit(["import", "--strict", "-"], { input: [header, row("main"), row("proxy")].join("\n") });
+  const page = await asAdmin(t, "#/jobs/duo");
+  assert.match(await page.getByRole("group", { name: "Most CPUs busy" }).innerText(), /The request was 0\.25\./);
+});
+
 test("the heatmap has every mark, and leads to a node and its jobs by mouse and keyboard", async (t) => {
   const page = await asAdmin(t, "#/nodes");
   assert.equal(await figureOf(page, "Nodes"), "48");

@@ -317,6 +317,14 @@ TEST_F(Played, AJournalCutAnywhereOpensAndTakesMore) {
   EXPECT_THAT(error_of(parse_journal("{\"version\":2}\n")), HasSubstr("later jobfit"));
 }
 
+TEST(Patterns, GiveWholeNamesBelowTheWorkFolder) {
+  const Scratch scratch;
+  scratch.write("-a", "x");
+  EXPECT_THAT(must(files_matching(scratch.path(""), "")), ElementsAre());
+  EXPECT_THAT(must(files_matching(scratch.path(""), "{,*}")), ElementsAre("./-a"));
+  EXPECT_THAT(must(files_matching("/", "pro[c]")), ElementsAre("proc"));
+}
+
 TEST(Released, AJournalOfVersionOneOpens) {
   const Progress progress = must(
       parse_journal(contents_of(JOBFIT_SOURCE_DIR "/tests/fixtures/campaign-journal-1.jsonl")));

@@ -86,7 +86,7 @@ TEST_F(Advise, FitsASteadyJobAndStatesItsRisk) {
   EXPECT_EQ(time.at("recommended_s"), must(parse_time_option(flag(advice, "--time")))->count());
   for (const auto& resource : {memory, time}) {
     EXPECT_THAT(resource.at("risk").get<double>(), AllOf(testing::Gt(0), Le(0.05)));
-    EXPECT_LT(resource.at("request_risk"), resource.at("risk"));
+    EXPECT_LT(resource.at("request_risk").get<double>(), resource.at("risk").get<double>());
   }
   EXPECT_EQ(advice.at("cpus").at("requested"), 4);
   EXPECT_EQ(advice.at("cpus").at("recommended"), 4);
@@ -130,6 +130,7 @@ TEST_F(Advise, OptionsBeforeTheScriptAreSbatchsAndThoseAfterAreItsOwn) {
   EXPECT_EQ(json({"advise", "--mem=3G", "--wrap", "true"})["memory"]["requested_bytes"], 3 * kGb);
   EXPECT_EQ(json({"advise"}, read("job.sh"))["memory"]["requested_bytes"], 32 * kGb);
   EXPECT_EQ(run({"advise", "--no-such-option", "job.sh"}).code, 2);
+  EXPECT_THAT(run({"advise", "job.sh", "--server="}).err, HasSubstr("--server comes after"));
 }
 
 TEST_F(Advise, MemoryPerCpuKeepsItsForm) {
@@ -198,7 +199,7 @@ TEST_F(Advise, BacktestScoresTheRequestsAndKnowsNoLaterJob) {
   EXPECT_GT(jobs, 30);
   EXPECT_EQ(memory["jobfit"]["kills"], 0);
   EXPECT_EQ(memory["request"]["waste_byte_s"], jobs * 28 * kGb * 3600);
-  EXPECT_LT(memory["jobfit"]["waste_byte_s"], jobs * 3 * kGb * 3600);
+  EXPECT_LT(memory["jobfit"]["waste_byte_s"].get<double>(), jobs * 3 * kGb * 3600);
 
   add({.count = 5, .peak = 30});
   EXPECT_GE(json({"backtest", "--advice", "after.csv"})["memory"]["jobfit"]["kills"], 1);

@@ -124,5 +124,15 @@ TEST_F(Offline, WhyKnowsEndedJobsFromTheStoreAlone) {
   }
 }
 
+TEST_F(Offline, WhyDoesNotBlameTheNameForAHistoryThatCannotBeRead) {
+  import(kSixJobs);
+  must(database()->run("ALTER TABLE jobs RENAME TO lost"));
+  const Outcome outcome = run({"why", "ml/train"});
+  EXPECT_EQ(outcome.code, 1);
+  EXPECT_THAT(outcome.err, HasSubstr("cannot use the history"));
+  write("jobs.db", "This is no database, and long enough to show it.");
+  EXPECT_THAT(run({"why", "ml/train"}).err, HasSubstr("cannot use the history"));
+}
+
 }  // namespace
 }  // namespace jobfit

@@ -99,8 +99,9 @@ TEST_F(Emit, MarginsFollowHowFewAndHowVariedTheTasksAre) {
   EXPECT_GT(first("STEP1"), 4 * kGiB);
   EXPECT_LT(first("STEP1"), first("STEP2"));
   EXPECT_LT(first("STEP2"), first("STEP3"));
-  EXPECT_LT(plans({"nextflow", "--risk", "0.2"})["STEP3"]["memory"]["attempts_bytes"][0],
-            first("STEP3"));
+  EXPECT_LT(
+      plans({"nextflow", "--risk", "0.2"})["STEP3"]["memory"]["attempts_bytes"][0].get<int64_t>(),
+      first("STEP3"));
   EXPECT_EQ(all["STEP4"]["sized"], false);
   EXPECT_EQ(all["STEP1"]["cpus"]["attempts"], json::array());
   EXPECT_EQ(all["SERIAL"]["cpus"]["attempts"], json({1, 4, 4, 4}));
@@ -166,6 +167,7 @@ TEST_F(Emit, WritesAProfileAndSparesAnothersFile) {
   EXPECT_EQ(jobfit.read("sized/config.yaml"), "jobs: 5\n");
   EXPECT_EQ(jobfit.run({"emit", "snakemake", "--cores", "2"}).code, 2);
   EXPECT_EQ(jobfit.run({"emit", "cromwell"}).code, 2);
+  EXPECT_EQ(jobfit.output({"emit", "Snakemake"}), jobfit.output({"emit", "snakemake"}));
 }
 
 TEST_F(Emit, DaskGoesWhereItsGpusAreAllowed) {
@@ -195,7 +197,7 @@ TEST_F(Emit, DaskLearnsFromCancelledWorkersAndLeavesThemRoomBelowSpilling) {
   jobfit.import(history);
   const json dask = jobfit.json({"emit", "dask"});
   EXPECT_GE(dask["memory_bytes"], 10 * kGiB);
-  EXPECT_LE(dask["memory_bytes"], 16 * kGiB);
+  EXPECT_LE(dask["memory_bytes"].get<double>(), 16 * kGiB);
   EXPECT_EQ(dask["settings"]["cores"], 8);
   EXPECT_EQ(dask["walltime_s"], 7200);
   EXPECT_EQ(dask["adapt"]["maximum_jobs"], 3);

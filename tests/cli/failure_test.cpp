@@ -71,7 +71,7 @@ TEST_F(Failures, RunningOutOfMemoryRaisesTheAdvice) {
   import_jobs({"1,FAILED,cpu,0,"});
   const Words advise = {
       "advise", write("job.sh", "#!/bin/sh\n#SBATCH -J fit -p cpu --mem=4G -t 60\n./fit\n")};
-  EXPECT_LE(json(advise)["memory"]["recommended_bytes"], 4 * kG);
+  EXPECT_LE(json(advise)["memory"]["recommended_bytes"].get<double>(), 4 * kG);
   EXPECT_EQ(json({"why", "1"})["failures"][0]["certain"], false);
   const auto why = json({"why", "1", "--log", "-"}, "MemoryError\n");
   EXPECT_THAT(why["failures"][0]["sbatch_flags"], ElementsAre(testing::StartsWith("--mem=")));

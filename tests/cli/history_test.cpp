@@ -273,5 +273,19 @@ TEST_F(History, ShowListsElementsAndAttempts) {
   EXPECT_THAT(output({"show", "3"}), AllOf(HasSubstr("FAILED"), HasSubstr("State      COMPLETED")));
 }
 
+TEST_F(History, ShowDetailsTheContainerThatFailed) {
+  const auto add = [&](std::string_view id, int start, std::string_view state) {
+    import(
+        fmt::format("id,user,account,submit,start,end,state,scheduler\n"
+                    "{},ml:default,ml,100,{},900,{},kubernetes\n",
+                    id, start, state));
+  };
+  add("fit:ml:main", 110, "OUT_OF_MEMORY");
+  add("fit:ml:logs", 120, "COMPLETED");
+  EXPECT_THAT(output({"show", "ml/fit"}), HasSubstr("Job        fit:ml:main\n"));
+  add("fit:ml:main:1", 115, "COMPLETED");
+  EXPECT_THAT(output({"show", "ml/fit"}), HasSubstr("Job        fit:ml:logs\n"));
+}
+
 }  // namespace
 }  // namespace jobfit

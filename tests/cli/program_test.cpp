@@ -3,6 +3,7 @@
 
 #include <gmock/gmock.h>
 
+#include "base/text.h"
 #include "cli/six_jobs.h"
 
 namespace jobfit {
@@ -35,9 +36,13 @@ class Commands : public testing::Test, public Program {
 TEST_F(Commands, HelpIsAResult) {
   EXPECT_THAT(output({"--help"}), HasSubstr("Usage: jobfit COMMAND"));
   EXPECT_THAT(output({"--version"}), testing::MatchesRegex("jobfit [0-9.]+\n"));
-  for (const std::string command :
-       {"import", "export", "report", "jobs", "show", "advise", "train", "backtest", "sync", "site",
-        "sbatch", "why", "doctor", "run", "serve", "login", "token", "audit", "events"}) {
+  const std::string help = output({"--help"});
+  const size_t table = help.find("Commands:\n");
+  const auto lines =
+      split(std::string_view(help).substr(table, help.find("\n\n", table) - table), '\n');
+  EXPECT_GE(lines.size(), 27U);
+  for (size_t line = 1; line < lines.size(); ++line) {
+    const std::string command(split_words(lines[line]).front());
     EXPECT_THAT(output({command, "--help"}), AllOf(HasSubstr("Usage: jobfit " + command),
                                                    HasSubstr("--db"), HasSubstr("Examples:")));
     EXPECT_EQ(output({"help", command}), output({command, "-h"}));
@@ -68,6 +73,7 @@ TEST_F(Commands, FailedWorkExitsOne) {
   expect_refusal({"show", "12"}, 1, "no job '12'");
   expect_refusal({"advise", "absent.sh"}, 1, "absent.sh: No such file");
   expect_refusal({"backtest"}, 1, "no jobs to replay");
+  expect_refusal({"sync", "-f", "--server", "http://never-asked.invalid"}, 1, "a server is set");
   expect_refusal({"import", "--db", "notes.txt", "-"}, 1, "notes.txt");
   EXPECT_EQ(read("notes.txt"), "This is no database, and it must stay as it is.\n");
 }

@@ -1,9 +1,8 @@
 // From reading a job to advice on it, through the real program.
-#include <sys/stat.h>
 
 #include <filesystem>
 
-#include "formats/jobs_csv.h"
+#include "support/jobs.h"
 #include "support/program.h"
 #include "support/workload.h"
 
@@ -32,13 +31,13 @@ class ReadJob : public testing::Test, public Program {
 
   /// Runs of another user's, which needed a gigabyte for each 1,000K of input.
   void add_others_runs() const {
-    std::string csv = formats::jobs_csv_header();
+    std::vector<Job> jobs;
     for (int run = 1; run <= 8; ++run) {
       Job job = completed_job("stranger", "private-name", run, run / 10.0, 100L * run);
       job.request.traits = json({"advise", "job.sh", input(100 * run)})["traits"];
-      csv += formats::jobs_csv_row(job);
+      jobs.push_back(job);
     }
-    import(csv);
+    import(csv_of(jobs));
   }
 };
 
@@ -51,7 +50,7 @@ TEST_F(ReadJob, RunsTeachAdviceForALargerInput) {
   EXPECT_EQ(advice["input_bytes"], 8200 * kKiB);
   EXPECT_NEAR(advice["memory"]["p50_bytes"].get<double>() / (820'000 * kKiB), 1, 0.25);
   EXPECT_GT(advice["memory"]["recommended_bytes"], 840'000 * kKiB);
-  EXPECT_LT(advice["memory"]["recommended_bytes"], 4 * kGiB);
+  EXPECT_LT(advice["memory"]["recommended_bytes"].get<double>(), 4 * kGiB);
   EXPECT_THAT(advice["evidence"].dump(), HasSubstr("input is 4.1 times the largest seen"));
   EXPECT_THAT(output({"export"}), HasSubstr(";n:input=614400"));
 }
@@ -72,13 +71,13 @@ TEST_F(ReadJob, AnArrayIsAdvisedForItsLargestElement) {
   const auto advice = json({"advise", "job.sh"});
   EXPECT_NEAR(advice["memory"]["p50_bytes"].get<double>() / (0.7 * kGiB), 1, 0.03);
   EXPECT_GT(advice["expected_kills"], 0);
-  EXPECT_LT(advice["expected_kills"], 3 * advice["risk"].get<double>());
+  EXPECT_LT(advice["expected_kills"].get<double>(), 3 * advice["risk"].get<double>());
   EXPECT_THAT(output({"advise", "job.sh"}), HasSubstr(" of 3 elements."));
 }
 
 TEST_F(ReadJob, ChecksAreShownByEachCommandAndDoNotStopTheJob) {
   write("job.sh", "#!/bin/bash\ndate\n#SBATCH --mem=1G\n");
-  chmod(write("sbatch", "#!/bin/sh\necho Submitted batch job 7\n").c_str(), 0755);
+  write_program("sbatch", "#!/bin/sh\necho Submitted batch job 7\n");
   environment["PATH"].insert(0, path("") + ':');
   const auto check = json({"advise", "job.sh"})["checks"].at(0);
   EXPECT_EQ(check["line"], 3);

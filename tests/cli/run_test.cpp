@@ -2,9 +2,9 @@
 #include <sys/wait.h>
 
 #include <csignal>
-#include <thread>
 
 #include "base/text.h"
+#include "support/eventually.h"
 #include "support/program.h"
 
 namespace jobfit {
@@ -27,15 +27,6 @@ std::string holding(int megabytes) {
 constexpr const char* kBurn =
     R"(perl -e 'for (my $n; (times)[0] + (times)[1] < 0.3;) { $n++ for 1..9999 }')";
 
-void await(const std::function<bool()>& holds) {
-  for (const Deadline deadline = deadline_in(Seconds(60)); !holds();) {
-    if (Deadline::clock::now() > deadline) {
-      throw std::runtime_error("waited in vain");
-    }
-    std::this_thread::sleep_for(Millis(10));
-  }
-}
-
 class Measuring : public testing::Test, public Program {
  protected:
   /// The summary of a line of sh.
@@ -46,20 +37,15 @@ class Measuring : public testing::Test, public Program {
 
   /// Words that run a line of bash in the home, in which `jobfit` is the program.
   Words in_bash(const std::string& line) const {
-    Words words = {"env", "-i", "-C", path(""),
-                   "PATH=/usr/bin:/bin:" + fs::path(JOBFIT_PROGRAM).parent_path().string()};
-    for (const auto& [name, value] : environment) {
-      words.push_back(fmt::format("{}={}", name, value));
-    }
-    words.insert(words.end(), {"bash", "--norc", "-c", line});
-    return words;
+    const std::string programs = fs::path(JOBFIT_PROGRAM).parent_path();
+    return at_home({"PATH=/usr/bin:/bin:" + programs, "bash", "--norc", "-c", line});
   }
   /// Starts jobfit on a line of sh, and returns once that has made the file "ready".
   pid_t start(const std::string& line) const {
     const File nowhere = must(File::scratch());
     const pid_t child = start_command(in_bash("exec jobfit run sh -c " + shell_word(line)), "",
                                       nowhere.descriptor(), nowhere.descriptor());
-    await([&] { return fs::exists(path("ready")); });
+    eventually([&] { return fs::exists(path("ready")); });
     return child;
   }
   std::vector<fs::path> spooled() const {
@@ -105,7 +91,7 @@ TEST_F(Measuring, ACommandThatCannotRunIsAsInAShell) {
 TEST_F(Measuring, PassesSignalsOnAndDiesOfTheCommands) {
   const pid_t child = start("trap 'touch heard' USR1; touch ready; while :; do sleep 0.05; done");
   kill(child, SIGUSR1);
-  await([&] { return fs::exists(path("heard")); });
+  eventually([&] { return fs::exists(path("heard")); });
   kill(child, SIGTERM);
   const int status = wait_for(child);
   EXPECT_TRUE(WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM);
@@ -127,7 +113,7 @@ TEST_F(Measuring, ATerminalsKeysWorkAsWithoutIt) {
   const File keys(terminal);
   for (const auto& [cue, typed] :
        {std::pair("terminal", "\x1a"), {"stopped", "typed\n"}, {"typed", "\x03"}, {"ended", ""}}) {
-    await([&, text = cue] { return read("log").find(text) != std::string::npos; });
+    eventually([&, text = cue] { return read("log").find(text) != std::string::npos; });
     must(keys.write(typed));
   }
   wait_for(shell);
@@ -210,10 +196,10 @@ TEST_F(Measuring, ARunThatIsKilledKeepsWhatWasSpooled) {
   const pid_t child =
       start(R"(exec perl -e 'vec($held, 50 << 20, 8) = 1; open F, ">pid"; print F $$; close F;
                              open F, ">ready"; sleep 600')");
-  await([&] { return spooled().size() == 1; });
+  eventually([&] { return spooled().size() == 1; });
   for (int samples = 0; samples < 2; ++samples) {
     const auto size = fs::file_size(spooled().at(0));
-    await([&] { return fs::file_size(spooled().at(0)) > size; });
+    eventually([&] { return fs::file_size(spooled().at(0)) > size; });
   }
   output({"run", "true"});
   EXPECT_EQ(json({"jobs"})["jobs"].size(), 1) << "a run that lives is left alone";

@@ -1,15 +1,13 @@
 // From series in the store, through import, to what show says and sbatch --apply does.
 #include "support/series.h"
 
-#include <sys/stat.h>
-
 #include "base/file.h"
-#include "formats/jobs_csv.h"
 #include "formats/series_codec.h"
 #include "formats/spool.h"
 #include "store/series.h"
 #include "store/store.h"
 #include "support/expect.h"
+#include "support/jobs.h"
 #include "support/program.h"
 
 namespace jobfit {
@@ -24,12 +22,12 @@ class Timelines : public testing::Test, public Program {
   Timelines() {
     environment["PATH"] = path("") + ":/usr/bin:/bin";
     environment["JOBFIT_DB"] = path("jobs.db");
-    chmod(write("sbatch", "#!/bin/sh\necho \"$@\"\n").c_str(), 0755);
+    write_program("sbatch", "#!/bin/sh\necho \"$@\"\n");
   }
 
   /// Runs on `given` CPUs that need 2G, watched unless there is no shape for their CPU use.
   void add_runs(int count, const Shape& cpus, int64_t given = 8) {
-    std::string csv = formats::jobs_csv_header();
+    std::vector<Job> jobs;
     Batch streams;
     for (; count > 0; --count) {
       ++last_id_;
@@ -38,7 +36,7 @@ class Timelines : public testing::Test, public Program {
       job.request.user = current_user();
       job.request.cpus = given;
       job.usage.cpu_time = Seconds(cpus ? 1 : 1200);
-      csv += formats::jobs_csv_row(job);
+      jobs.push_back(job);
       if (cpus) {
         streams.push_back(watched(job, steady(2), cpus));
       }
@@ -47,7 +45,7 @@ class Timelines : public testing::Test, public Program {
     auto transaction = must(store::Transaction::begin(store.database(), store::Access::kWrite));
     must(store::add_series(store.database(), streams));
     must(transaction.commit());
-    import(csv);
+    import(csv_of(jobs));
   }
 
   std::string script(std::string_view command, std::string_view cpus = "-c 8") {
@@ -127,7 +125,7 @@ class HistoryRecordings : public testing::Test, public Program {
   }
 
   const Job job = accounted_job("7", 1, 600, kSeriesStart);
-  const std::string record = formats::jobs_csv_header() + formats::jobs_csv_row(job);
+  const std::string record = csv_of({&job, 1});
   const Chunk chunk = watched(job, steady(2), steady(1));
   const std::string series = formats::encode_batch({chunk});
 };

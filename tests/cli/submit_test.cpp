@@ -6,10 +6,10 @@
 
 #include "base/calendar.h"
 #include "base/text.h"
-#include "formats/jobs_csv.h"
 #include "store/store.h"
 #include "store/texts.h"
 #include "support/expect.h"
+#include "support/jobs.h"
 #include "support/program.h"
 #include "support/workload.h"
 
@@ -38,21 +38,18 @@ class Submit : public testing::Test, public Program {
   }
 
   void stand_in(std::string_view ending) const {
-    chmod(write("sbatch", fmt::format("#!/bin/sh\necho \"$@\" >>calls\ncat >input\n{}\n", ending))
-              .c_str(),
-          0755);
+    write_program("sbatch",
+                  fmt::format("#!/bin/sh\necho \"$@\" >>calls\ncat >input\n{}\n", ending));
   }
-  void add(const Job& job) const {
-    import(formats::jobs_csv_header() + formats::jobs_csv_row(job));
-  }
+  void add(const Job& job) const { import(csv_of({&job, 1})); }
   void add_runs(double gigabytes, int64_t seconds, Seconds limit = Seconds(36000)) const {
-    std::string csv = formats::jobs_csv_header();
+    std::vector<Job> jobs;
     for (int run = 1; run <= 30; ++run) {
       Job job = completed_job(current_user(), "fold", 1000 * run, gigabytes, seconds);
       job.request.time_limit = limit;
-      csv += formats::jobs_csv_row(job);
+      jobs.push_back(job);
     }
-    import(csv);
+    import(csv_of(jobs));
   }
   /// Job 77 as accounting would have it.
   static Job submitted(const nlohmann::json& advice, State state) {
@@ -251,13 +248,13 @@ TEST_F(Submit, AdvisesAndSubmitsAsWrittenUnlessAsked) {
 }
 
 TEST_F(Submit, NeverAppliesACutInCpus) {
-  std::string csv = formats::jobs_csv_header();
+  std::vector<Job> jobs;
   for (int run = 1; run <= 30; ++run) {
     Job job = completed_job(current_user(), "fold", 1000 * run, 2, 3000);
     job.usage.cpu_time = job.elapsed;
-    csv += formats::jobs_csv_row(job);
+    jobs.push_back(job);
   }
-  import(csv);
+  import(csv_of(jobs));
   EXPECT_THAT(run({"sbatch", "--apply", "job.sh"}).err, HasSubstr("--cpus-per-task=1"));
   EXPECT_THAT(read("calls"), AllOf(HasSubstr("--mem="), Not(HasSubstr("--cpus-per-task"))));
 }

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
-#include "formats/jobs_csv.h"
 #include "store/store.h"
+#include "support/jobs.h"
 #include "support/program.h"
 #include "support/workload.h"
 
@@ -9,14 +9,6 @@ namespace jobfit {
 namespace {
 
 using testing::HasSubstr;
-
-std::string csv_of(std::span<const Job> jobs) {
-  std::string csv = formats::jobs_csv_header();
-  for (const Job& job : jobs) {
-    csv += formats::jobs_csv_row(job);
-  }
-  return csv;
-}
 
 class Train : public testing::Test {
  protected:
@@ -49,14 +41,14 @@ TEST_F(Train, AModelIsFittedKeptCalibratedAndReplacedWhenDamaged) {
               HasSubstr("run jobfit train"));
   const auto trained = jobfit.json({"train", "--if-due"});
   ASSERT_EQ(trained["outcome"], "accepted");
-  EXPECT_LT(trained["loss"], trained["previous_loss"]);
+  EXPECT_LT(trained["loss"].get<double>(), trained["previous_loss"]);
   EXPECT_EQ(jobfit.json({"train", "--if-due"})["outcome"], "not_due");
   auto advice = advise();
   EXPECT_EQ(advice["model_version"], 1);
   EXPECT_EQ(advice["cpus"]["method"], "model");
   EXPECT_NEAR(advice["cpus"]["p50"].get<double>(), 3, 0.3);
   EXPECT_EQ(advice["cpus"]["recommended"], 4);
-  EXPECT_LT(advice["memory"]["recommended_bytes"], 3 * kGiB);
+  EXPECT_LT(advice["memory"]["recommended_bytes"].get<double>(), 3 * kGiB);
 
   jobfit.import(csv_of(jobs));
   const auto last_end = std::ranges::max(jobs, {}, &Job::end).end->time_since_epoch().count();

@@ -1,8 +1,8 @@
 // Campaigns of real jobs, on this machine.
 #include <csignal>
-#include <thread>
 
 #include "base/text.h"
+#include "support/eventually.h"
 #include "support/program.h"
 
 namespace jobfit {
@@ -17,16 +17,11 @@ class CampaignHere : public testing::Test {
 
   [[nodiscard]] pid_t start() const {
     const File nothing = must(File::create("/dev/null"));
-    return start_command({"env", "HOME=" + program.path(""), JOBFIT_PROGRAM, "tune", "--local",
-                          "--cpus=2", program.path("c.yaml")},
-                         "", nothing.descriptor(), nothing.descriptor());
+    return start_command(program.command({"tune", "--local", "--cpus=2", "c.yaml"}), "",
+                         nothing.descriptor(), nothing.descriptor());
   }
   void await_lines(const std::string& file, int64_t lines) const {
-    for (const Deadline last = deadline_in(Seconds(120));
-         std::ranges::count(program.read(file), '\n') < lines;) {
-      ASSERT_LT(Deadline::clock::now(), last);
-      std::this_thread::sleep_for(Millis(20));
-    }
+    eventually([&] { return std::ranges::count(program.read(file), '\n') >= lines; });
   }
 
   Program program;

@@ -54,7 +54,7 @@ std::set<std::string> names;
 }  // namespace
 
 // LeakSanitizer cannot stop the parent's threads in the child of a fork, and says so.
-extern "C" const char* __asan_default_options() {  // NOLINT(bugprone-reserved-identifier)
+extern "C" const char* __asan_default_options() {  // NOLINT(*-reserved-identifier)
   return "detect_leaks=0";
 }
 

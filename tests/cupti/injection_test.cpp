@@ -3,11 +3,11 @@
 #include <sys/stat.h>
 
 #include <csignal>
-#include <thread>
 
 #include "cupti/trace_file.h"
 #include "formats/cuda_trace.h"
 #include "support/command.h"
+#include "support/eventually.h"
 #include "support/scratch.h"
 
 #ifndef JOBFIT_CUPTI_HOST
@@ -86,9 +86,8 @@ class Injection : public CudaFolder {
 
   void SetUp() override {
     if (std::string_view(JOBFIT_CUPTI_HOST).empty()) {
-      const char* why = "this build found no CUPTI headers: see docs/cuda.md";
-      ASSERT_NE(environment_value("JOBFIT_NO_SKIP"), "1") << why;
-      GTEST_SKIP() << why;
+      const char* why = "this build found no CUPTI headers: see docs/architecture.md";
+      SKIP_OR_FAIL(why);
     }
     environment["CUDA_INJECTION64_PATH"] = must(find_cuda_injection());
   }
@@ -130,17 +129,8 @@ class Injection : public CudaFolder {
     read_all();
   }
 
-  static void await(const std::function<bool()>& holds) {
-    for (const Deadline deadline = deadline_in(Seconds(120)); !holds();) {
-      if (deadline_in(Millis(0)) > deadline) {
-        throw std::runtime_error("waited in vain");
-      }
-      std::this_thread::sleep_for(Millis(10));
-    }
-  }
-
   void await_activities(size_t count) {
-    await([&] {
+    eventually([&] {
       read_all();
       return seen.size() >= count;
     });
@@ -273,14 +263,14 @@ TEST_F(Injection, CountsWhatCuptiLoses) {
 TEST_F(Injection, AKilledJobKeepsWhatCameBefore) {
   start();
   tell("init\n" + kernels(3));
-  await([&] {
+  eventually([&] {
     return !fs::is_empty(folder) &&
            fs::file_size(only_file()) >= cuda_file::kRingAt + 3 * sizeof(cuda_file::Record);
   });
   // The header follows the records, and is written before any that come later.
   const uintmax_t size = fs::file_size(only_file());
   tell(kernels(1));
-  await([&] { return fs::file_size(only_file()) > size; });
+  eventually([&] { return fs::file_size(only_file()) > size; });
   kill(host, SIGKILL);
   EXPECT_EQ(exit_code_of(wait_for(std::exchange(host, 0))), 128 + SIGKILL);
   read_all();
@@ -330,13 +320,13 @@ TEST_F(Injection, TheFileIsBoundedWithoutAReaderAndGoesRoundWithOne) {
   };
   start();
   tell("init\n");
-  await([&] { return !fs::is_empty(folder); });
+  eventually([&] { return !fs::is_empty(folder); });
   int64_t launched = 0;
   const auto launch = [&](int64_t count) {
     tell(kernels(count, "step", launched));
     launched += count;
   };
-  await([&] {
+  eventually([&] {
     launch(100'000);
     const cuda_file::Header now = header();
     return now.written > cuda_file::kRingSize - cuda_file::kLongestBlock &&
@@ -356,10 +346,10 @@ TEST_F(Injection, TheFileIsBoundedWithoutAReaderAndGoesRoundWithOne) {
     }
     return taken + static_cast<int64_t>(header().dropped[cuda_file::kBacklog]) == launched;
   };
-  await(account);
+  eventually(account);
   EXPECT_LT(taken, launched);
   launch(10'000);
-  await(account);
+  eventually(account);
   EXPECT_EQ(latest, kStart + launched - 1);
   EXPECT_GT(header().written, cuda_file::kRingSize);
   struct stat facts = {};

@@ -6,6 +6,7 @@
 #include "service/series.h"
 #include "store/events.h"
 #include "store/gpus.h"
+#include "support/jobs.h"
 #include "support/series.h"
 #include "support/test_store.h"
 #include "support/workload.h"
@@ -85,13 +86,7 @@ class EventFeed : public testing::Test {
     return told;
   }
 
-  void sync(std::vector<Job> jobs) {
-    auto writer = must(store.write_jobs());
-    for (Job& job : jobs) {
-      must(writer.add(std::move(job)));
-    }
-    must(writer.commit());
-  }
+  void sync(std::vector<Job> jobs) { store_jobs(store, std::move(jobs)); }
 
   net::Response get(Handler route, net::Query query = {}) {
     return must(route({store, settings, {}, {.query = std::move(query)}}));
@@ -212,7 +207,7 @@ TEST_F(EventFeed, EventsAndTheSnapshotCarryTheNeed) {
   poll({queued("1", State::kPending, 5), urgent});
   const json memory = last[0]["need"]["memory"];
   EXPECT_NEAR(memory["p50_bytes"].get<double>(), 2 * kGiB, 0.1 * kGiB);
-  EXPECT_LT(memory["recommended_bytes"], 16 * kGiB);
+  EXPECT_LT(memory["recommended_bytes"].get<double>(), 16 * kGiB);
   EXPECT_EQ(last[1]["need"]["memory"], nullptr);
 
   const json snapshot = json::parse(get(snapshot_route).body);

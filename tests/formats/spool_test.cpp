@@ -10,6 +10,13 @@ namespace {
 using namespace std::string_literals;
 using testing::ElementsAre;
 
+TEST(Spool, ATornRecordDoesNotTakeTheStartOfTheNext) {
+  const std::string payload = "ends as a record starts" + spool_record("").substr(0, 2);
+  std::string torn = spool_record(payload);
+  torn.resize(torn.size() - 2);
+  EXPECT_THAT(parse_spool(torn + spool_record("kept")).records, ElementsAre(payload, "kept"));
+}
+
 TEST(Spool, TheFormatIsFixed) {
   // The checksums are those of Python's zlib.crc32.
   EXPECT_EQ(spool_record("abc"),

@@ -1,8 +1,7 @@
 // Any text is a spec in one of its three forms, or a journal, or is refused.
 
-#include <cstdlib>
-
 #include "campaign/journal.h"
+#include "require.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace jobfit::campaign;
@@ -15,9 +14,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     for (size_t task = 0; spec.ok() && task < spec->tasks.size(); ++task) {
       for (const size_t gate : spec->tasks[task].after) {
         for (const size_t before : spec->gates[gate]) {
-          if (before >= task) {
-            std::abort();
-          }
+          require(before < task);
         }
       }
     }

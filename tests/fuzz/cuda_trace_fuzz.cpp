@@ -1,11 +1,10 @@
 // As a file, as a ring and as a block, any bytes give sound activities, and the reading ends.
 
-#include <cstdlib>
-
 #include "../cupti/trace_file.h"
 #include "../support/scratch.h"
 #include "base/text.h"
 #include "formats/cuda_trace.h"
+#include "require.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace jobfit::formats;
@@ -17,10 +16,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   CudaTraceReader reader(folder.path(""));
   for (auto some = reader.take(); !some.empty(); some = reader.take()) {
     for (const CudaActivity& each : some) {
-      if (each.end < each.start || each.bytes < 0 || each.device < 0 ||
-          each.name != jobfit::printable(each.name)) {
-        std::abort();
-      }
+      require(each.end >= each.start && each.bytes >= 0 && each.device >= 0);
+      require(each.name == jobfit::printable(each.name));
     }
   }
   return 0;

@@ -4,21 +4,15 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <cstdlib>
 #include <vector>
 
 #include "formats/history.h"
 #include "formats/jobs_csv.h"
+#include "require.h"
 
 namespace {
 
 using namespace jobfit;
-
-void require(bool condition) {
-  if (!condition) {
-    std::abort();
-  }
-}
 
 /// No jobs if the text is refused.
 std::vector<Job> jobs_in(std::string_view text, formats::ReadOptions options) {

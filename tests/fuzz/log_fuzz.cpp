@@ -1,9 +1,8 @@
 // Any bytes get a verdict, and the same one however they are cut into pieces.
 
-#include <cstdlib>
-
 #include "formats/log_lines.h"
 #include "insight/failure.h"
+#include "require.h"
 
 namespace {
 
@@ -24,8 +23,6 @@ std::string verdict_on(std::string_view log, size_t piece) {
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const std::string_view log(reinterpret_cast<const char*>(data), size);
-  if (verdict_on(log, 7) != verdict_on(log, size + 1)) {
-    std::abort();
-  }
+  require(verdict_on(log, 7) == verdict_on(log, size + 1));
   return 0;
 }

@@ -1,9 +1,9 @@
 // Any text is a manifest or is refused, and one that is edited still has its objects.
 
-#include <cstdlib>
 #include <nlohmann/json.hpp>
 
 #include "kube/patch.h"
+#include "require.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace jobfit::kube;
@@ -22,9 +22,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   }
   if (const auto edited = edit_manifest(text, "job.yaml", *manifest, patches); edited.ok()) {
     const auto again = read_manifest(edited->text, std::nullopt);
-    if (!again.ok() || again->objects.size() != manifest->objects.size()) {
-      std::abort();
-    }
+    require(again.ok() && again->objects.size() == manifest->objects.size());
   }
   return 0;
 }

@@ -1,12 +1,10 @@
 // Any profile that is accepted can be added up, reasoned about and written in every format.
 
-#include <zstd.h>
-
-#include <cstdlib>
-
+#include "formats/compression.h"
 #include "formats/profile_codec.h"
 #include "formats/profile_export.h"
 #include "insight/stretches.h"
+#include "require.h"
 
 namespace {
 
@@ -26,19 +24,17 @@ void check(std::string_view bytes) {
        {formats::write_folded, formats::write_speedscope, formats::write_trace}) {
     write({&exhibit, 1}, [](std::string_view) {});
   }
-  if (const auto again = formats::decode_profile(formats::encode_profile(*profile));
-      again.ok() && again->slices != profile->slices) {
-    std::abort();
-  }
+  const auto again = formats::decode_profile(formats::encode_profile(*profile));
+  require(!again.ok() || again->slices == profile->slices);
 }
 
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  check({reinterpret_cast<const char*>(data), size});
+  using namespace jobfit::formats;
+  const std::string_view bytes(reinterpret_cast<const char*>(data), size);
+  check(bytes);
   // As a frame's content too, since little else gets past zstd.
-  std::string frame(ZSTD_compressBound(size), '\0');
-  frame.resize(ZSTD_compress(frame.data(), frame.size(), data, size, 1));
-  check("JFPR\x01" + frame);
+  check("JFPR\x01" + compress(bytes, Checksum::kWithout));
   return 0;
 }

@@ -1,7 +1,6 @@
 // The input is read as a batch script, as Python, and as each kind of settings file.
 
-#include <cstdlib>
-
+#include "require.h"
 #include "script/checks.h"
 #include "script/reading.h"
 
@@ -10,10 +9,8 @@ namespace {
 using namespace jobfit;
 
 void check(const Traits& traits) {
-  if (traits.figures.size() > kMostTraits || traits.marks.size() > kMostTraits ||
-      traits.input_size().has_value()) {
-    std::abort();
-  }
+  require(traits.figures.size() <= kMostTraits && traits.marks.size() <= kMostTraits);
+  require(!traits.input_size().has_value());
 }
 
 }  // namespace

@@ -1,20 +1,14 @@
 // The input's first line is sbatch's arguments and NAME=VALUE variables; the rest is the script.
 
-#include <cstdlib>
 #include <map>
 
 #include "base/text.h"
+#include "require.h"
 #include "script/submission.h"
 
 namespace {
 
 using namespace jobfit;
-
-void require(bool condition) {
-  if (!condition) {
-    std::abort();
-  }
-}
 
 void check(const script::Submission& job, std::string_view text) {
   const Request& request = job.request;

@@ -1,21 +1,14 @@
 // Each line of the input goes to every parser of a single value.
 
-#include <cstdlib>
-
 #include "base/text.h"
 #include "formats/hostlist.h"
 #include "formats/limits.h"
 #include "formats/tres.h"
+#include "require.h"
 
 namespace {
 
 using namespace jobfit;
-
-void require(bool condition) {
-  if (!condition) {
-    std::abort();
-  }
-}
 
 template <class T>
 void require_within(const std::optional<T>& value, int64_t most) {

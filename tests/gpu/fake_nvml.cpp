@@ -12,7 +12,6 @@
 //        limit=MW default_limit=MW clock=MHZ top_clock=MHZ temperature=C throttle=BITS
 //        ecc=N retired=N retire_pending=0|1 remapped=N remap_pending=0|1 remap_failed=0|1
 //        lost=1 hang=1        every call says that it is lost; or blocks while this is there
-//        hidden=1             its processes may not be listed
 //        file=PATH            it exists only for those who can open this, as under ConstrainDevices
 //   mig uuid=MIG-a name=... instance=ID memory=BYTES file=PATH     of the card above
 //   process pid=N memory=BYTES kind=graphics|mps      on the card or instance above, while its pid
@@ -175,9 +174,7 @@ Return give_processes(Handle handle, const std::string& kind, unsigned* count, E
         *count > 0 && kind.empty() && access(reads.c_str(), W_OK) == 0) {
       std::ofstream(reads, std::ios::app) << '.';
     }
-    return line.number("hidden") == 1 ? kNoPermission
-           : *count > room            ? kInsufficientSize
-                                      : kSuccess;
+    return *count > room ? kInsufficientSize : kSuccess;
   });
 }
 

@@ -2,13 +2,13 @@
 
 #include <csignal>
 #include <mutex>
-#include <thread>
 
 #include "base/text.h"
 #include "formats/series_codec.h"
 #include "host/fake_node.h"
 #include "net/client.h"
 #include "net/server.h"
+#include "support/eventually.h"
 #include "support/program.h"
 
 namespace jobfit {
@@ -29,15 +29,6 @@ DCGM_FI_PROF_SM_ACTIVE{gpu="0",UUID="GPU-a",device="nvidia0",modelName="NVIDIA A
 DCGM_FI_PROF_GR_ENGINE_ACTIVE{gpu="0",UUID="GPU-a",device="nvidia0"} 0.010000
 DCGM_FI_PROF_GR_ENGINE_ACTIVE{gpu="1",UUID="GPU-b",GPU_I_PROFILE="2g.10gb",GPU_I_ID="5"} 0.330000
 )";
-
-void eventually(const std::string& what, const std::function<bool()>& holds) {
-  for (const Deadline end = deadline_in(Seconds(60)); !holds();
-       std::this_thread::sleep_for(Millis(20))) {
-    if (std::chrono::steady_clock::now() > end) {
-      throw std::runtime_error("never came: " + what);
-    }
-  }
-}
 
 /// The probes that read this script, whoever's children they are.
 std::vector<int> probes_of(const std::string& script) {
@@ -214,9 +205,14 @@ TEST_F(Scripted, ASickCardCostsOnlyItself) {
   put_job();
   start({"--gpu-timeout=2"});
   await_flag("GPU-b", "model");
-  play(kCard + " hang=1\n" + kOtherCard + " ecc=2" + process + "77");
+  play(kCard + " hang=1\n" + kOtherCard +
+       " ecc=2 remapped=1 remap_failed=1 remap_pending=1 retire_pending=1" + process +
+       "77 kind=graphics");
   EXPECT_THAT(await_flag("GPU-a", "hung"), HasSubstr("has not answered about GPU 0"));
-  EXPECT_THAT(await_flag("GPU-b", "ecc"), HasSubstr("2 uncorrectable memory errors"));
+  EXPECT_THAT(
+      await_flag("GPU-b", "ecc"),
+      testing::AllOf(HasSubstr("2 uncorrectable memory errors"), HasSubstr("could not be remapped"),
+                     HasSubstr("reset to be remapped"), HasSubstr("reset to be retired")));
   const std::string page = await_metric("node_gpu_flag{node='n',uuid='GPU-a',kind='hung'} 1\n");
   EXPECT_THAT(page, ContainsRegex("hangs_total.collector=.nvml.. [1-9]"));
   EXPECT_THAT(page, Not(HasSubstr(R"(busy_ratio{node="n",uuid="GPU-a")")));

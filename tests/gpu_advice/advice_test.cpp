@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "base/text.h"
-#include "formats/jobs_csv.h"
+#include "support/jobs.h"
 #include "support/program.h"
 #include "support/workload.h"
 
@@ -56,13 +56,7 @@ Words list(const json& texts) {
 
 class GpuAdvice : public testing::Test {
  public:
-  void import(const std::vector<Job>& jobs) const {
-    std::string csv = formats::jobs_csv_header();
-    for (const Job& job : jobs) {
-      csv += formats::jobs_csv_row(job);
-    }
-    jobfit.import(csv);
-  }
+  void import(const std::vector<Job>& jobs) const { jobfit.import(csv_of(jobs)); }
 
   void record(const Habit& habit, const std::function<void(Job&)>& change = {}, int count = 20) {
     std::vector<Job> jobs;
@@ -110,14 +104,14 @@ TEST_F(GpuAdvice, ALightJobGetsTheSmallestSliceAndMoreTime) {
   EXPECT_EQ(gpu["requested_type"], "a100");
   EXPECT_EQ(gpu["recommended_type"], "2g.10gb");
   EXPECT_NEAR(gpu["memory"]["p50_bytes"], 5 * kGb, 0.3 * kGb);
-  EXPECT_LE(gpu["memory"]["risk"], 0.02);
+  EXPECT_LE(gpu["memory"]["risk"].get<double>(), 0.02);
   EXPECT_NEAR(gpu["utilisation"]["p50"], 0.2, 0.02);
   // A fifth of the hour is kernels, which have two sevenths of the SMs.
   EXPECT_GT(advice["time"]["recommended_s"], 1.5 * kHour);
-  EXPECT_LT(advice["site"]["recommended_billing"], 20);
+  EXPECT_LT(advice["site"]["recommended_billing"].get<double>(), 20);
   EXPECT_GT(advice["site"]["saved_billing_s"], 0);
   EXPECT_THAT(list(advice["apply_flags"]), Each(Not(HasSubstr("gpu"))));
-  EXPECT_LT(advice["apply"]["time"]["recommended_s"], 1.3 * kHour);
+  EXPECT_LT(advice["apply"]["time"]["recommended_s"].get<double>(), 1.3 * kHour);
   EXPECT_THAT(jobfit.output(command("-t 600 --gres=gpu:a100:1 --wrap true")),
               AllOf(ContainsRegex("GPUs +1 x a100 +- +1 x 2g.10gb +- +busy 2.%"),
                     ContainsRegex("GPU memory +36.4G"), HasSubstr("GPU type: 2g.10gb")));
@@ -156,7 +150,9 @@ TEST_F(GpuAdvice, TheTypeStaysUnlessASmallerOneIsKnownToServe) {
   keeps("together", {.gpus = 2, .used = 2}, "GPU memory: 20 runs");
   keeps("new", {}, "too little evidence", {}, 2);
   keeps("blind", {}, "how much slower", [](Job& job) { job.usage.gpu_time.reset(); });
-  EXPECT_LT(keeps("full", {.gigabytes = 39}, "peaked at 39G")["memory"]["request_risk"], 0.02);
+  EXPECT_LT(
+      keeps("full", {.gigabytes = 39}, "peaked at 39G")["memory"]["request_risk"].get<double>(),
+      0.02);
   EXPECT_EQ(keeps("grabs", {.gigabytes = 38}, "TF_FORCE_GPU_ALLOW_GROWTH=true",
                   [](Job& job) { job.usage.gpu_memory_grabbed = 1; })["memory"]["p50_bytes"],
             nullptr);
@@ -188,7 +184,7 @@ TEST_F(GpuAdvice, RunningOutLeadsToALargerGpuAndItsQos) {
               AllOf(Contains("--gres=gpu:a100:1"), Contains("--qos=gpu")));
   EXPECT_GE(advice["gpu"]["memory"]["request_risk"], 0.75);
   EXPECT_GE(advice["request_risk"], 0.75);
-  EXPECT_LT(advice["risk"], 0.07);
+  EXPECT_LT(advice["risk"].get<double>(), 0.07);
   EXPECT_THAT(list(advice["warnings"]), Contains(HasSubstr("ran out of GPU memory with 10G")));
 }
 
@@ -341,7 +337,8 @@ TEST_F(GpuAdvice, TheStatedRiskHoldsAndAModelLearnsGpus) {
   EXPECT_THAT(scored["jobfit"]["kill_rate"].get<double>(),
               AllOf(testing::Gt(0.01), testing::Le(0.05)));
   EXPECT_NEAR(scored["interval_coverage"], 0.9, 0.05);
-  EXPECT_LT(scored["jobfit"]["waste_byte_s"], scored["request"]["waste_byte_s"].get<double>() / 3);
+  EXPECT_LT(scored["jobfit"]["waste_byte_s"].get<double>(),
+            scored["request"]["waste_byte_s"].get<double>() / 3);
 
   EXPECT_EQ(jobfit.json({"train"})["outcome"], "accepted");
   // A model of so few jobs is noisy for any one of them, and its risk holds on average.

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "host/fake_node.h"
+#include "support/eventually.h"
 
 namespace jobfit::host {
 namespace {
@@ -193,6 +194,24 @@ TEST_F(SamplerTest, CountersFromProcCountEachProcessOnce) {
   EXPECT_THAT(totals(), ElementsAre(1430, 1351, 6));
 }
 
+TEST(Descendants, AreNotChargedWithTheReadsOfAWatchersThreadThatEnded) {
+  const FakeNode node;
+  const std::string tasks = fmt::format("proc/{}/task/", kPid);
+  const auto put_thread = [&](int id, int64_t bytes) {
+    node.put(tasks + std::to_string(id),
+             {{"io", fmt::format("rchar: {}\nwchar: 0\nsyscr: 0\nsyscw: 0\n", bytes)}});
+  };
+  node.run({.read_bytes = 1000});
+  put_thread(kPid, 100);
+  put_thread(kPid + 1, 900);
+  Sampler sampler =
+      Sampler::of_descendants(must(Machine::open(node.roots(), Millis(60'000))), kPid);
+  node.remove(tasks + std::to_string(kPid + 1));
+  // The rest is from a child that it has reaped.
+  node.run({.read_bytes = 1050});
+  EXPECT_EQ(sampler.sample()[Metric::kReadBytes], 50);
+}
+
 TEST_F(SamplerTest, KeepsTheBusiestProgramsByName) {
   node.run({.name = "slurmstepd", .ticks = 999});
   const std::array names = {"a", "b\xff", "a", "c", "d"};
@@ -288,9 +307,7 @@ TEST_F(SamplerTest, AHangCostsOnlyItsOwnMetricsAndOnlyWhileItLasts) {
   EXPECT_THAT(sampler.take_troubles(), testing::Contains("the processes collector hangs").Times(1));
 
   const File other_end(open(io.c_str(), O_RDWR));
-  while (sampler.sample()[Metric::kThreads] != 1) {
-    std::this_thread::sleep_for(Millis(10));
-  }
+  eventually([&] { return sampler.sample()[Metric::kThreads] == 1; });
 }
 
 }  // namespace

@@ -219,9 +219,9 @@ TEST_F(PodAdvice, AGuaranteedPodShrinksAndStaysGuaranteed) {
   ran(8, {});
   const json said = advice(resources);
   EXPECT_GT(said["memory"]["recommended_bytes"], 200 * kMiB);
-  EXPECT_LT(said["memory"]["recommended_bytes"], 300 * kMiB);
+  EXPECT_LT(said["memory"]["recommended_bytes"].get<double>(), 300 * kMiB);
   EXPECT_EQ(said["memory"]["recommended_bytes"], said["memory_limit"]["recommended_bytes"]);
-  EXPECT_LE(said["risk"], 0.04);
+  EXPECT_LE(said["risk"].get<double>(), 0.04);
   EXPECT_THAT(said["settings"], testing::IsSupersetOf({"requests.cpu=250m", "limits.cpu=250m"}));
   EXPECT_THAT(said["sbatch_flags"], IsEmpty());
   EXPECT_THAT(program.output({"report"}), HasSubstr("requests.cpu=250m"));
@@ -248,7 +248,8 @@ TEST_F(PodAdvice, ItIsKilledAtItsLimitAndNotAtItsRequest) {
   EXPECT_GE(said["memory_limit"]["recommended_bytes"], said["memory"]["recommended_bytes"]);
   EXPECT_EQ(said["cpus"]["recommended"], 0.25);
   EXPECT_TRUE(said["cpu_limit"]["recommended"].is_null());
-  EXPECT_LT(advice("requests: {memory: 64Mi}, limits: {memory: 1Gi}")["memory"]["request_risk"],
+  EXPECT_LT(advice("requests: {memory: 64Mi}, limits: {memory: 1Gi}")["memory"]["request_risk"]
+                .get<double>(),
             0.01);
   EXPECT_GT(advice("limits: {memory: 128Mi}")["memory"]["request_risk"], 0.9);
 }

@@ -8,6 +8,7 @@
 #include "net/server.h"
 #include "service/pod_sync.h"
 #include "store/texts.h"
+#include "support/eventually.h"
 #include "support/test_store.h"
 #include "support/tls.h"
 
@@ -175,10 +176,10 @@ users: [{{name: u, user: {{{}}}}}]
     return all;
   }
   void step_until(service::PodSync& sync, const std::function<bool()>& holds) {
-    for (const Deadline end = deadline_in(Seconds(120)); !holds() && Deadline::clock::now() < end;
-         std::this_thread::sleep_for(Millis(20))) {
+    eventually([&] {
       must(sync.step(store));
-    }
+      return holds();
+    });
   }
 
   Scratch folder;
@@ -313,7 +314,6 @@ TEST_F(ScriptedApi, ASilentWatchIsMadeAgainWithTheNewToken) {
   step_until(sync, [&] { return has_asked("old resourceVersion=3"); });
   must(replace_file(folder.path("token"), "new"));
   step_until(sync, [&] { return has_asked("new resourceVersion=3"); });
-  EXPECT_TRUE(has_asked("new resourceVersion=3"));
   EXPECT_THAT(error_of(sync.health()), HasSubstr("127.0.0.1"));
 }
 

@@ -67,14 +67,14 @@ class KubeAdvice : public KubeTest {
   }
   std::string url_of(const std::string& name) const {
     std::string line;
-    await(name + " has started", [&] {
+    eventually(name + " has started", [&] {
       line = run({"head", "-1", name + ".out"}).out;
       return line.ends_with('\n');
     });
     return std::string(split_words(line).back());
   }
   void await_jobs(const char* state, ptrdiff_t count, bool measured = false) const {
-    await(fmt::format("{} jobs are {}", count, state), [&] {
+    eventually(fmt::format("{} jobs are {}", count, state), [&] {
       return std::ranges::count_if(json({"jobs"})["jobs"], [&](const Json& job) {
                return job["state"] == state && (!measured || job["mem_peak_bytes"] > 40 * kMiB);
              }) >= count;
@@ -104,7 +104,7 @@ TEST_F(KubeAdvice, AnOversizedJobCompletesInMuchLessAndAKilledOneInMore) {
   EXPECT_THAT(said.err, HasSubstr("ran out of memory with 32Mi"));
   EXPECT_GT(complete("fill.yaml"), Bytes(48 * kMiB));
 
-  await("three runs are measured", [&] {
+  eventually("three runs are measured", [&] {
     return json({"advise", "--namespace", name_space, "hold.yaml"})["memory"]["method"] != "none";
   });
   await_jobs("COMPLETED", 3, true);

@@ -23,7 +23,7 @@ class KubeAgent : public KubeTest {
             kPackaging, kImage, JOBFIT_PROGRAM});
     kubectl({"create", "secret", "generic", "jobfit-agent", "--from-literal=token=" + token,
              "--from-file=ca.crt=/etc/ssl/certs/ca-certificates.crt"});
-    await("the server listens", [&] { return output({"cat", "serve.out"}).ends_with('\n'); });
+    eventually("the server listens", [&] { return output({"cat", "serve.out"}).ends_with('\n'); });
     const Json agent = {{"name", "agent"},
                         {"image", kImage},
                         {"env",
@@ -36,7 +36,7 @@ class KubeAgent : public KubeTest {
                                    "-f", fmt::format("{}/agent.yaml", kPackaging)}));
     set["spec"]["template"]["spec"]["containers"][0]["args"].push_back("--push-interval=1");
     kubectl({"apply", "-f", "-"}, set.dump());
-    await("the agent follows the jobs", [&] {
+    eventually("the agent follows the jobs", [&] {
       return run({"kubectl", "-n", name_space, "logs", "daemonset/jobfit-agent"})
                  .out.find("following") != std::string::npos;
     });
@@ -58,7 +58,7 @@ class KubeAgent : public KubeTest {
 
   [[nodiscard]] Json measured(const std::string& pod) const {
     Json job;
-    await(pod + " has its peak", [&] {
+    eventually(pod + " has its peak", [&] {
       const Outcome shown = run({"jobfit", "--json", "show", name_space + '/' + pod});
       job = shown.code == 0 ? Json::parse(shown.out)["jobs"][0] : Json();
       return job["mem_source"] == "agent";
@@ -79,7 +79,7 @@ TEST_F(KubeAgent, MeasuresAndExplainsPodsFromItsDaemonSet) {
 
   Json holds = measured("holds");
   EXPECT_GE(holds["mem_peak_bytes"], 99 * kMiB);
-  EXPECT_LE(holds["mem_peak_bytes"], 110 * kMiB);
+  EXPECT_LE(holds["mem_peak_bytes"].get<double>(), 110 * kMiB);
   EXPECT_EQ(holds["series"]["nodes"].size(), 1);
   EXPECT_GE(holds["series"]["nodes"][0]["read_bytes"], 50 * kMiB);
   EXPECT_THAT(holds["findings"].dump(), HasSubstr("requests.memory="));

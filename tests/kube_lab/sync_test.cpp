@@ -26,7 +26,7 @@ class PodSyncTest : public KubeTest {
     config["users"][0]["user"] = {{"tokenFile", "token"}};
     home.write("reader", config.dump());
     applied_ = true;
-    await("the role is in force", [&] { return may({"list", "pods"}); });
+    eventually("the role is in force", [&] { return may({"list", "pods"}); });
   }
   void TearDown() override {
     if (applied_) {
@@ -86,8 +86,8 @@ class PodSyncTest : public KubeTest {
   void await_attempts(const Words& wanted, const Words& exporter = {"jobfit", "export"}) const {
     Words found;
     try {
-      await("the attempts are stored",
-            [&] { return (found = attempts_in(run(exporter).out)) == wanted; });
+      eventually("the attempts are stored",
+                 [&] { return (found = attempts_in(run(exporter).out)) == wanted; });
     } catch (const std::runtime_error&) {
       EXPECT_EQ(found, wanted) << contents_of(home.path("sync.log"));
       throw;

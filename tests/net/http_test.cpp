@@ -9,6 +9,8 @@
 #include "net/server.h"
 #include "net/socket.h"
 #include "net/wire.h"
+#include "support/command.h"
+#include "support/eventually.h"
 #include "support/tls.h"
 
 namespace jobfit::net {
@@ -20,14 +22,6 @@ using testing::StartsWith;
 
 Deadline soon() {
   return deadline_in(Seconds(60));
-}
-
-void await(const std::function<bool()>& holds) {
-  for (const Deadline deadline = soon(); !holds(); std::this_thread::sleep_for(Millis(2))) {
-    if (std::chrono::steady_clock::now() > deadline) {
-      throw std::runtime_error("waited in vain");
-    }
-  }
 }
 
 /// One end of a connection that says exactly what the test wants.
@@ -103,7 +97,7 @@ class Http : public testing::Test {
     std::jthread holder([this, body] {
       EXPECT_EQ(must(client().send({.method = "PUT", .path = "/gate", .body = body})).status, 200);
     });
-    await([&] { return at_gate == 1; });
+    eventually([&] { return at_gate == 1; });
     return holder;
   }
 };
@@ -182,7 +176,7 @@ TEST_P(Both, AFeedIsDroppedWhenItsClientGoes) {
   for (const char* path : {"/quiet", "/busy"}) {
     EXPECT_EQ(error_of(client().stream({.path = path}, [](auto) { return fail("enough"); })),
               "enough");
-    await([&] { return token.use_count() == 1; });
+    eventually([&] { return token.use_count() == 1; });
   }
 }
 
@@ -196,7 +190,7 @@ TEST_P(Both, ConnectionsBeyondTheLimitAreToldSo) {
   EXPECT_TRUE(refused.headers.contains("retry-after"));
   EXPECT_EQ(server->counts().refused_connections, 1);
   first.reset();
-  await([&] { return server->counts().open_connections == 0; });
+  eventually([&] { return server->counts().open_connections == 0; });
   EXPECT_EQ(get("/").status, 200);
 }
 
@@ -330,7 +324,7 @@ TEST_F(Http, SocketsAreNotInherited) {
 TEST_F(Http, ThousandsOfTlsConnectionsStayOpen) {
   constexpr int kCount = 2000;
   if (allow_descriptors(3 * size_t{kCount}) < 3 * size_t{kCount}) {
-    GTEST_SKIP() << "the hard limit on descriptors is too low";
+    SKIP_OR_FAIL("the hard limit on descriptors is too low");
   }
   use_tls();
   const std::string url = start();

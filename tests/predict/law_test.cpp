@@ -217,5 +217,15 @@ TEST_F(Learning, OddFiguresGiveFiniteAdvice) {
   }
 }
 
+TEST_F(Learning, AScriptReadWithoutItsFilesIsNotTakenToHaveANewInput) {
+  const Traits read = {.programs = {"python fit.py"}, .own_code = true, .code = 7};
+  const Traits unread = {
+      .programs = read.programs, .own_code = true, .figures = {{Traits::kInput, std::nullopt}}};
+  for (const Traits& traits : {read, read, read, unread}) {
+    add(traits, 1, 600);
+  }
+  EXPECT_LT(advise(unread).memory().recommended, 2 * advise(read).memory().recommended);
+}
+
 }  // namespace
 }  // namespace jobfit::predict

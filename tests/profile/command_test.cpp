@@ -5,6 +5,7 @@
 #include <csignal>
 #include <thread>
 
+#include "support/eventually.h"
 #include "support/program.h"
 
 namespace jobfit {
@@ -66,15 +67,6 @@ def strange():
 globals()[sys.argv[1]]()
 )py";
 
-void eventually(const std::string& what, const std::function<bool()>& holds) {
-  for (const Deadline end = deadline_in(Seconds(90)); !holds();
-       std::this_thread::sleep_for(Millis(100))) {
-    if (Deadline::clock::now() > end) {
-      throw std::runtime_error("never came: " + what);
-    }
-  }
-}
-
 /// Each as its label and its first function: "io save".
 std::vector<std::string> stretches_of(const json& profile) {
   std::vector<std::string> all;
@@ -106,10 +98,8 @@ class Profiling : public testing::Test {
 
   /// Returns the interpreter's id.
   std::string start(Words words) {
-    words.insert(words.begin(),
-                 {"/usr/bin/env", "-i", "-C", jobfit.path(""), "HOME=" + jobfit.path("")});
     words.insert(words.end(), {kPython, "job.py", "stay"});
-    child = start_command(words, "", -1, -1);
+    child = start_command(jobfit.at_home(words), "", -1, -1);
     eventually("its start", [&] { return jobfit.read("pid").ends_with('\n'); });
     return std::to_string(std::stoi(jobfit.read("pid")));
   }
@@ -150,7 +140,7 @@ TEST_F(Profiling, EachPhaseIsLabelledStoredAndWritten) {
 TEST_F(Profiling, MemoryIsBlamedOnWhatAllocatedIt) {
   const json peak = profile({"--", kPython, "job.py", "grow"})["profiles"].at(0)["memory_peak"];
   EXPECT_GT(peak["memory_bytes"], 300 * kMiB);
-  EXPECT_LT(peak["memory_bytes"], 600 * kMiB) << "forked workers share it";
+  EXPECT_LT(peak["memory_bytes"].get<double>(), 600 * kMiB) << "forked workers share it";
   EXPECT_EQ(peak["functions"].at(0)["function"], "swell") << peak;
 }
 

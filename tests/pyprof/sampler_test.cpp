@@ -286,8 +286,7 @@ TEST_P(EachPython, ReadsASharedLibraryInAContainer) {
   Words words = contain;
   words.emplace_back("true");
   if (const Outcome tried = run_command(words); tried.code != 0) {
-    ASSERT_NE(environment_value("JOBFIT_NO_SKIP"), "1") << tried.err;
-    GTEST_SKIP() << tried.err;
+    SKIP_OR_FAIL(tried.err);
   }
   // The library is at a path that is an empty folder outside the container.
   const std::string inside = folder.path("inside");
@@ -391,7 +390,7 @@ TEST_F(Sampling, SaysOnceThatAFreeThreadedBuildIsNotSupported) {
 
 TEST_F(Sampling, SaysWhoseProcessItMayNotRead) {
   if (geteuid() != 0) {
-    GTEST_SKIP() << "only root can be two users";
+    SKIP_OR_FAIL("only root can be two users");
   }
   start({python("3.12")}, kTwoSleepers);
   told("main");

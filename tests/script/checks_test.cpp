@@ -112,6 +112,13 @@ TEST_F(Checks, TooManyThreads) {
   });
 }
 
+TEST_F(Checks, OnlyAHeterogeneousJobIsNotHeldToItsRequest) {
+  expect_faults({
+      {"#SBATCH -J hetjob_test\nxz -T 8 a.txt", "too-many-threads job.sh:3"},
+      {"#SBATCH -c 1\n#SBATCH hetjob\n#SBATCH -c 8\nxz -T 8 a.txt", ""},
+  });
+}
+
 TEST_F(Checks, SerialProgram) {
   expect_faults({
       {"#SBATCH -c 8\ngzip a.txt", "serial-program job.sh:2"},

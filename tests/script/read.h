@@ -4,6 +4,7 @@
 
 #include "script/reading.h"
 #include "script/submit.h"
+#include "support/command.h"
 #include "support/scratch.h"
 
 namespace jobfit::script {
@@ -29,8 +30,7 @@ class ReadingTest : public testing::Test {
     chmod(name.c_str(), 0755);
   }
   static std::string fixture(const std::string& name) {
-    std::ifstream stream(JOBFIT_SOURCE_DIR "/tests/fixtures/scripts/" + name);
-    return {std::istreambuf_iterator<char>(stream), {}};
+    return contents_of(JOBFIT_SOURCE_DIR "/tests/fixtures/scripts/" + name);
   }
 
   [[nodiscard]] Environment environment() const {
@@ -44,7 +44,8 @@ class ReadingTest : public testing::Test {
                                   Millis patience = kPatience) const {
     const auto command_line = parse_command_line(arguments);
     const auto jobs = resolve(*command_line, text, environment());
-    return read_submission(*command_line, text, jobs.ok() ? &jobs->front() : nullptr, environment(),
+    return read_submission(*command_line, text,
+                           jobs.ok() && jobs->size() == 1 ? jobs->data() : nullptr, environment(),
                            patience);
   }
   /// `lines` start on line 2.

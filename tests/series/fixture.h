@@ -4,6 +4,7 @@
 
 #include "service/series.h"
 #include "support/expect.h"
+#include "support/jobs.h"
 #include "support/series.h"
 #include "support/test_store.h"
 
@@ -37,9 +38,7 @@ class Series : public testing::Test, public TestStore {
   }
 
   void sync(Job job) {
-    auto writer = must(store().write_jobs());
-    must(writer.add(std::move(job)));
-    must(writer.commit());
+    store_jobs(store(), {std::move(job)});
     must(service::join_waiting_series(store()));
   }
 

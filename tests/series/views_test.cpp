@@ -4,22 +4,15 @@
 #include <random>
 
 #include "base/natural_order.h"
-#include "formats/series_codec.h"
-#include "insight/periods.h"
-#include "series/fixture.h"
-#include "service/api.h"
+#include "series/views.h"
 #include "service/backtest.h"
 #include "service/finding_round.h"
-#include "service/pulses.h"
 #include "service/site.h"
-#include "service/views.h"
 #include "store/submissions.h"
 
 namespace jobfit {
 namespace {
 
-using nlohmann::json;
-using service::Caller;
 using service::Role;
 using std::chrono::days;
 using std::chrono::hours;
@@ -30,75 +23,25 @@ using testing::Not;
 
 constexpr Time kMidnight{days(19'700)};
 
-class Views : public Series {
- protected:
-  Result<net::Response> send(const net::Request& request) {
-    const service::Match match = must(service::find_route(request));
-    TRY(service::check_request(*match.route, caller, request));
-    return service::answer(match, store(), settings, caller, request);
+/// Of all sizes, some in arrays, some unmeasured, over thirty days.
+std::vector<Job> mixed_jobs(int count) {
+  std::mt19937 random(1);
+  const auto below = [&](int64_t most) { return static_cast<int64_t>(random() % most); };
+  std::vector<Job> jobs;
+  for (int number = 1; number <= count; ++number) {
+    const int array = number % 10 < 3 ? number / 10 + 100'000 : 0;
+    Job& job = jobs.emplace_back(accounted_job(
+        array > 0 ? fmt::format("{}_{}", array, number) : std::to_string(number), 1 + below(4),
+        1 + below(90'000), kMidnight + Seconds(below(Seconds(days(30)).count()))));
+    job.request.name = array > 0 ? "sweep" : fmt::format("run{}", below(500));
+    job.request.gpus = below(3);
+    job.state = below(9) == 0 ? State::kOutOfMemory : job.state;
+    job.usage.cpu_time = Seconds(below(8 * job.elapsed->count()));
+    job.usage.gpu_time = *job.elapsed * *job.request.gpus / 3;
+    job.usage.peak_memory = Bytes(1 + below(16 * kGiB));
+    job.usage = below(7) == 0 ? Usage() : job.usage;
   }
-  json get(const std::string& path, const net::Query& query = {}) {
-    return json::parse(must(send({.path = "/api/v1/" + path, .query = query})).body);
-  }
-  void add(std::vector<Job> jobs) {
-    auto writer = must(store().write_jobs());
-    for (Job& job : jobs) {
-      must(writer.add(std::move(job)));
-    }
-    must(writer.commit());
-  }
-  static Words each(const json& list, const char* key) {
-    Words values;
-    for (const json& entry : list) {
-      values.push_back(entry[key]);
-    }
-    return values;
-  }
-  Words ids(const net::Query& query) { return each(get("jobs", query)["jobs"], "id"); }
-
-  /// Of all sizes, some in arrays, some unmeasured, over thirty days.
-  static std::vector<Job> mixed_jobs(int count) {
-    std::mt19937 random(1);
-    const auto below = [&](int64_t most) { return static_cast<int64_t>(random() % most); };
-    std::vector<Job> jobs;
-    for (int number = 1; number <= count; ++number) {
-      const int array = number % 10 < 3 ? number / 10 + 100'000 : 0;
-      Job& job = jobs.emplace_back(accounted_job(
-          array > 0 ? fmt::format("{}_{}", array, number) : std::to_string(number), 1 + below(4),
-          1 + below(90'000), kMidnight + Seconds(below(Seconds(days(30)).count()))));
-      job.request.name = array > 0 ? "sweep" : fmt::format("run{}", below(500));
-      job.request.gpus = below(3);
-      job.state = below(9) == 0 ? State::kOutOfMemory : job.state;
-      job.usage.cpu_time = Seconds(below(8 * job.elapsed->count()));
-      job.usage.gpu_time = *job.elapsed * *job.request.gpus / 3;
-      job.usage.peak_memory = Bytes(1 + below(16 * kGiB));
-      job.usage = below(7) == 0 ? Usage() : job.usage;
-    }
-    return jobs;
-  }
-
-  service::Settings settings;
-  Caller caller{"root", Role::kAdmin};
-};
-
-TEST(Periods, AreRoundAndNoMoreThanAsked) {
-  const auto over = [](Seconds from, Seconds until, int64_t most, const char* zone = "UTC") {
-    const auto found = insight::Periods::over(kMidnight + from, kMidnight + until, most,
-                                              must(Timezone::named(zone)));
-    return std::tuple(found.first - kMidnight, found.step, found.count);
-  };
-  EXPECT_EQ(over(Seconds(61), Seconds(62), 120), std::tuple(Seconds(60), Seconds(60), 1));
-  EXPECT_EQ(over(hours(5), days(10), 10), std::tuple(days(0), days(1), 10));
-  EXPECT_EQ(over(hours(5), days(9), 10, "+02:00"), std::tuple(hours(-2), days(1), 10));
-  EXPECT_EQ(over(days(0), days(60), 10), std::tuple(days(-5), days(7), 10)) << "from a Monday";
-  EXPECT_EQ(over(Seconds(-1), Seconds(1), 1), std::tuple(Seconds(-1), Seconds(60), 1));
-}
-
-TEST(NaturalOrder, CountsNumbersAndIgnoresCase) {
-  Words names = {"n10", "n", "N3", "n02", "n2a", "n2", "m99999999999999999999999", "n1-10", "n1-9"};
-  std::ranges::sort(names, [](auto& a, auto& b) { return std::is_lt(natural_order(a, b)); });
-  EXPECT_THAT(names, ElementsAre("m99999999999999999999999", "n", "n1-9", "n1-10", "n02", "n2",
-                                 "n2a", "N3", "n10"));
+  return jobs;
 }
 
 TEST_F(Views, UsageSpreadsEachJobOverItsRun) {
@@ -207,218 +150,6 @@ TEST_F(Views, SearchFindsWordsAndIdsAmongWhatTheCallerMaySee) {
   EXPECT_EQ(get("report", {{"search", "8"}})["total"]["jobs"], 2);
   caller = {"bob"};
   EXPECT_THAT(ids({{"search", "8"}}), IsEmpty());
-}
-
-class Nodes : public Views {
- protected:
-  Job running(const std::string& id, const char* user, const char* nodes = "n1") const {
-    Job job = accounted_job(id, 1, 1200, now - Seconds(1200));
-    job.request.user = user;
-    job.state = State::kRunning;
-    job.node_list = nodes;
-    job.end.reset();
-    job.usage = {};
-    return job;
-  }
-  static Chunk open_stream(const Job& job, double cpus) {
-    Chunk stream = watched(job, steady(3), steady(cpus), job.node_list);
-    stream.stream.id = std::stoi(job.id);
-    stream.last = false;
-    return stream;
-  }
-  void post(const Batch& batch, const std::string& beating = "") {
-    net::Request request{
-        .method = "POST", .path = "/api/v1/series", .body = formats::encode_batch(batch)};
-    if (!beating.empty()) {
-      net::add_heartbeat({batch.empty() ? "" : "tern", beating, Seconds(40)}, request);
-    }
-    const Caller before = std::exchange(caller, {"nodes", Role::kAgent});
-    must(send(request));
-    caller = before;
-  }
-  void let_pass(Seconds time) {
-    must(store().database().run("UPDATE node_pulses SET seen = seen - ?", {time.count()}));
-  }
-  json node(const std::string& name = "n1") { return get("nodes/" + name)["node"]; }
-  Chunk cards(int count) const {
-    Chunk report{.stream = {.cluster = "tern", .node = "n1", .began = now}, .last = true};
-    for (int index = 0; index < count; ++index) {
-      report.cards.push_back({fmt::format("GPU-{}", index), "A100", index, Bytes(40 * kGiB), now});
-    }
-    return report;
-  }
-
-  Time now = current_time();
-};
-
-TEST_F(Nodes, ComeFromAnySourceInNaturalOrder) {
-  EXPECT_EQ(get("nodes")["nodes"], json::array());
-  const std::vector<slurm::WatchedNode> listed = {
-      {{"n10", "", "mixed", "", true, {{"cpu", 24}, {"mem", 6.0 * kGiB}}},
-       {"a", "b"},
-       {},
-       32,
-       Bytes(8 * kGiB)},
-      {{"n2", "", "idle+drain", "fan \"2\"", false, {{"cpu", 0}}}, {"a"}, {}, 32}};
-  must(store::save_slurm_nodes(store().database(), service::slurm_nodes_of("tern", now, listed)));
-  must(take({cards(1)}));
-  post({}, "n2");
-  post({}, "odd \"ñ\"&=");
-  add({running("5", "ada", "n[9-10]")});
-  const json nodes = get("nodes")["nodes"];
-  EXPECT_THAT(each(nodes, "name"), ElementsAre("n1", "n2", "n10", "odd \"ñ\"&="));
-  EXPECT_THAT(each(nodes, "agent"), ElementsAre("none", "live", "none", "live"));
-  EXPECT_EQ(
-      nodes[0]["gpus"],
-      json::parse(
-          R"([{"index": 0, "allocated": false, "utilisation": null, "memory_share": null, "temperature_c": null, "marks": []}])"));
-  EXPECT_EQ(nodes[0]["allocated_cpus"], nullptr);
-  EXPECT_EQ(nodes[1]["marks"], json::array({"down"}));
-  EXPECT_EQ(nodes[1]["allocated_cpus"], 0);
-  EXPECT_EQ(nodes[1]["used_cpus"], 0);
-  EXPECT_EQ(node("n2")["reason"], "fan \"2\"");
-  EXPECT_EQ(nodes[2]["allocated_cpus"], 8);
-  EXPECT_EQ(nodes[2]["allocated_mem_bytes"], 2 * kGiB);
-  EXPECT_EQ(nodes[2]["used_cpus"], nullptr);
-  EXPECT_THAT(each(get("nodes/n10")["jobs"], "id"), ElementsAre("5"));
-  EXPECT_EQ(get("nodes", {{"cluster", "tern"}})["nodes"].size(), 3);
-  must(service::expire_series(store(), now + hours(1)));
-  EXPECT_THAT(each(get("nodes")["nodes"], "agent"), ElementsAre("none", "none"));
-}
-
-TEST_F(Nodes, AContainerOfNoJobIsHiddenAndSoonForgotten) {
-  Job batch = running("a:ml:main", "ml:default");
-  batch.request.account = "ml";
-  batch.raw_id = std::string(64, 'a');
-  Job service = batch;
-  service.raw_id = std::string(64, 'b');
-  Batch streams = {watched(batch, steady(1)), watched(service, steady(1))};
-  streams[1].stream.id = 1;
-  streams[0].last = streams[1].last = false;
-  add({batch});
-  post(streams, "n1");
-  EXPECT_THAT(each(get("nodes/n1")["jobs"], "id"), ElementsAre("a:ml:main"));
-  for (const auto& [scope, nodes] : {std::pair("namespace:ml", 1), {"namespace:a", 0}, {"ml", 0}}) {
-    caller = {"team", Role::kCoordinator, {scope}};
-    EXPECT_EQ(get("nodes")["nodes"].size(), nodes) << scope;
-  }
-  must(service::expire_unclaimed_series(store(), now + hours(5)));
-  EXPECT_EQ(rows("streams"), 2);
-  must(service::expire_unclaimed_series(store(), now + hours(7)));
-  EXPECT_EQ(rows("streams"), 1);
-  EXPECT_EQ(document(batch.id)["nodes"][0]["samples"], 121);
-}
-
-TEST_F(Nodes, ShowTheLatestUseAndNothingOfASilentAgent) {
-  const Job job = running("7", "ada");
-  add({job});
-  Chunk stream = watched(job, burst(1, 3, 1200, 1200), burst(1, 5, 1200, 1200));
-  stream.last = false;
-  add_gpu(stream, "GPU-0", steady(80), steady(10));
-  for (int64_t stalled = 0; Sample & sample : stream.samples) {
-    sample[Metric::kNodeIoPressure] = stalled += 3000;
-  }
-  const Batch pieces = in_pieces(stream, 1);
-  for (const size_t place : {119, 120, 120, 3}) {
-    post({pieces[place]}, "n1");
-  }
-  EXPECT_EQ(node()["used_cpus"], 5);
-  EXPECT_EQ(node()["used_mem_bytes"], 3 * kGiB);
-  EXPECT_EQ(node()["io_pressure"], 0.3);
-  EXPECT_EQ(node()["cpu_pressure"], nullptr);
-  EXPECT_EQ(node()["marks"], json::array({"pressure"}));
-  EXPECT_EQ(node()["gpus"][0]["memory_share"], 0.25);
-  EXPECT_EQ(node()["gpus"][0]["power_w"], 250);
-  let_pass(Seconds(200));
-  EXPECT_EQ(node()["marks"], json::array({"silent"}));
-  for (const char* key : {"/used_cpus", "/used_mem_bytes", "/io_pressure", "/gpus/0/utilisation"}) {
-    EXPECT_EQ(node().at(json::json_pointer(key)), nullptr) << key;
-  }
-  EXPECT_EQ(node()["gpus"][0]["job"], "7");
-  post({{.stream = stream.stream, .last = true}}, "n1");
-  EXPECT_EQ(node()["agent"], "live");
-  EXPECT_EQ(node()["used_cpus"], nullptr) << "the store has a job there that no agent watches";
-}
-
-TEST_F(Nodes, AnOldAgentIsSilentOnlyInTheMiddleOfAJobAndABacklogIsNotThePresent) {
-  Chunk stream = open_stream(running("7", "ada"), 2);
-  stream.samples.resize(90);
-  post({stream});
-  EXPECT_EQ(node()["agent"], "live");
-  EXPECT_EQ(node()["job_count"], 0);
-  let_pass(hours(1));
-  EXPECT_EQ(node()["agent"], "silent");
-  post({{.stream = stream.stream, .last = true}});
-  let_pass(hours(1));
-  EXPECT_EQ(node()["agent"], "none");
-  for (const char* bad :
-       {"node=n1", "node=%zz&interval_s=5", "interval_s=5", "node=n&interval_s=-1"}) {
-    EXPECT_FALSE(net::heartbeat_in({.headers = {{"jobfit-heartbeat", bad}}})) << bad;
-  }
-}
-
-TEST_F(Nodes, TellAUserNothingOfOthersJobs) {
-  const std::vector jobs = {running("7", "ada"), running("8", "bob"), running("9", "bob", "n2")};
-  add(jobs);
-  Batch batch = {open_stream(jobs[0], 2), open_stream(jobs[1], 5), open_stream(jobs[2], 1),
-                 open_stream(running("10", "eve"), 1), cards(3)};
-  add_gpu(batch[0], "GPU-1", steady(80), steady(10));
-  add_gpu(batch[1], "GPU-0", steady(80), steady(10));
-  post(batch);
-  caller = {"planner", Role::kFeed};
-  EXPECT_EQ(node()["used_cpus"], 8);
-  EXPECT_EQ(node()["gpus"].size(), 3);
-  EXPECT_THAT(each(get("nodes/n1")["jobs"], "id"), ElementsAre("7", "8", "10"));
-  caller = {"ada"};
-  EXPECT_THAT(each(get("nodes")["nodes"], "name"), ElementsAre("n1"));
-  EXPECT_THAT(each(get("nodes/n1")["jobs"], "id"), ElementsAre("7"));
-  EXPECT_THAT(each(node()["gpus"], "uuid"), ElementsAre("GPU-1"));
-  EXPECT_EQ(json::array({node()["job_count"], node()["used_cpus"], node()["allocated_cpus"]}),
-            json::array({1, 2, 8}));
-  for (const char* path : {"/api/v1/nodes/n2", "/api/v1/nodes/n3"}) {
-    EXPECT_EQ(send({.path = path}).error().cause, Cause::kNotFound);
-  }
-  caller = {"carol", Role::kCoordinator, {"physics"}};
-  EXPECT_EQ(node()["used_cpus"], 7);
-}
-
-TEST_F(Nodes, GpusAreMarkedByTheRulesOfTheFindings) {
-  must(service::save_site(
-      store(),
-      {.enforces_associations = false,
-       .partitions = {
-           {.name = "gpu",
-            .is_default = true,
-            .nodes = {{.cpus = 64, .memory = Bytes(kTiB), .gpus = {{"a100", 8}, {"t4", 1}}}}}}}));
-  const std::vector<std::pair<Shape, double>> uses = {{steady(90), 30},
-                                                      {burst(90, 0, 1150, 1200), 30},
-                                                      {steady(10), 30},
-                                                      {steady(0), 0},
-                                                      {steady(90), 4}};
-  Batch batch = {cards(6)};
-  batch[0].cards[5].flags = {{"xid", "79", now - days(3), now - days(2)}};
-  batch[0].cards[0].flags = {{"ecc", "errors", now, now}};
-  for (int index = 0; const auto& [busy, gigabytes] : uses) {
-    Job job = with_gpus(running(std::to_string(index + 1), "ada"), 1);
-    job.request.partition = "gpu";
-    add({job});
-    add_gpu(batch.emplace_back(open_stream(job, 4)), fmt::format("GPU-{}", index++), busy,
-            steady(gigabytes));
-  }
-  const auto marks = [&] {
-    must(service::FindingRound().step(store(), settings, hours(1)));
-    post(batch);
-    json found;
-    for (const json& gpu : node().at("gpus").get<std::vector<json>>()) {
-      found.push_back(gpu["marks"]);
-    }
-    return found.dump();
-  };
-  post(batch);
-  EXPECT_EQ(marks(), R"([["sick"],[],["underused"],["underused"],["wrong_size"],[]])");
-  settings.thresholds["gpu_used"] = 0.05;
-  settings.ignored_findings = {"gpu_oversized"};
-  EXPECT_EQ(marks(), R"([["sick"],[],[],["underused"],[],[]])");
 }
 
 TEST_F(Views, SubmittedScoresAreOfJobsThatRanWithTheAdvice) {

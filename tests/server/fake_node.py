@@ -1,12 +1,10 @@
 """A node of plain files for the real agent: /proc, cgroups of version 2, and a script for fake_nvml."""
-import http.server
 import os
-import threading
 import time
 
 from contract import SOURCE
+from harness import AGENT
 
-AGENT = os.environ.get("JOBFIT_AGENT", str(SOURCE / "build/release/bin/jobfit-agent"))
 FAKE_NVML = os.environ.get("JOBFIT_FAKE_NVML", str(SOURCE / "build/release/tests/fake_nvml"))
 PRESSURE = "some avg10=0.00 avg60=0.00 avg300=0.00 total=5000\n"
 # Above the kernel's highest, so that no pid is a real process.
@@ -63,20 +61,3 @@ class FakeNode:
         return ["env", "-i", f"LD_LIBRARY_PATH={FAKE_NVML}", f"FAKE_NVML={self.folder / 'cards'}", AGENT,
                 "--config=/dev/null", f"--node={name}", f"--proc-root={self.folder / 'proc'}",
                 f"--cgroup-root={self.folder / 'cgroup'}", f"--spool={self.folder / 'spool'}", *flags]
-
-
-def serve_page(text):
-    """Stands for dcgm-exporter, on loopback."""
-    class Page(http.server.BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.send_response(200)
-            self.send_header("Content-Length", str(len(text)))
-            self.end_headers()
-            self.wfile.write(text.encode())
-
-        def log_message(self, *_):
-            pass
-
-    server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Page)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    return server

@@ -1,5 +1,6 @@
 """The real server on loopback, with a store in SQLite or, if POSTGRES_LAB_DIR is set, PostgreSQL."""
 import http.client
+import http.server
 import json
 import os
 import shutil
@@ -7,6 +8,7 @@ import sqlite3
 import ssl
 import subprocess
 import tempfile
+import threading
 import time
 import unittest
 from collections import namedtuple
@@ -15,6 +17,7 @@ from pathlib import Path
 from contract import SOURCE
 
 PROGRAM = os.environ.get("JOBFIT_PROGRAM", str(SOURCE / "build/release/bin/jobfit"))
+AGENT = os.environ.get("JOBFIT_AGENT", PROGRAM + "-agent")
 POSTGRES = "POSTGRES_LAB_DIR" in os.environ
 POSTGRES_LAB = SOURCE / "tests/lab/postgres-lab"
 ROLES = ["user", "coordinator", "admin", "agent", "feed"]
@@ -109,6 +112,33 @@ class ServerTest(unittest.TestCase):
         self.url = json.loads(server.stdout.readline())["url"]
         return server
 
+    def serve_stand_in(self, handler):
+        """Answers on loopback with a class of http.server until the test ends. Returns the URL."""
+        server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler)
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        self.addCleanup(server.server_close)
+        self.addCleanup(server.shutdown)
+        return f"http://127.0.0.1:{server.server_port}"
+
+    def write_program(self, name, commands):
+        """A shell script, which comes first in jobfit's PATH. Returns its path."""
+        path = self.home / name
+        path.write_text(f"#!/bin/sh\n{commands}\n")
+        path.chmod(0o755)
+        return path
+
+    def submit_as_advised(self, job):
+        """Has alice submit job.sh with --apply, and waits for its record. Returns sbatch's arguments."""
+        self.write_program("sbatch", f'echo "$@" >calls; echo Submitted batch job {job}')
+
+        def is_applied():
+            self.remote("user", "sbatch", "--apply", "job.sh")
+            return "--mem=" in (self.home / "calls").read_text()
+        # On a loaded machine the advice may come too late, and the job then goes as written.
+        eventually("the advice is taken", is_applied)
+        eventually("the advice is logged", lambda: "advice.applied" in self.local("audit"))
+        return (self.home / "calls").read_text()
+
     def start_munge(self):
         """Returns its socket."""
         self.need(shutil.which("munge"), "MUNGE")
@@ -149,6 +179,11 @@ class ServerTest(unittest.TestCase):
         answer = Answer(response.status, response.headers, b"" if endless else response.read())
         connection.close()
         return answer
+
+    def stored(self):
+        """All the store's bytes."""
+        return (subprocess.check_output(["pg_dump", self.db]) if POSTGRES
+                else b"".join(path.read_bytes() for path in self.home.glob("site.db*")))
 
     def sql(self, statement):
         if POSTGRES:

@@ -4,7 +4,7 @@ import os
 import pwd
 import subprocess
 
-from harness import BATCH, POSTGRES, SCRIPT, ServerTest, eventually
+from harness import BATCH, SCRIPT, ServerTest
 
 
 class Visibility(ServerTest):
@@ -56,8 +56,7 @@ class Identity(ServerTest):
         made = json.loads(self.remote("admin", "token", "create", "--json", "dave", "--expires", "1h"))
         self.tokens["dave"] = made["token"]
         self.assertEqual(self.call("dave", "/api/v1/me").json["name"], "dave")
-        stored = (subprocess.check_output(["pg_dump", self.db]) if POSTGRES
-                  else b"".join(path.read_bytes() for path in self.home.glob("site.db*")))
+        stored = self.stored()
         self.assertIn(made["id"].encode(), stored)
         self.assertNotIn(made["token"][-64:].encode(), stored)
         own = self.call("user", "/api/v1/tokens").json["tokens"]
@@ -96,14 +95,9 @@ class Identity(ServerTest):
 class Audit(ServerTest):
     def test_reads_refusals_and_applied_advice_are_logged(self):
         self.serve()
-        sbatch = self.home / "sbatch"
-        sbatch.write_text('#!/bin/sh\necho "$@" >calls\necho Submitted batch job 77\n')
-        sbatch.chmod(0o755)
-        self.remote("user", "sbatch", "--apply", "job.sh")
-        self.assertRegex((self.home / "calls").read_text(), r"^--mem=\S+ --time=\S+ job.sh\n$")
+        self.assertRegex(self.submit_as_advised(77), r"^--mem=\S+ --time=\S+ job.sh\n$")
         self.call("user", "/api/v1/jobs/2")
         self.call("user", "/api/v1/audit")
-        eventually("the advice is logged", lambda: "advice.applied" in self.local("audit"))
         entries = json.loads(self.remote("admin", "audit", "--json", "--user", "alice"))["entries"]
         self.assertLessEqual({("POST /api/v1/advice", 200), ("GET /api/v1/jobs/2", 404),
                               ("GET /api/v1/audit", 403)},

@@ -138,6 +138,27 @@ class Commands(ServerTest):
                     self.assertEqual(self.remote("admin", *words), self.local(*words, JOBFIT_SITE=SITE))
         self.assertIn("bwa", self.remote("user", "show", "1"))
 
+    def test_doctor_tells_an_admin_of_a_server_with_no_jobs(self):
+        def verdict():
+            self.serve()
+            said = self.run_jobfit("doctor", "--json", JOBFIT_SERVER=self.url,
+                                   JOBFIT_TOKEN=self.local("token", "create", "--role", "admin", "a").strip())
+            return json.loads(said.stdout)["checks"][-1]["status"]
+        self.assertEqual(verdict(), "ok")
+        self.db = self.new_store("empty.db")
+        self.assertEqual(verdict(), "warning")
+
+    def test_a_servers_users_are_not_sent_to_fill_a_store(self):
+        self.serve()
+        checks = {check["id"]: check["status"] for check in json.loads(self.run_jobfit(
+            "doctor", "--json", JOBFIT_SERVER=self.url, JOBFIT_TOKEN=self.tokens["user"]).stdout)["checks"]}
+        self.assertEqual([checks[name] for name in ["store.open", "site.limits", "server"]],
+                         ["skipped", "skipped", "ok"])
+        self.assertIn("The server syncs by itself", self.remote("user", "sync"))
+        self.tokens["newcomer"] = self.local("token", "create", "dora").strip()
+        self.assertIn("the store has no finished job of 'dora' yet",
+                      json.loads(self.remote("newcomer", "advise", "--json", "job.sh"))["warnings"])
+
     def test_emit_goes_by_the_tasks_that_the_caller_may_see(self):
         self.local("import", "--user", "alice", "--rule", "sort", "-",
                    input="s\th:m:s\tmax_rss\n" + "60.5\t0:01:00\t900\n" * 3)

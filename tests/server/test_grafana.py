@@ -1,5 +1,6 @@
 """Grafana's dashboards, against a real Prometheus that scrapes the real server and three real agents."""
 import http.client
+import http.server
 import itertools
 import json
 import math
@@ -12,7 +13,7 @@ import unittest
 import urllib.parse
 
 from contract import SOURCE
-from fake_node import UID, FakeNode, serve_page
+from fake_node import UID, FakeNode
 from harness import ServerTest, eventually
 
 DASHBOARDS = {path.stem: json.loads(path.read_text())
@@ -64,6 +65,14 @@ IMPLIED = [
 ]
 
 
+class DcgmExporter(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response_only(200)
+        self.send_header("Content-Length", str(len(DCGM)))
+        self.end_headers()
+        self.wfile.write(DCGM.encode())
+
+
 def filled(dashboard, query, chosen):
     """As Grafana does it, with "All" wherever nothing is chosen."""
     variables = {each["name"]: each for each in dashboard["templating"]["list"]}
@@ -106,9 +115,7 @@ class Queries(ServerTest):
         self.serve()
         for role in "agent", "feed":
             (self.home / f"{role}.token").write_text(self.tokens[role])
-        exporter = serve_page(DCGM)
-        self.addCleanup(exporter.server_close)
-        self.addCleanup(exporter.shutdown)
+        exporter = self.serve_stand_in(DcgmExporter)
 
         n1, n2, n3 = (FakeNode(self.home / name) for name in ["n1", "n2", "n3"])
         pid = n1.add_job(101, cpus=2, memory=4 * GIB, gpus="0")
@@ -120,7 +127,7 @@ class Queries(ServerTest):
                              "ecc=2\n"})
         self.keep_running(n1, n2)
         agents = [self.agent(n1, "n1", "--name-users", "--name-programs",
-                             f"--dcgm-url=http://127.0.0.1:{exporter.server_port}"),
+                             f"--dcgm-url={exporter}"),
                   self.agent(n2, "n2"), self.agent(n3, "n3")]
         self.start_prometheus([address for _, address in agents])
         eventually("each agent is scraped", lambda: len(self.ask("query", query="jobfit_agent_jobs")) == 3)

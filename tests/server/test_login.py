@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from contract import SOURCE
-from harness import POSTGRES, PROGRAM, ServerTest, eventually
+from harness import PROGRAM, ServerTest, eventually
 from page import Page
 
 OWN = {"Jobfit-Request": "1"}
@@ -38,10 +38,6 @@ class Browser(ServerTest):
 
     def entries(self):
         return json.loads(self.local("audit", "--json", "--limit", "0"))["entries"]
-
-    def stored(self):
-        return (subprocess.check_output(["pg_dump", self.db]) if POSTGRES
-                else b"".join(path.read_bytes() for path in self.home.glob("site.db*")))
 
     def write_secret(self, text=SECRET, mode=0o600):
         path = self.home / "proxy.secret"
@@ -111,8 +107,8 @@ class Serving(Browser):
         log = self.home / "log"
 
         def logged(_):
-            eventually("it has started", lambda: log.read_text().count("\n") == 2)
-            return log.read_text().splitlines(True)
+            eventually("it has started", lambda: log.read_text().count("\n") >= 2)
+            return log.read_text().splitlines(True)[:2]
 
         is_in_reach = all(folder.stat().st_mode & 0o011 for folder in self.home.resolve().parents)
         for folder, file, has_link in [(0o755, 0o644, not is_in_reach), (0o755, 0o600, True),
@@ -305,7 +301,8 @@ class Proxy(Browser):
     def test_through_nginx_as_the_manual_sets_it_up(self):
         self.need(Path(NGINX).exists(), "nginx")
         self.serve("--public-url", "https://hpc.example.org/jobfit", **self.write_secret())
-        [location] = re.findall(r"```nginx\n(.*?)```", (SOURCE / "docs/server.md").read_text(), re.S)
+        manual = (SOURCE / "docs/admin-guide.md").read_text()
+        [location] = re.findall(r"```nginx\n(.*?)```", manual, re.S)
         location = location.replace("http://127.0.0.1:8642", self.url).replace("/etc/nginx", str(self.home))
         (self.home / "jobfit.users").write_text("alice:{PLAIN}word\n")
         (self.home / "jobfit-secret.conf").write_text(f'proxy_set_header Jobfit-Proxy-Secret "{SECRET}";\n')

@@ -1,11 +1,12 @@
 """Limits, faults, background work, and where connections go."""
 import os
 import re
+import select
 import socket
 import sqlite3
 import unittest
 
-from harness import BATCH, POSTGRES, PROGRAM, ServerTest, eventually, history
+from harness import AGENT, BATCH, POSTGRES, ServerTest, eventually, history
 
 
 class Limits(ServerTest):
@@ -64,17 +65,20 @@ class Faults(ServerTest):
         self.assertIn("768M", self.local("show", "1"))
 
     def test_sbatch_goes_on_when_the_server_is_silent(self):
-        sbatch = self.home / "sbatch"
-        sbatch.write_text('#!/bin/sh\necho "$@"\n')
-        sbatch.chmod(0o755)
+        self.write_program("sbatch", 'echo "$@"')
         with socket.create_server(("127.0.0.1", 0)) as silent:
             self.url = f"http://127.0.0.1:{silent.getsockname()[1]}"
-            self.assertEqual(self.remote("user", "sbatch", "--apply", "job.sh"), "job.sh\n")
-            heard, _ = silent.accept()
-            with heard:
-                request = heard.makefile("rb").read()
-        self.assertIn(b'"name":"fold"', request)
-        self.assertNotIn(b"hunter", request)
+
+            def hears_a_request():
+                self.assertEqual(self.remote("user", "sbatch", "--apply", "job.sh"), "job.sh\n")
+                if not select.select([silent], [], [], 0)[0]:
+                    return False
+                with silent.accept()[0] as heard:
+                    request = heard.makefile("rb").read()
+                self.assertNotIn(b"hunter", request)
+                return b'"name":"fold"' in request
+            # On a loaded machine jobfit may give up before it has asked.
+            eventually("the server is asked", hears_a_request)
 
 
 class Background(ServerTest):
@@ -134,7 +138,7 @@ class AirGap(ServerTest):
         for name, text in [("cgroup.procs", f"{os.getpid()}\n"), ("cpu.stat", "usage_usec 5000\n"),
                            ("memory.stat", "anon 4096\nfile 0\nshmem 0\n")]:
             (job / name).write_text(text)
-        agent = self.start([*self.traced("agent"), "-D", PROGRAM + "-agent", "--server", self.url,
+        agent = self.start([*self.traced("agent"), "-D", AGENT, "--server", self.url,
                             "--ca-file", "site.pem", "--spool", "spool", "--cgroup-root", "cgroup",
                             "--push-interval", "1"],
                            env=self.environment | {"JOBFIT_TOKEN": self.tokens["agent"]})

@@ -59,4 +59,5 @@ class Profiles(ServerTest):
         eventually("the second has come", lambda: counts()[1] == 1)
         self.assertGreaterEqual(json.loads(self.remote("user", "sync", "--json"))["profiles_sent"], 1)
         self.assertEqual(counts(), [1, 1])
+        self.assertEqual(json.loads(self.remote("user", "sync", "--since=1d", "--json"))["profiles_sent"], 0)
         self.assertEqual(list(self.home.glob(".local/share/jobfit/spool/profile-*")), [])

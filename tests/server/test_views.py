@@ -2,13 +2,12 @@
 import http.server
 import json
 import subprocess
-import threading
 import time
 import urllib.request
 from pathlib import Path
 
 import contract
-from harness import PROGRAM, SCRIPT, ServerTest, eventually, history
+from harness import AGENT, PROGRAM, SCRIPT, ServerTest, eventually, history
 
 BUILD = Path(PROGRAM).parents[1]
 
@@ -21,13 +20,8 @@ class Views(ServerTest):
 
     def submit(self, job):
         """Returns the advice, once the store has the submission."""
-        sbatch = self.home / "sbatch"
-        sbatch.write_text(f"#!/bin/sh\necho Submitted batch job {job}\n")
-        sbatch.chmod(0o755)
         advice = json.loads(self.remote("user", "advise", "--json", "job.sh"))
-        # On a loaded machine the advice may come too late, and the job then goes as written.
-        eventually("the advice is taken", lambda: (self.remote("user", "sbatch", "--apply", "job.sh"),
-                                                   "advice.applied" in self.local("audit"))[1])
+        self.submit_as_advised(job)
         now = int(time.time())
         sizes = f"{advice['memory']['recommended_bytes']},{advice['time']['recommended_s']}"
         self.local("import", "-", input=history(0) + (
@@ -82,11 +76,7 @@ class Views(ServerTest):
                 self.wfile.write(text)
             do_PUT = do_POST
 
-        older = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Older)
-        threading.Thread(target=older.serve_forever, daemon=True).start()
-        self.addCleanup(older.server_close)
-        self.addCleanup(older.shutdown)
-        self.url = f"http://127.0.0.1:{older.server_port}"
+        self.url = self.serve_stand_in(Older)
         self.submit(77)
         self.url = real
         scores = self.get("user", "model", "ModelScores")["submitted"]["total"]["memory"]
@@ -107,7 +97,7 @@ class Views(ServerTest):
     def test_an_idle_agent_is_live(self):
         self.serve()
         (self.home / "cgroups").mkdir()
-        self.start([BUILD / "bin/jobfit-agent", "--config=/dev/null", "--server", self.url, "--spool=spool",
+        self.start([AGENT, "--config=/dev/null", "--server", self.url, "--spool=spool",
                     "--cgroup-root=cgroups", "--push-interval=0.1", "--cluster=lab", "--node=n7"],
                    env={"JOBFIT_TOKEN": self.tokens["agent"]})
         eventually("it is heard", lambda: self.get("feed", "nodes", "LiveNodes")["nodes"])

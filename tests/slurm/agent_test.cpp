@@ -1,7 +1,6 @@
 #include <filesystem>
 
-#include "base/text.h"
-#include "support/lab.h"
+#include "slurm/background.h"
 
 namespace jobfit {
 namespace {
@@ -28,8 +27,7 @@ class AgentLab : public LabTest {
     if (IsSkipped() || HasFatalFailure()) {
       return;
     }
-    output_of(run_command({JOBFIT_SOURCE_DIR "/tests/lab/slurm-lab", "add", JOBFIT_AGENT}));
-    afterwards({"sh", "-c", "cat ./*.pid | xargs -r kill -9 || true"});
+    add_agent();
     root.write("token", root.output({"jobfit", "token", "create", "--role", "agent", "n1", "--db",
                                      "site.db"}));
     url = start_server("127.0.0.1:0");
@@ -38,19 +36,11 @@ class AgentLab : public LabTest {
   }
 
   /// Returns the URL that it prints.
-  std::string launch(const std::string& name, const std::string& command) const {
-    output_of(root.shell(fmt::format(
-        ": >{0}.out; setsid {1} >{0}.out 2>>{0}.log & echo $! >{0}.pid", name, command)));
-    eventually(name + " has started", [&] { return root.read(name + ".out").ends_with('\n'); });
-    return std::string(split_words(root.read(name + ".out")).back());
+  std::string launch(const std::string& name, const std::string& command) {
+    return daemons_.try_emplace(name, root, name, command).first->second.url();
   }
-  void kill(const std::string& name) const {
-    output_of(
-        root.shell(fmt::format("pid=$(cat {0}.pid); rm {0}.pid; kill -9 $pid; while [ -d "
-                               "/proc/$pid ]; do sleep 0.05; done",
-                               name)));
-  }
-  std::string start_server(const std::string& address) const {
+  void kill(const std::string& name) { daemons_.erase(name); }
+  std::string start_server(const std::string& address) {
     return launch("server", "jobfit serve --db site.db --interval 1 --listen " + address);
   }
   void start_agent(const std::string& node) {
@@ -61,10 +51,7 @@ class AgentLab : public LabTest {
   }
 
   [[nodiscard]] int64_t metric(const std::string& node, const std::string& name) const {
-    const std::string text = root.output(
-        {"python3", "-c",
-         "import sys, urllib.request as u; print(u.urlopen(sys.argv[1]).read().decode())",
-         metrics_urls.at(node)});
+    const std::string text = fetch(root, metrics_urls.at(node));
     const size_t at = text.find("\n" + name + " ");
     return at == std::string::npos ? -1 : std::stoll(text.substr(at + name.size() + 2));
   }
@@ -96,6 +83,9 @@ class AgentLab : public LabTest {
 
   std::string url;
   std::map<std::string, std::string> metrics_urls;
+
+ private:
+  std::map<std::string, Background> daemons_;
 };
 
 TEST_F(AgentLab, SeriesAreWholeAfterTheServerIsKilled) {

@@ -113,7 +113,7 @@ TEST_F(Campaign, SixtyJobsStepByStepHoldMuchLessThanTheirGuesses) {
   EXPECT_EQ(alice.json({"tune", "pilot", spec, "--poll=1"})["counts"]["completed"], 9);
   const json sized = alice.json({"tune", "size", spec})["classes"][0];
   EXPECT_EQ(sized["follows_input"][0], "memory");
-  EXPECT_LT(sized["size"]["memory_bytes"], 400 * kMiB);
+  EXPECT_LT(sized["size"]["memory_bytes"].get<int64_t>(), 400 * kMiB);
   EXPECT_THAT(alice.output({"jobfit", "tune", "nodes", spec, "--deadline=1h"}),
               HasSubstr("meets the deadline"));
   check_sixty_jobs(name, alice.json({"tune", "run", spec, "--poll=1"}));
@@ -159,12 +159,9 @@ jobs:
 - {class: gpu, name: cancelled, command: 'scancel $SLURM_JOB_ID; sleep 100'}
 )");
   alice.shell("timeout -s KILL 3 jobfit tune a.yaml --poll=1");
-  eventually(
-      "the controller has forgotten the jobs",
-      [&] {
-        return alice.output({"squeue", "--me", "-h", "-t", "all"}).empty();
-      },
-      Seconds(180));
+  eventually("the controller has forgotten the jobs", [&] {
+    return alice.output({"squeue", "--me", "-h", "-t", "all"}).empty();
+  });
   const Outcome outcome = alice.run({"jobfit", "tune", "a.yaml", "--poll=1", "--json"});
   EXPECT_EQ(outcome.code, 1);
   EXPECT_THAT(outcome.err, testing::Not(HasSubstr("warning")));

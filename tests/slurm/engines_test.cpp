@@ -43,18 +43,11 @@ with make_cluster(scheduler_options={"host": "127.0.0.1", "dashboard_address": N
     print(json.dumps(client.submit(describe, 1001, resources={"GPU": 1}).result(timeout=400)))
 )";
 
-class CampaignEngines : public LabTest {
- protected:
-  /// For a test that is about to skip.
-  static void must_not_skip(const std::string& reason) {
-    ASSERT_NE(environment_value("JOBFIT_NO_SKIP"), "1") << reason;
-  }
-};
+class CampaignEngines : public LabTest {};
 
 TEST_F(CampaignEngines, SnakemakeSubmitsWithTheEmittedProfile) {
   if (alice.shell("command -v snakemake").code != 0) {
-    must_not_skip("snakemake is not installed");
-    GTEST_SKIP() << "snakemake is not installed: run scripts/install-packages test";
+    SKIP_OR_FAIL("snakemake is not installed: run scripts/install-packages test");
   }
   alice.write("Snakefile", kSnakefile);
   alice.output({"snakemake", "--cores", "5", "--scheduler", "greedy", "a.filled", "b.filled",

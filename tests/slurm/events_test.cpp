@@ -1,6 +1,4 @@
-#include <csignal>
-
-#include "support/lab.h"
+#include "slurm/background.h"
 
 namespace jobfit {
 namespace {
@@ -9,37 +7,6 @@ using nlohmann::json;
 using testing::Contains;
 using testing::ElementsAre;
 using testing::HasSubstr;
-
-/// A command in the cluster that runs until the object goes. Both its streams go to files.
-class Background {
- public:
-  Background(const LabUser& user, const std::string& name, const std::string& line)
-      : user_(user), name_(name) {
-    user.write(name + ".out", "");
-    user.write(name + ".pid", "");
-    const File unused = must(File::scratch());
-    child_ = start_command(
-        user.command({"bash", "-c",
-                      fmt::format("echo $$ >{0}.pid; exec {1} >{0}.out 2>{0}.err", name, line)}),
-        "", unused.descriptor(), unused.descriptor());
-    eventually(name + " to start", [&] { return !user.read(name + ".pid").empty(); });
-  }
-  Background(const Background&) = delete;
-  ~Background() {
-    if (!wait_for(child_, deadline_in(Millis(0)))) {
-      user_.shell(fmt::format("kill -KILL $(cat {}.pid)", name_));
-      wait_for(child_);
-    }
-  }
-
-  [[nodiscard]] std::string out() const { return user_.read(name_ + ".out"); }
-  [[nodiscard]] std::string err() const { return user_.read(name_ + ".err"); }
-
- private:
-  const LabUser& user_;
-  std::string name_;
-  pid_t child_;
-};
 
 class Events : public LabTest {
  public:
@@ -158,12 +125,9 @@ TEST_F(Events, AFollowerLosesAndRepeatsNothingWhenTheServerIsKilled) {
   const std::string unseen = submit(alice, {}, "true");
   root.output({"scancel", held});
   await_end(unseen);
-  eventually(
-      "the controller to forget them",
-      [&] {
-        return root.output({"squeue", "--noheader", "--states=all"}).empty();
-      },
-      Seconds(180));
+  eventually("the controller to forget them", [&] {
+    return root.output({"squeue", "--noheader", "--states=all"}).empty();
+  });
   serve();
   EXPECT_THAT(kinds(await_events(unseen, 3)), ElementsAre("submitted", "started", "ended"));
   EXPECT_EQ(await_events(held, 2)[1]["job"]["state"], "CANCELLED");

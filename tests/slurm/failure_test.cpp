@@ -10,7 +10,6 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Not;
 
-constexpr int64_t kM = 1 << 20;
 const std::string kPython = "/usr/bin/python3 -c ";
 const std::string kHog = kPython + "'b = b\"x\" * (150 << 20)'";
 
@@ -129,10 +128,10 @@ TEST_F(Failed, SyncReadsItsOwnUsersLogsAndTheAdviceRises) {
   };
   root.output({"jobfit", "sync"});
   EXPECT_TRUE(recorded(root).is_null());
-  EXPECT_LE(advised(root), 100 * kM);
+  EXPECT_LE(advised(root), 100 * kMiB);
   alice.output({"jobfit", "sync"});
   EXPECT_EQ(recorded(alice), "host_oom");
-  EXPECT_GT(advised(alice), 100 * kM);
+  EXPECT_GT(advised(alice), 100 * kMiB);
 
   const json why = alice.json({"why", array});
   EXPECT_EQ(why["failures"][0]["logs"][0], alice.path("my logs/" + name + "-" + array + "-01.out"));

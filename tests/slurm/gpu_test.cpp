@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "formats/series_codec.h"
 #include "formats/spool.h"
-#include "support/lab.h"
+#include "slurm/background.h"
 
 namespace jobfit {
 namespace {
@@ -45,13 +45,12 @@ mig uuid=MIG-3 name=A100_MIG_2g.10gb instance=2 memory=1000 file={0}3
 };
 
 TEST_F(GpuLab, AgentChargesWhatSlurmGave) {
-  output_of(run_command({JOBFIT_SOURCE_DIR "/tests/lab/slurm-lab", "add", JOBFIT_AGENT}));
-  afterwards({"sh", "-c", "xargs -r kill -9 <agent.pid || true"});
-  output_of(root.shell(with_nvml +
-                       "setsid jobfit-agent --config /dev/null --node n2 --interval 1 --listen "
-                       "127.0.0.1:0 >agent.out 2>agent.log & echo $! >agent.pid"));
-  eventually("the agent's start", [&] { return root.read("agent.out").ends_with('\n'); });
-  const std::string url(split_words(root.read("agent.out")).back());
+  add_agent();
+  const Background agent(
+      root, "agent",
+      "env " + with_nvml +
+          "jobfit-agent --config /dev/null --node n2 --interval 1 --listen 127.0.0.1:0");
+  const std::string url = agent.url();
 
   const std::string busy =
       alice.submit({"-p", "gpu", "--gres=gpu:a100:1", "--wrap",
@@ -75,9 +74,7 @@ TEST_F(GpuLab, AgentChargesWhatSlurmGave) {
         line("busy_ratio", idle, instance) + " 0\n",
         line("memory_size_bytes", idle, instance) + " 1000\n"}) {
     eventually(wanted, [&] {
-      page = root.output(
-          {"python3", "-c",
-           "import sys, urllib.request as u; print(u.urlopen(sys.argv[1]).read().decode())", url});
+      page = fetch(root, url);
       return page.find(wanted) != std::string::npos;
     });
   }

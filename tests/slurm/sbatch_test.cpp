@@ -48,8 +48,8 @@ TEST_F(Sbatch, AnOversizedJobCompletesInAMuchSmallerAllocation) {
   EXPECT_EQ(await_end(job), "COMPLETED");
   await_end(std::to_string(std::stoi(job) + 1));
   sync();
-  EXPECT_LT(shown(job)["mem_request_bytes"], 450 * kMiB);
-  EXPECT_LE(shown(job)["time_limit_s"], 300);
+  EXPECT_LT(shown(job)["mem_request_bytes"].get<int64_t>(), 450 * kMiB);
+  EXPECT_LE(shown(job)["time_limit_s"].get<int64_t>(), 300);
   EXPECT_EQ(shown(job)["original_mem_bytes"], 1800 * kMiB);
   EXPECT_EQ(alice.read("job.sh"), script);
   const json saved = alice.json({"report", "--name", unique("fold")})["advice"];

@@ -1,5 +1,5 @@
 #include "base/text.h"
-#include "support/lab.h"
+#include "slurm/background.h"
 
 namespace jobfit {
 namespace {
@@ -11,23 +11,13 @@ using testing::HasSubstr;
 class Serve : public LabTest {
  protected:
   void start_server() {
-    const File log = must(File::scratch());
-    server_ = start_command(
-        root.command(
-            {"sh", "-c",
-             "echo $$ >pid; exec jobfit serve --listen 127.0.0.1:0 --interval 1 --json >url"}),
-        "", log.descriptor(), log.descriptor());
-    eventually("the server is up", [&] { return root.read("url").ends_with('\n'); });
-    url = json::parse(root.read("url"))["url"];
+    url = server_.emplace(root, "server", "jobfit serve --listen 127.0.0.1:0 --interval 1").url();
     for (LabUser* user : {&alice, &bob, &carol}) {
       user->environment["JOBFIT_SERVER"] = url;
     }
   }
   void TearDown() override {
-    if (server_ != 0) {
-      root.shell("kill $(cat pid)");
-      wait_for(server_);
-    }
+    server_.reset();
     LabTest::TearDown();
   }
   [[nodiscard]] Words owners(const LabUser& user) const {
@@ -48,7 +38,7 @@ class Serve : public LabTest {
   std::string url;
 
  private:
-  pid_t server_ = 0;
+  std::optional<Background> server_;
 };
 
 TEST_F(Serve, SyncsByItselfAndKnowsSlurmsUsersByMunge) {
@@ -81,12 +71,8 @@ TEST_F(Serve, SyncsByItselfAndKnowsSlurmsUsersByMunge) {
     return snapshot["pending_count"] == 1 && snapshot["limits"].is_object();
   });
   expect_as_documented(snapshot, "Snapshot");
-  const char* fetch =
-      "import sys, urllib.request as u; print(u.urlopen(u.Request(sys.argv[1], "
-      "headers={'Authorization': 'Bearer ' + sys.argv[2]})).read().decode())";
-  const json nodes = json::parse(root.output(
-      {"/usr/bin/python3", "-c", fetch, url + "/api/v1/nodes",
-       std::string(trim(root.output({"jobfit", "token", "create", "--role", "feed", "map"})))}));
+  const std::string feed(trim(root.output({"jobfit", "token", "create", "--role", "feed", "map"})));
+  const json nodes = json::parse(fetch(root, url + "/api/v1/nodes", feed));
   expect_as_documented(nodes, "LiveNodes");
   ASSERT_EQ(nodes["nodes"].size(), snapshot["nodes"].size());
   for (const char* key : {"name", "partitions", "cpus", "mem_bytes"}) {

@@ -69,8 +69,7 @@ class QuietSplit : public LabTest {
 
 TEST_F(QuietSplit, AChainGivesTheSameOutputAndSavesWhatWasPredicted) {
   if (alice.shell("command -v minimap2").code != 0) {
-    ASSERT_NE(environment_value("JOBFIT_NO_SKIP"), "1") << "minimap2 is not installed";
-    GTEST_SKIP() << "minimap2 is not installed";
+    SKIP_OR_FAIL("minimap2 is not installed");
   }
   write_reads();
   alice.write("depth.py", kDepth);

@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "slurm/background.h"
 #include "store/cursors.h"
 #include "store/store.h"
 #include "support/lab.h"
@@ -79,12 +80,8 @@ TEST_F(Sync, AWindowThatHoldsOnlyAJobsEndStillBringsAllItsSteps) {
 }
 
 TEST_F(Sync, FollowsThroughAnOutageWithNoGapAndNoDuplicate) {
-  const File log = must(File::scratch());
-  const pid_t follower = start_command(
-      alice.command(
-          {"sh", "-c",
-           "echo $$ >pid; exec jobfit sync --follow --since 1h --interval 1 --timeout 2"}),
-      "", log.descriptor(), log.descriptor());
+  Background follower(alice, "follower",
+                      "jobfit sync --follow --since 1h --interval 1 --timeout 2");
   const auto arrives = [&](const std::string& job) {
     eventually("job " + job + " is in the store, ended", [&] {
       const json attempts = stored(alice, job);
@@ -100,8 +97,7 @@ TEST_F(Sync, FollowsThroughAnOutageWithNoGapAndNoDuplicate) {
   EXPECT_THAT(refused.err, HasSubstr("sacct"));
   start("slurmdbd");
   arrives(during);
-  alice.shell("kill $(cat pid)");
-  EXPECT_EQ(exit_code_of(wait_for(follower)), 0);
+  EXPECT_EQ(follower.stop(), 0);
 }
 
 TEST_F(Sync, TheCursorWaitsForWhatTheControllerHasQueued) {

@@ -10,8 +10,6 @@ using testing::IsEmpty;
 using testing::Not;
 using testing::StartsWith;
 
-constexpr int64_t kM = 1 << 20;
-
 class Why : public LabTest {
  public:
   static std::string submit(const LabUser& user, Words options) {
@@ -91,9 +89,9 @@ TEST_F(Why, FitsAJobToWhatItsAccountHasLeft) {
   const std::string carols = run_one(carol, {"--mem=1000"});
   const std::string large = submit(alice, {"--mem=1200"});
   json why = pending(large, "AssocGrpMemLimit");
-  EXPECT_EQ(why["limit"]["limit"], 2000 * kM);
-  EXPECT_EQ(why["limit"]["in_use"], 1000 * kM);
-  EXPECT_EQ(why["limit"]["requested"], 1200 * kM);
+  EXPECT_EQ(why["limit"]["limit"], 2000 * kMiB);
+  EXPECT_EQ(why["limit"]["in_use"], 1000 * kMiB);
+  EXPECT_EQ(why["limit"]["requested"], 1200 * kMiB);
   EXPECT_EQ(why["limit"]["holders"][0]["job"], carols);
   expect_starts(large, why, "MinMemoryNode=1000");
 
@@ -149,7 +147,7 @@ TEST_F(Why, UsesHistoryToFitAJobBesideOthers) {
   for (int64_t run = 0; run < 60; ++run) {
     const int64_t start = 1'700'000'000 + run * 4000;
     history += fmt::format("{0},alice,fold,{1},{1},{2},COMPLETED,1,1,{3},3600,{4}\n", 900000 + run,
-                           start, start + 300 + run, 3000 * kM, (200 + run) * kM);
+                           start, start + 300 + run, 3000 * kMiB, (200 + run) * kMiB);
   }
   alice.output({"jobfit", "import", "-"}, history);
   run_one(bob, {"--nodelist=n1", "--mem=3000", "--time=30"});

@@ -1,4 +1,5 @@
 #include "slurm/accounting.h"
+#include "slurm/gres.h"
 #include "slurm/sbatch.h"
 #include "support/expect.h"
 
@@ -47,6 +48,13 @@ TEST(SlurmOutput, TheSubmittedIdIsTakenOnlyOnceItIsWhole) {
   EXPECT_EQ(submitted_id("hello\nSubmitted batch job 12 on cluster c\n"), "12");
   EXPECT_EQ(submitted_id("12;c\n"), "12");
   EXPECT_EQ(submitted_id("Submitted batch job 1"), "");
+}
+
+TEST(SlurmOutput, GpusOfNoTypeAreFreeUnderNoModel) {
+  EXPECT_THAT(free_gpus("gpu:4(S:0-1)", "gpu:(null):3(IDX:0,2-3)"),
+              ElementsAre(Pair("gres/gpu", 1)));
+  EXPECT_THAT(free_gpus("gpu:a100:2(S:0,1),gpu:1,shard:8", "gpu:a100:2(IDX:0-1),gpu:0,shard:0"),
+              ElementsAre(Pair("gres/gpu", 1), Pair("gres/gpu:a100", 0)));
 }
 
 TEST(SlurmOutput, ACommandThatHangsOrFailsIsAnErrorThatSaysSo) {

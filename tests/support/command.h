@@ -11,6 +11,11 @@
 #include "base/process.h"
 #include "support/expect.h"
 
+/// Leaves a test that cannot run here. Under JOBFIT_NO_SKIP=1 that is a failure.
+#define SKIP_OR_FAIL(why)                                                 \
+  ASSERT_NE(::jobfit::environment_value("JOBFIT_NO_SKIP"), "1") << (why); \
+  GTEST_SKIP() << (why)
+
 namespace jobfit {
 
 using Words = std::vector<std::string>;

@@ -3,10 +3,10 @@
 #include <filesystem>
 #include <functional>
 #include <nlohmann/json.hpp>
-#include <thread>
 
 #include "base/text.h"
 #include "support/command.h"
+#include "support/eventually.h"
 #include "support/scratch.h"
 
 namespace jobfit {
@@ -20,14 +20,13 @@ class KubeTest : public testing::Test {
   void SetUp() override {
     if (const Outcome up = run_command({kLab, "exec", "true"}); up.code != 0) {
       const std::string why = run_command({kLab, "check"}).err + up.err;
-      ASSERT_NE(environment_value("JOBFIT_NO_SKIP"), "1") << why;
-      GTEST_SKIP() << why;
+      SKIP_OR_FAIL(why);
     }
     std::ranges::transform(name_space, name_space.begin(),
                            [](char c) { return static_cast<char>(std::tolower(c)); });
     kubectl({"create", "namespace", name_space});
     is_up_ = true;
-    await("the namespace has its service account", [&] {
+    eventually("the namespace has its service account", [&] {
       return run({"kubectl", "-n", name_space, "get", "serviceaccount", "default"}).code == 0;
     });
   }
@@ -66,15 +65,6 @@ class KubeTest : public testing::Test {
     output({"sh", "-c",
             fmt::format("setsid {1} >{0}.out 2>>{0}.log & echo $! >{0}.pid", name, command)});
   }
-  static void await(const std::string& what, const std::function<bool()>& holds) {
-    for (const Deadline last = deadline_in(Seconds(180)); !holds();
-         std::this_thread::sleep_for(Millis(300))) {
-      if (Deadline::clock::now() > last) {
-        throw std::runtime_error("never came true: " + what);
-      }
-    }
-  }
-
   Scratch home;
   std::string name_space = std::filesystem::path(home.path("x")).parent_path().filename();
 

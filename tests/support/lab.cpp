@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <filesystem>
 #include <random>
-#include <thread>
 
 #include "base/text.h"
 
@@ -132,20 +131,10 @@ std::string job_id_in(const std::string& output) {
   return output.substr(begin, output.find_first_not_of(kDigits, begin) - begin);
 }
 
-void eventually(const std::string& what, const std::function<bool()>& holds, Seconds limit) {
-  for (const Deadline deadline = deadline_in(limit); !holds();) {
-    if (std::chrono::steady_clock::now() > deadline) {
-      throw std::runtime_error("timed out waiting until " + what);
-    }
-    std::this_thread::sleep_for(Millis(150));
-  }
-}
-
 void LabTest::SetUp() {
   const std::string& obstacle = Cluster::get().obstacle;
   if (!obstacle.empty()) {
-    ASSERT_NE(environment_value("JOBFIT_NO_SKIP"), "1") << obstacle;
-    GTEST_SKIP() << obstacle;
+    SKIP_OR_FAIL(obstacle);
   }
   in_lab_ = true;
   letters_ = random_letters();

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "support/command.h"
+#include "support/eventually.h"
 
 namespace jobfit {
 
@@ -47,10 +48,6 @@ class LabUser {
 
 /// The id in sbatch's output, with or without --parsable.
 std::string job_id_in(const std::string& output);
-
-/// Tries until `holds` does, and throws if it does not within the time.
-void eventually(const std::string& what, const std::function<bool()>& holds,
-                Seconds limit = Seconds(90));
 
 /// A test against the real Slurm of tests/lab/slurm-lab. It uses the cluster in $SLURM_LAB_DIR if
 /// that is up, and otherwise starts one for this program's run. Its jobs are cancelled when it

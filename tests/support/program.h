@@ -66,17 +66,22 @@ class Program : public Scratch {
 
   [[nodiscard]] std::string read(std::string_view name) const { return contents_of(path(name)); }
 
- private:
-  [[nodiscard]] Words command(const Words& words) const {
+  /// Words that run any command as jobfit is run: in the home, with only `environment`.
+  [[nodiscard]] Words at_home(const Words& words) const {
     Words all = {"/usr/bin/env", "-i", "-C", path("")};
     for (const auto& [name, value] : environment) {
       all.emplace_back(name).append("=").append(value);
     }
-    all.emplace_back(JOBFIT_PROGRAM);
     all.insert(all.end(), words.begin(), words.end());
     return all;
   }
 
+  [[nodiscard]] Words command(Words words) const {
+    words.insert(words.begin(), JOBFIT_PROGRAM);
+    return at_home(words);
+  }
+
+ private:
   std::optional<TestStore> database_;
 };
 

@@ -34,6 +34,11 @@ class Scratch {
     return path(name);
   }
 
+  std::string write_program(std::string_view name, std::string_view bytes) const {
+    std::filesystem::permissions(write(name, bytes), std::filesystem::perms{0755});
+    return path(name);
+  }
+
  private:
   std::string folder_;
 };

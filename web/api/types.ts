@@ -22,12 +22,10 @@ export interface Use {
 export interface TimeUse extends Use {
   allocated_s: Figure;
   measured_s: Figure;
-  wasted_s: Figure;
 }
 export interface MemoryUse extends Use {
   allocated_byte_s: Figure;
   measured_byte_s: Figure;
-  wasted_byte_s: Figure;
 }
 export interface Tally {
   jobs: number;
@@ -345,7 +343,6 @@ export interface Period {
   savings: Savings | null;
 }
 export interface Scores {
-  computed_at: Figure;
   step_s: Figure;
   total: Period;
   periods: Period[];
@@ -371,7 +368,6 @@ export interface AuditEntry {
 }
 export interface Audit {
   entries: AuditEntry[];
-  next_after: Figure;
 }
 export interface Verification {
   ok: boolean;

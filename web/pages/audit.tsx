@@ -3,7 +3,7 @@ import type { Audit, Verification } from "../api/types";
 import { useApi } from "../api/use";
 import * as format from "../format";
 import { hrefWith, numberIn, type Route } from "../route";
-import { Search } from "../ui/controls";
+import { Pager, Search } from "../ui/controls";
 import { Card, Page } from "../ui/layout";
 import { Empty, Loaded } from "../ui/states";
 import { Table } from "../ui/table";
@@ -97,18 +97,7 @@ export function AuditPage({ route }: { route: Route }): JSX.Element {
         <Loaded answer={answer} what="the log">
           {body}
         </Loaded>
-        <nav class="tools end" aria-label="Pages">
-          {cursor && (
-            <a class="button" href={hrefWith({ cursor: null })}>
-              Latest
-            </a>
-          )}
-          {oldest !== undefined && oldest > 1 && (
-            <a class="button" href={hrefWith({ cursor: oldest })}>
-              Earlier
-            </a>
-          )}
-        </nav>
+        <Pager cursor={cursor} first="Latest" next={oldest === 1 ? undefined : oldest} nextLabel="Earlier" />
       </Card>
     </Page>
   );

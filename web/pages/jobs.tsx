@@ -2,9 +2,10 @@ import type { JSX } from "preact";
 import type { Jobs } from "../api/types";
 import { useApi } from "../api/use";
 import * as format from "../format";
-import { href, hrefWith, type Route } from "../route";
-import { Search, Select } from "../ui/controls";
-import { FAILURES, JobTable } from "../ui/job_table";
+import { FAILURES } from "../job";
+import { href, type Route } from "../route";
+import { Pager, Search, Select } from "../ui/controls";
+import { JobTable } from "../ui/job_table";
 import { Card, Page } from "../ui/layout";
 import { PeriodTabs, sinceOf } from "../ui/period";
 import { Empty, Loaded, NoHistory } from "../ui/states";
@@ -35,18 +36,7 @@ export function JobList({ route }: { route: Route }): JSX.Element {
     return (
       <>
         <JobTable jobs={jobs} currency={currency} order={{ sort, ascending: order === "asc" }} />
-        <nav class="tools end" aria-label="Pages">
-          {cursor && (
-            <a class="button" href={hrefWith({ cursor: null })}>
-              First page
-            </a>
-          )}
-          {next && (
-            <a class="button" href={hrefWith({ cursor: next })}>
-              Next {PAGE}
-            </a>
-          )}
-        </nav>
+        <Pager cursor={cursor} first="First page" next={next} nextLabel={`Next ${PAGE}`} />
       </>
     );
   };

@@ -5,15 +5,15 @@ import { embedded } from "../api/embedded";
 import type { Change, Held, Query, Report, Savings, Usage, Use } from "../api/types";
 import { useApi } from "../api/use";
 import * as format from "../format";
+import { wasteOf } from "../job";
 import { href, type Route } from "../route";
 import { Chart, type Line } from "../ui/chart";
 import { Flags } from "../ui/controls";
-import { wasteOf } from "../ui/job_table";
+import { GroupTable } from "../ui/group_table";
 import { Card, Facts, Link, Page, Stat } from "../ui/layout";
 import { PeriodTabs, sinceOf } from "../ui/period";
 import { Empty, Loaded, NoHistory } from "../ui/states";
 import { Table } from "../ui/table";
-import { GroupTable } from "./groups";
 
 const CHANGES_SHOWN = 10;
 

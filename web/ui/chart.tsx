@@ -60,7 +60,6 @@ function seriesOf(line: Line, props: Props): uPlot.Series {
     value: (_, value: Figure, __, place) => (place === null ? "" : props.format(value)),
     ...(paths && { paths }),
     ...(line.style === "area" && { fill: `${ink}38` }),
-
     ...((line.style === "dashed" || line.style === "dotted") && { dash: DASHES[line.style] }),
   };
 }

@@ -70,6 +70,29 @@ export function Search(props: { label: string; name: string; value: string | und
   );
 }
 
+/** Links that set the view's `cursor`: back to the first page, and on to `next` if there is one. */
+export function Pager(props: {
+  cursor: string | undefined;
+  first: string;
+  next: string | number | null | undefined;
+  nextLabel: string;
+}): JSX.Element {
+  return (
+    <nav class="tools end" aria-label="Pages">
+      {props.cursor && (
+        <a class="button" href={hrefWith({ cursor: null })}>
+          {props.first}
+        </a>
+      )}
+      {!!props.next && (
+        <a class="button" href={hrefWith({ cursor: props.next })}>
+          {props.nextLabel}
+        </a>
+      )}
+    </nav>
+  );
+}
+
 /** The clipboard is for secure pages only. Elsewhere a click on the text selects it. */
 export function Copy({ text }: { text: string }): JSX.Element | null {
   const [done, setDone] = useState(false);

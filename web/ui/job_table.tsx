@@ -1,13 +1,10 @@
 import type { JSX } from "preact";
-import type { Figure, Job, Tally, Text } from "../api/types";
+import type { Job, Text } from "../api/types";
 import * as format from "../format";
-import { cpusOf } from "../pod";
+import { cpusOf, isFailure, wasteOf } from "../job";
 import { currentRoute, href } from "../route";
 import { Link } from "./layout";
 import { type Column, Meter, type Order, Table } from "./table";
-
-export const FAILURES = ["FAILED", "OUT_OF_MEMORY", "TIMEOUT", "NODE_FAIL", "BOOT_FAIL", "DEADLINE"];
-export const isActive = (job: Job): boolean => ["PENDING", "RUNNING", "SUSPENDED"].includes(job.state ?? "");
 
 /** A sign goes with each colour. */
 export function State({ state }: { state: Text }): JSX.Element {
@@ -16,7 +13,7 @@ export function State({ state }: { state: Text }): JSX.Element {
       ? ["good", "✓"]
       : state === "RUNNING"
         ? ["busy", "▸"]
-        : FAILURES.includes(state ?? "")
+        : isFailure(state)
           ? ["bad", "✕"]
           : ["", "○"];
   return (
@@ -32,11 +29,6 @@ export function Owner({ page, name }: { page: "users" | "accounts"; name: Text }
   ) : (
     <Link to={href(page, name, { days: currentRoute().query.days })}>{name}</Link>
   );
-}
-
-/** With no use measured and no failure, it is unknown, not none. */
-export function wasteOf({ cost }: Job | Tally): Figure {
-  return cost.wasted === null && !cost.failed ? null : cost.avoidable;
 }
 
 function stateOf(job: Job): JSX.Element {

@@ -3,6 +3,7 @@ import { useEffect, useState } from "preact/hooks";
 import { type ApiError, send } from "../../api/client";
 import type { Advice, Caller, Job } from "../../api/types";
 import * as format from "../../format";
+import { busyCpusOf } from "../../job";
 import type { Route } from "../../route";
 import { Copy, Flags, Search, Select } from "../../ui/controls";
 import { JobTable } from "../../ui/job_table";
@@ -72,13 +73,7 @@ function Sizes({ title, advice, like }: { title: string; advice: Advice; like: J
         show={format.duration}
         seen={like.map((job) => job.elapsed_s)}
       />
-      <Range
-        title="CPUs"
-        sizing={advice.cpus}
-        unit=""
-        show={format.number}
-        seen={like.map((job) => format.ratio(job.cpu_time_s, job.elapsed_s))}
-      />
+      <Range title="CPUs" sizing={advice.cpus} unit="" show={format.number} seen={like.map(busyCpusOf)} />
       {advice.gpu && (
         <Range title="Memory of one GPU" sizing={advice.gpu.memory} unit="_bytes" show={format.size} seen={[]} />
       )}

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import type { GpuDetail, NodeDetail, Text } from "../../api/types";
 import { useApi } from "../../api/use";
 import * as format from "../../format";
-import { cpusOf } from "../../pod";
+import { cpusOf } from "../../job";
 import { href, type Route } from "../../route";
 import { Owner } from "../../ui/job_table";
 import { Card, Page, Stat } from "../../ui/layout";

@@ -3,9 +3,8 @@ import { jobPath } from "../../api/client";
 import type { Finding, Findings, Job, Query } from "../../api/types";
 import { useApi } from "../../api/use";
 import * as format from "../../format";
-import { isPod } from "../../pod";
+import { isFailure, isPod } from "../../job";
 import { Flags } from "../../ui/controls";
-import { FAILURES } from "../../ui/job_table";
 import { Card, Prose } from "../../ui/layout";
 import { Loaded } from "../../ui/states";
 
@@ -36,7 +35,7 @@ function costOf({ lost, expected_kill: kill }: Finding): string {
 function Ending({ job }: { job: Job }): JSX.Element | null {
   const cause = job.failure_cause;
   const why = <code>jobfit why {job.id}</code>;
-  if (isPod(job) && (job.state === "PENDING" || job.reason === "Evicted" || FAILURES.includes(job.state ?? "")))
+  if (isPod(job) && (job.state === "PENDING" || job.reason === "Evicted" || isFailure(job.state)))
     return (
       <p class={job.state === "PENDING" ? "notice" : "notice bad"}>
         <span>
@@ -53,7 +52,7 @@ function Ending({ job }: { job: Job }): JSX.Element | null {
         <span>It has not started. On the cluster, {why} says why it waits.</span>
       </p>
     );
-  if (!cause && !FAILURES.includes(job.state ?? "")) return null;
+  if (!cause && !isFailure(job.state)) return null;
   return (
     <p class="notice bad">
       <span>
@@ -68,7 +67,7 @@ function Ending({ job }: { job: Job }): JSX.Element | null {
 
 /** No findings are good news only of a job that was measured and ended well. */
 function NoFindings({ job }: { job: Job }): JSX.Element | null {
-  if (job.state === "PENDING" || FAILURES.includes(job.state ?? "")) return null;
+  if (job.state === "PENDING" || isFailure(job.state)) return null;
   const unmeasured = job.mem_peak_bytes === null && job.cpu_time_s === null;
   return (
     <p class="muted">

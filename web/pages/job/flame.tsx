@@ -147,7 +147,7 @@ export function FlameGraph({ flame, title }: { flame: Flame; title: string }): J
             </button>
           ))}
         </div>
-      </div>{" "}
+      </div>
       <p class="muted small" aria-live="polite">
         {pointed
           ? describe(pointed, root)

@@ -3,15 +3,15 @@ import { jobPath } from "../../api/client";
 import type { Figure, Job, Jobs } from "../../api/types";
 import { useApi } from "../../api/use";
 import * as format from "../../format";
-import { isPod } from "../../pod";
+import { isActive, isPod } from "../../job";
 import { attemptIn, type Route } from "../../route";
 import { Copy } from "../../ui/controls";
-import { isActive, JobTable, Owner, State } from "../../ui/job_table";
+import { JobTable, Owner, State } from "../../ui/job_table";
 import { Card, Facts, Page, Prose } from "../../ui/layout";
 import { Empty, Loaded } from "../../ui/states";
 import { FindingList } from "./findings";
-import { Run } from "./run";
 import { Parts } from "./parts";
+import { Run } from "./run";
 import { Use } from "./use";
 
 const REFRESH_S = 30;

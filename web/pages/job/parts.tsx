@@ -1,14 +1,15 @@
-// An array, or a heterogeneous job, as a whole.
+// An array, a heterogeneous job, or the containers of a pod, as a whole.
 import type { JSX } from "preact";
 import type { Figure, Job } from "../../api/types";
 import * as format from "../../format";
-import { FAILURES, JobTable } from "../../ui/job_table";
+import { busyCpusOf, cpusOf, isFailure } from "../../job";
+import { JobTable } from "../../ui/job_table";
 import { Card, Stat } from "../../ui/layout";
 
 const MOST_LISTED = 500;
 
 export function Parts({ jobs }: { jobs: Job[] }): JSX.Element {
-  const failed = (job: Job) => Number(FAILURES.includes(job.state ?? ""));
+  const failed = (job: Job) => Number(isFailure(job.state));
   const states = [...new Set(jobs.map((job) => job.state))].map(
     (state) =>
       `${format.number(jobs.filter((job) => job.state === state).length)} ${format.label(state ?? "unknown").toLowerCase()}`,
@@ -38,12 +39,7 @@ export function Parts({ jobs }: { jobs: Job[] }): JSX.Element {
           (job) => job.mem_request_bytes,
           format.size,
         )}
-        {range(
-          "Most CPUs busy",
-          (job) => format.ratio(job.cpu_time_s, job.elapsed_s),
-          (job) => job.cpus,
-          format.number,
-        )}
+        {range("Most CPUs busy", busyCpusOf, cpusOf, format.number)}
         {range(
           "Longest run",
           (job) => job.elapsed_s,

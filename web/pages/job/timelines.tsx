@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import type { Figure, GpuSeries, NodeSeries, Series } from "../../api/types";
 import * as format from "../../format";
-import { cpusOf } from "../../pod";
+import { cpusOf } from "../../job";
 import { Chart, type Line, lineStyle, type Span } from "../../ui/chart";
 import { select } from "./selection";
 

@@ -3,7 +3,7 @@ import { jobPath } from "../../api/client";
 import type { Figure, Job, Query, Series } from "../../api/types";
 import { useApi } from "../../api/use";
 import * as format from "../../format";
-import { cpusOf } from "../../pod";
+import { busyCpusOf, cpusOf } from "../../job";
 import { Stat } from "../../ui/layout";
 
 interface Used {
@@ -49,7 +49,7 @@ export function Use({ job, attempt, everyS }: { job: Job; attempt: Query; everyS
   ).data;
   const used = (series && soFar(series)) ?? {
     memory: job.mem_peak_bytes,
-    cpus: format.ratio(job.cpu_time_s, job.elapsed_s),
+    cpus: busyCpusOf(job),
     gpus: format.ratio(job.gpu_time_s, job.elapsed_s),
     seconds: job.elapsed_s,
   };
