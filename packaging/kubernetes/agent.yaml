@@ -1,4 +1,4 @@
-# jobfit-agent on every node. docs/kubernetes-agent.md says how to make its image and its Secret.
+# jobfit-agent on every node. docs/admin-guide.md says how to make its image and its Secret.
 # It never calls Kubernetes' API, so it has no role and no service account's token.
 apiVersion: apps/v1
 kind: DaemonSet

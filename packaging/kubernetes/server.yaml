@@ -1,4 +1,4 @@
-# The jobfit server, which follows the cluster's batch pods. See docs/kubernetes.md.
+# The jobfit server, which follows the cluster's batch pods. See docs/admin-guide.md.
 # It needs an image (make-image), and the Secret jobfit-tls. It only ever reads from the cluster.
 apiVersion: v1
 kind: Namespace
