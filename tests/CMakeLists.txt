@@ -7,9 +7,6 @@ add_custom_target(sanitized_tests)
 # One program a folder, made of its *_test.cpp files.
 function(jobfit_tests folder label)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
-  if(NOT sources)
-    return()
-  endif()
   add_executable(${folder}_test ${sources})
   set_target_properties(${folder}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY
                                                   ${CMAKE_CURRENT_BINARY_DIR})
@@ -45,6 +42,22 @@ function(jobfit_tests folder label)
   endif()
 endfunction()
 
+# For a folder whose tests run the real jobfit.
+function(jobfit_runs_program folder)
+  add_dependencies(${folder}_test jobfit)
+  target_compile_definitions(${folder}_test PRIVATE JOBFIT_PROGRAM="$<TARGET_FILE:jobfit>")
+endfunction()
+
+# One lab serves all tests of a build that require it. Where it cannot run, each skips with the reason.
+function(jobfit_lab name script label environment)
+  set(script ${CMAKE_CURRENT_SOURCE_DIR}/lab/${script})
+  add_test(NAME ${name}.up COMMAND sh -c [[! "$0" check || ("$0" down && "$0" up)]] ${script})
+  add_test(NAME ${name}.down COMMAND sh -c [[! "$0" check || "$0" down]] ${script})
+  set_tests_properties(${name}.up PROPERTIES FIXTURES_SETUP ${name})
+  set_tests_properties(${name}.down PROPERTIES FIXTURES_CLEANUP ${name})
+  set_tests_properties(${name}.up ${name}.down PROPERTIES LABELS ${label} TIMEOUT 600 ENVIRONMENT ${environment})
+endfunction()
+
 include(GoogleTest)
 jobfit_tests(base unit jobfit_base)
 jobfit_tests(job unit jobfit_job)
@@ -62,19 +75,14 @@ jobfit_tests(insight unit jobfit_insight)
 jobfit_tests(predict unit jobfit_predict)
 jobfit_tests(campaign unit jobfit_campaign)
 jobfit_tests(kube unit jobfit_kube jobfit_service)
-add_dependencies(kube_test jobfit)
-target_compile_definitions(kube_test PRIVATE JOBFIT_PROGRAM="$<TARGET_FILE:jobfit>")
+jobfit_runs_program(kube)
 jobfit_tests(events unit jobfit_service)
 jobfit_tests(service unit jobfit_service)
 jobfit_tests(series unit jobfit_cli)
 jobfit_tests(cli unit jobfit_formats jobfit_store nlohmann_json::nlohmann_json)
-if(TARGET cli_test)
-  add_dependencies(cli_test jobfit)
-  target_compile_definitions(cli_test PRIVATE JOBFIT_PROGRAM="$<TARGET_FILE:jobfit>")
-endif()
+jobfit_runs_program(cli)
 jobfit_tests(gpu_advice gpu jobfit_formats jobfit_store nlohmann_json::nlohmann_json)
-add_dependencies(gpu_advice_test jobfit)
-target_compile_definitions(gpu_advice_test PRIVATE JOBFIT_PROGRAM="$<TARGET_FILE:jobfit>")
+jobfit_runs_program(gpu_advice)
 
 # A scripted libnvidia-ml.so.1, in a folder of its own for LD_LIBRARY_PATH, and an old driver's.
 foreach(name fake_nvml old_nvml)
@@ -86,9 +94,9 @@ foreach(name fake_nvml old_nvml)
 endforeach()
 target_compile_definitions(old_nvml PRIVATE OLD_DRIVER)
 jobfit_tests(gpu gpu jobfit_gpu jobfit_store nlohmann_json::nlohmann_json)
-add_dependencies(gpu_test jobfit jobfit-agent fake_nvml old_nvml)
-target_compile_definitions(gpu_test PRIVATE JOBFIT_PROGRAM="$<TARGET_FILE:jobfit>"
-                                            JOBFIT_AGENT="$<TARGET_FILE:jobfit-agent>"
+jobfit_runs_program(gpu)
+add_dependencies(gpu_test jobfit-agent fake_nvml old_nvml)
+target_compile_definitions(gpu_test PRIVATE JOBFIT_AGENT="$<TARGET_FILE:jobfit-agent>"
                                             JOBFIT_FAKE_NVML="$<TARGET_FILE_DIR:fake_nvml>"
                                             JOBFIT_OLD_NVML="$<TARGET_FILE_DIR:old_nvml>")
 add_test(NAME gpu.declarations COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/gpu/declarations
@@ -116,55 +124,32 @@ jobfit_tests(pyprof profile jobfit_pyprof jobfit_job)
 add_test(NAME pyprof.offsets COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/pyprof/offsets)
 set_tests_properties(pyprof.offsets PROPERTIES LABELS profile TIMEOUT 600 SKIP_RETURN_CODE 77)
 jobfit_tests(profile profile jobfit_service nlohmann_json::nlohmann_json)
-add_dependencies(profile_test jobfit fake_nvml)
-target_compile_definitions(profile_test PRIVATE JOBFIT_PROGRAM="$<TARGET_FILE:jobfit>"
-                                                JOBFIT_FAKE_NVML="$<TARGET_FILE_DIR:fake_nvml>")
+jobfit_runs_program(profile)
+add_dependencies(profile_test fake_nvml)
+target_compile_definitions(profile_test PRIVATE JOBFIT_FAKE_NVML="$<TARGET_FILE_DIR:fake_nvml>")
 if(TARGET jobfit-cupti)
   add_dependencies(profile_test jobfit-cupti fake_cupti cupti_host)
   target_compile_definitions(profile_test PRIVATE JOBFIT_FAKE_CUPTI="$<TARGET_FILE:fake_cupti>"
                                                   JOBFIT_CUPTI_HOST="$<TARGET_FILE:cupti_host>")
 endif()
 
-# One cluster serves all tests of a build. Where it cannot run, each test skips with the reason.
-set(lab ${CMAKE_CURRENT_SOURCE_DIR}/lab/slurm-lab)
 string(SHA1 lab_folder ${PROJECT_BINARY_DIR})
 string(SUBSTRING /tmp/jobfit-lab-${lab_folder} 0 24 lab_folder)
-add_test(NAME lab.up COMMAND sh -c [[! "$0" check || ("$0" down && "$0" up)]] ${lab})
-add_test(NAME lab.down COMMAND sh -c [[! "$0" check || "$0" down]] ${lab})
-set_tests_properties(lab.up PROPERTIES FIXTURES_SETUP lab)
-set_tests_properties(lab.down PROPERTIES FIXTURES_CLEANUP lab)
-set_tests_properties(lab.up lab.down PROPERTIES LABELS slurm TIMEOUT 300
-                                                ENVIRONMENT SLURM_LAB_DIR=${lab_folder})
+jobfit_lab(lab slurm-lab slurm SLURM_LAB_DIR=${lab_folder})
 jobfit_tests(slurm slurm jobfit_script jobfit_slurm jobfit_store nlohmann_json::nlohmann_json)
 target_sources(slurm_test PRIVATE support/lab.cpp)
-add_dependencies(slurm_test jobfit)
-add_dependencies(slurm_test jobfit-agent)
-add_dependencies(slurm_test fake_nvml)
-target_compile_definitions(slurm_test PRIVATE JOBFIT_FAKE_NVML="$<TARGET_FILE_DIR:fake_nvml>")
-target_compile_definitions(slurm_test PRIVATE JOBFIT_AGENT="$<TARGET_FILE:jobfit-agent>")
-target_compile_definitions(slurm_test PRIVATE JOBFIT_PROGRAM="$<TARGET_FILE:jobfit>")
+jobfit_runs_program(slurm)
+add_dependencies(slurm_test jobfit-agent fake_nvml)
+target_compile_definitions(slurm_test PRIVATE JOBFIT_AGENT="$<TARGET_FILE:jobfit-agent>"
+                                              JOBFIT_FAKE_NVML="$<TARGET_FILE_DIR:fake_nvml>")
 
-# The same goes for one Kubernetes.
-set(kube ${CMAKE_CURRENT_SOURCE_DIR}/lab/k8s-lab)
-add_test(NAME kube.up COMMAND sh -c [[! "$0" check || ("$0" down && "$0" up)]] ${kube})
-add_test(NAME kube.down COMMAND sh -c [[! "$0" check || "$0" down]] ${kube})
-set_tests_properties(kube.up PROPERTIES FIXTURES_SETUP kube)
-set_tests_properties(kube.down PROPERTIES FIXTURES_CLEANUP kube)
-set_tests_properties(kube.up kube.down PROPERTIES LABELS kube TIMEOUT 600
-                                                  ENVIRONMENT K8S_LAB_DIR=${lab_folder}-kube)
+jobfit_lab(kube k8s-lab kube K8S_LAB_DIR=${lab_folder}-kube)
 jobfit_tests(kube_lab kube jobfit_kube)
-add_dependencies(kube_lab_test jobfit jobfit-agent)
-target_compile_definitions(kube_lab_test PRIVATE JOBFIT_PROGRAM="$<TARGET_FILE:jobfit>")
+jobfit_runs_program(kube_lab)
+add_dependencies(kube_lab_test jobfit-agent)
 
-# And for one PostgreSQL server.
-set(postgres ${CMAKE_CURRENT_SOURCE_DIR}/lab/postgres-lab)
 set(postgres_folder POSTGRES_LAB_DIR=${lab_folder}-postgres)
-add_test(NAME postgres.up COMMAND sh -c [[! "$0" check || ("$0" down && "$0" up)]] ${postgres})
-add_test(NAME postgres.down COMMAND sh -c [[! "$0" check || "$0" down]] ${postgres})
-set_tests_properties(postgres.up PROPERTIES FIXTURES_SETUP postgres)
-set_tests_properties(postgres.down PROPERTIES FIXTURES_CLEANUP postgres)
-set_tests_properties(postgres.up postgres.down PROPERTIES LABELS postgres TIMEOUT 300
-                                                          ENVIRONMENT ${postgres_folder})
+jobfit_lab(postgres postgres-lab postgres ${postgres_folder})
 # Runs the tests that the filter chooses again, with each TestStore in PostgreSQL.
 function(jobfit_tests_on_postgres folder filter)
   gtest_discover_tests(${folder}_test DISCOVERY_MODE PRE_TEST TEST_PREFIX postgres.
@@ -201,14 +186,49 @@ foreach(part access api digest html login operation pods profiles views)
   set_tests_properties(postgres.server.${part} PROPERTIES LABELS postgres TIMEOUT 900
                        FIXTURES_REQUIRED postgres ENVIRONMENT ${postgres_folder})
 endforeach()
+add_test(NAME server.dataset COMMAND env JOBFIT_PROGRAM=$<TARGET_FILE:jobfit> ${unittest} test_dataset
+         WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/server)
 add_test(NAME server.grafana
          COMMAND env JOBFIT_PROGRAM=$<TARGET_FILE:jobfit> JOBFIT_AGENT=$<TARGET_FILE:jobfit-agent>
                  JOBFIT_FAKE_NVML=$<TARGET_FILE_DIR:fake_nvml> ${unittest} test_grafana
          WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/server)
-set_tests_properties(server.grafana PROPERTIES LABELS server TIMEOUT 900)
+set_tests_properties(server.dataset server.grafana PROPERTIES LABELS server TIMEOUT 900)
+
+# Faults at seeded points, and what older and newer releases leave. See faults/run.
+function(jobfit_fault_test name)
+  add_test(NAME ${name} COMMAND env JOBFIT_PROGRAM=$<TARGET_FILE:jobfit> JOBFIT_AGENT=$<TARGET_FILE:jobfit-agent>
+                                JOBFIT_FAKE_NVML=$<TARGET_FILE_DIR:fake_nvml> ${CMAKE_CURRENT_SOURCE_DIR}/faults/run ${ARGN})
+  set_tests_properties(${name} PROPERTIES LABELS faults TIMEOUT 900 SKIP_RETURN_CODE 77)
+endfunction()
+foreach(part backup clock disk kills locks releases)
+  jobfit_fault_test(faults.${part} test_${part})
+  jobfit_fault_test(postgres.faults.${part} test_${part})
+  set_tests_properties(postgres.faults.${part} PROPERTIES FIXTURES_REQUIRED postgres ENVIRONMENT ${postgres_folder})
+endforeach()
+jobfit_fault_test(faults.slurm --lab test_slurm)
+jobfit_fault_test(postgres.faults.slurm --lab test_slurm.Submissions)
+set_tests_properties(faults.slurm PROPERTIES FIXTURES_REQUIRED lab RESOURCE_LOCK lab
+                                             ENVIRONMENT SLURM_LAB_DIR=${lab_folder})
+set_tests_properties(postgres.faults.slurm PROPERTIES FIXTURES_REQUIRED "lab;postgres" RESOURCE_LOCK lab
+                     ENVIRONMENT "SLURM_LAB_DIR=${lab_folder};${postgres_folder}")
+
+add_test(NAME project.links COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/project/links.py
+                                    $<TARGET_FILE:jobfit>)
+set_tests_properties(project.links PROPERTIES LABELS project SKIP_RETURN_CODE 77)
 
 add_test(NAME project.install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/project/install ${CMAKE_COMMAND}
                                       ${PROJECT_BINARY_DIR})
 add_test(NAME project.layers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/project/layers)
 add_test(NAME project.demo COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/project/demo $<TARGET_FILE:jobfit>)
 set_tests_properties(project.install project.layers project.demo PROPERTIES LABELS project TIMEOUT 600)
+add_test(NAME project.manual COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/project/manual $<TARGET_FILE:jobfit>
+                                     ${PROJECT_BINARY_DIR}/packaging/manual)
+set_tests_properties(project.manual PROPERTIES LABELS project TIMEOUT 600)
+
+# These try what scripts/package makes, and so compile the programs again with another toolchain.
+foreach(part make tarball debs from-git site)
+  add_test(NAME package.${part} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/${part})
+  set_tests_properties(package.${part} PROPERTIES LABELS package TIMEOUT 3600 SKIP_RETURN_CODE 77)
+endforeach()
+set_tests_properties(package.make PROPERTIES FIXTURES_SETUP packages)
+set_tests_properties(package.tarball package.debs package.site PROPERTIES FIXTURES_REQUIRED packages)
