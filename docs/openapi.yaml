@@ -4,7 +4,7 @@ info:
   version: '1'
   description: |
     Figures are in base units, named in the key. Times are Unix seconds, and null is unknown. Keys and routes may be added, but none
-    changes its meaning. docs/json.md, series.md, site.md and events.md say what each key means, and docs/server.md who sees what.
+    changes its meaning. docs/reference/json.md says what each key means, and docs/security.md who sees what.
     x-roles lists the roles that a route admits. A list parameter is given by repeating it.
     With a session or a proxy, a request other than GET needs the header Jobfit-Request: 1, and one from another site gets 403.
 security: [{token: []}, {munge: []}, {session: []}, {proxy: []}]
@@ -187,7 +187,7 @@ paths:
         '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/ProfileKept'}}}}
         default: *refusal
     get:
-      summary: "The profiles of a job's last attempt, with the stretches of the first 16. docs/profile.md has the keys."
+      summary: "The profiles of a job's last attempt, with the stretches of the first 16. docs/reference/json.md has the keys."
       x-roles: [user, coordinator, admin]
       parameters: [
         *id, *submit, *cluster,
@@ -238,7 +238,7 @@ paths:
         default: *refusal
   /api/v1/usage:
     get:
-      summary: "Allocated against used over time. docs/views.md has the keys of this and the next three."
+      summary: "Allocated against used over time. docs/reference/json.md has the keys of this and the next three."
       x-roles: [user, coordinator, admin]
       parameters: [
         *cluster, *user, *account, *partition, *name, *search, *state, *until,
@@ -276,7 +276,7 @@ paths:
         default: *refusal
   /api/v1/digest:
     get:
-      summary: "Each user's costliest findings, by default of the last week. docs/digest.md has the keys."
+      summary: "Each user's costliest findings, by default of the last week. docs/reference/json.md has the keys."
       x-roles: [user, coordinator, admin]
       parameters: [
         *cluster, *user, *account, *partition, *name, *search, *state, *since, *until, *currency, *cpu_price, *memory_price, *gpu_price,
@@ -330,7 +330,7 @@ paths:
         default: *refusal
   /api/v1/engines/nextflow:
     get:
-      summary: "A Nextflow config from one user's tasks, by default the caller's. docs/engines.md has the keys of this and the next two."
+      summary: "A Nextflow config from one user's tasks, by default the caller's. docs/reference/json.md has the keys of this and the next two."
       x-roles: [user, coordinator, admin]
       parameters: [
         *cluster, *user, *account, *partition, *name, *search, *state, *since, *until, *risk,
@@ -384,7 +384,7 @@ paths:
         default: *refusal
   /api/v1/series:
     post:
-      summary: "Stores a batch of samples. 200 means durable; a batch may be sent twice. docs/agent.md has the header Jobfit-Heartbeat."
+      summary: "Stores a batch of samples. 200 means durable; a batch may be sent twice. docs/reference/measuring.md has the header Jobfit-Heartbeat."
       x-roles: [agent]
       requestBody: {required: true, content: {application/vnd.jobfit.series: {}}}
       responses:
@@ -875,7 +875,7 @@ components:
         memory_limit: {type: object, properties: {requested_bytes: *int_or_null, recommended_bytes: *int_or_null}},
         cpu_limit: {type: object, properties: {requested: *real_or_null, recommended: *real_or_null}}}
     Patch:
-      description: 'A strategic merge patch for one workload of a manifest. See docs/kubernetes-advice.md.'
+      description: 'A strategic merge patch for one workload of a manifest. See docs/reference/kubernetes.md.'
       type: object
       properties: {kind: *text, workload: *text, namespace: *text, line: *int, patch: {type: object}, warnings: *texts}
     Workload:
