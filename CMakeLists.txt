@@ -61,6 +61,7 @@ find_path(YAML_CPP_HEADERS yaml-cpp/yaml.h REQUIRED)
 include(cmake/cupti.cmake)
 include(cmake/web.cmake)
 include(cmake/sanitize.cmake)
+include(cmake/unity.cmake)
 
 add_subdirectory(src)
 add_subdirectory(packaging)

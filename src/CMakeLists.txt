@@ -8,6 +8,7 @@ function(jobfit_folder name)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(jobfit_${name} STATIC ${sources})
+  jobfit_compile_together(jobfit_${name})
   target_include_directories(jobfit_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(jobfit_${name} PUBLIC ${ARGN})
 endfunction()
@@ -60,6 +61,9 @@ jobfit_folder(cli jobfit_campaign jobfit_server CLI11::CLI11)
 jobfit_folder(agent jobfit_formats jobfit_gpu jobfit_host jobfit_net)
 set_source_files_properties(cli/parse.cpp PROPERTIES COMPILE_DEFINITIONS
                                                      JOBFIT_VERSION="${PROJECT_VERSION}")
+# A macro, a using-directive and a generated file, which other files must not be compiled with.
+set_source_files_properties(net/digest.cpp formats/cuda_trace.cpp ${CMAKE_CURRENT_BINARY_DIR}/web_assets.cpp
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 foreach(name service server cli)
   jobfit_build_quickly(jobfit_${name})

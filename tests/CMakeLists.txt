@@ -8,6 +8,7 @@ add_custom_target(sanitized_tests)
 function(jobfit_tests folder label)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
   add_executable(${folder}_test ${sources})
+  jobfit_compile_together(${folder}_test)
   set_target_properties(${folder}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY
                                                   ${CMAKE_CURRENT_BINARY_DIR})
   # Tests spend longer compiling than running.

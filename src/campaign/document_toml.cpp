@@ -9,14 +9,14 @@
 namespace jobfit::campaign {
 namespace {
 
-Node node_of(const toml::node& source) {
+Node from_toml(const toml::node& source) {
   Node node{.kind = Node::Kind::kScalar, .line = source.source().begin.line};
   if (const toml::table* table = source.as_table()) {
     node.kind = Node::Kind::kTable;
     // The library keeps a table in the order of its keys.
     std::vector<std::pair<toml::source_position, Node>> members;
     for (const auto& [key, value] : *table) {
-      Node& member = members.emplace_back(key.source().begin, node_of(value)).second;
+      Node& member = members.emplace_back(key.source().begin, from_toml(value)).second;
       member.key = key.str();
       member.line = key.source().begin.line;
     }
@@ -27,7 +27,7 @@ Node node_of(const toml::node& source) {
   } else if (const toml::array* array = source.as_array()) {
     node.kind = Node::Kind::kList;
     for (const toml::node& item : *array) {
-      node.items.push_back(node_of(item));
+      node.items.push_back(from_toml(item));
     }
   } else if (source.is_string()) {
     node.text = source.value_or<std::string>("");
@@ -46,7 +46,7 @@ Node node_of(const toml::node& source) {
 
 Result<Node> parse_toml(const std::string& text) {
   try {
-    return node_of(toml::parse(text));
+    return from_toml(toml::parse(text));
   } catch (const toml::parse_error& error) {
     return fail_at(error.source().begin.line, "{}", printable(error.description()));
   }

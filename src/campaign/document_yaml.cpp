@@ -7,7 +7,7 @@ namespace jobfit::campaign {
 namespace {
 
 /// `room` is in bytes, since aliases can make a small text stand for a tree of any size.
-Result<Node> node_of(const YAML::Node& source, int depth, int64_t& room) {
+Result<Node> from_yaml(const YAML::Node& source, int depth, int64_t& room) {
   Node node{.line = source.Mark().line + 1};
   room -= source.IsScalar() ? std::ssize(source.Scalar()) + 1 : 1;
   if (depth > kDeepestNode || room < 0) {
@@ -19,12 +19,12 @@ Result<Node> node_of(const YAML::Node& source, int depth, int64_t& room) {
   } else if (source.IsSequence()) {
     node.kind = Node::Kind::kList;
     for (const YAML::Node& item : source) {
-      TRY_ASSIGN(node.items.emplace_back(), node_of(item, depth + 1, room));
+      TRY_ASSIGN(node.items.emplace_back(), from_yaml(item, depth + 1, room));
     }
   } else if (source.IsMap()) {
     node.kind = Node::Kind::kTable;
     for (const auto& pair : source) {
-      TRY_ASSIGN(Node member, node_of(pair.second, depth + 1, room));
+      TRY_ASSIGN(Node member, from_yaml(pair.second, depth + 1, room));
       member.key = pair.first.Scalar();
       member.line = pair.first.Mark().line + 1;
       node.items.push_back(std::move(member));
@@ -53,7 +53,7 @@ Result<Node> parse_yaml(const std::string& text) {
       }
       content += trim(each).empty() || trim(each).starts_with('#') || each.starts_with('%') ? 0 : 1;
     }
-    return node_of(YAML::Load(text), 0, room);
+    return from_yaml(YAML::Load(text), 0, room);
   } catch (const YAML::Exception& error) {
     return fail_at(error.mark.line + 1, "{}", printable(error.msg));
   }

@@ -83,7 +83,7 @@ Result<std::string> change_script(Invocation& call, const Script& job, service::
   return rewritten.diff;
 }
 
-Status run(Invocation& call) {
+Status run_advise(Invocation& call) {
   TRY_ASSIGN(const script::CommandLine command_line,
              script::parse_command_line(call.arguments.operands));
   TRY_ASSIGN(Script job, open_script(command_line));
@@ -151,7 +151,7 @@ Command advise_command() {
           "  jobfit advise --risk 0.005 --json -c 8 --mem=32G job.sh input.fq\n"
           "  jobfit advise --namespace ml job.yaml\n\n"
           "sbatch's own options may stand before the script. All after it goes to the script.",
-      .run = run};
+      .run = run_advise};
 }
 
 }  // namespace jobfit::cli

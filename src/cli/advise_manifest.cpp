@@ -67,8 +67,8 @@ constexpr Unit kTime{"_s", [](double span) { return fmt::format("{:.0f}s", span)
                      [](double span) { return format_duration(to_seconds(span)); }};
 
 /// `risks` and `use` are null for a row that has none.
-std::vector<std::string> row(const char* name, const Unit& unit, const Json& sizes,
-                             const Json& risks, const Json& use) {
+std::vector<std::string> unit_row(const char* name, const Unit& unit, const Json& sizes,
+                                  const Json& risks, const Json& use) {
   const auto at = [&](const Json& json, const std::string& key) {
     return number_at(json, key + unit.suffix);
   };
@@ -92,12 +92,12 @@ std::string container_text(const Json& advice, const Style& style) {
   const Json& time = member(advice, "time");
   const std::string role = service::text_at(advice, "role");
   Rows rows = {{"", "NOW>", "RISK>", "ADVICE>", "RISK>", "EXPECTED USE (90% RANGE)"},
-               row("Memory request", kMemory, memory, {}, memory),
-               row("Memory limit", kMemory, member(advice, "memory_limit"), memory, {}),
-               row("CPU request", kCpus, cpus, {}, cpus),
-               row("CPU limit", kCpus, member(advice, "cpu_limit"), {}, {})};
+               unit_row("Memory request", kMemory, memory, {}, memory),
+               unit_row("Memory limit", kMemory, member(advice, "memory_limit"), memory, {}),
+               unit_row("CPU request", kCpus, cpus, {}, cpus),
+               unit_row("CPU limit", kCpus, member(advice, "cpu_limit"), {}, {})};
   if (role == "main") {
-    rows.push_back(row("Deadline", kTime, time, time, time));
+    rows.push_back(unit_row("Deadline", kTime, time, time, time));
   }
   std::string text = fmt::format("\n{} {}\n{}\n",
                                  role == "main"   ? "Container"

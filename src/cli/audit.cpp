@@ -47,7 +47,7 @@ std::string entries_text(const Json& entries, const Timezone& zone, const Style&
   return entries.empty() ? "No entries match.\n" : render_table(std::move(rows), style);
 }
 
-Status run(Invocation& call) {
+Status run_audit(Invocation& call) {
   const Arguments& arguments = call.arguments;
   TRY_ASSIGN(service::Api api, call.api());
   if (arguments.has("verify") || arguments.has("expect")) {
@@ -90,7 +90,7 @@ Command audit_command() {
                     {"expect", "HASH", "Check too that the chain still holds this earlier hash"},
                     kTimezoneFlag},
           .examples = "  jobfit audit --user alice\n  jobfit audit --verify",
-          .run = run};
+          .run = run_audit};
 }
 
 }  // namespace jobfit::cli

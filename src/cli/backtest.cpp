@@ -93,7 +93,7 @@ Result<store::Store> history_of(Invocation& call, const JobFilter& filter) {
   return store;
 }
 
-Status run(Invocation& call) {
+Status run_backtest(Invocation& call) {
   TRY_ASSIGN(const JobFilter filter, read_filter(call));
   TRY_ASSIGN(store::Store store, history_of(call, filter));
   const auto path = call.arguments.value("advice");
@@ -135,7 +135,7 @@ Command backtest_command() {
           .examples =
               "  jobfit backtest sacct.txt\n"
               "  jobfit backtest --risk 0.005 --advice advice.csv   # the store's history",
-          .run = run};
+          .run = run_backtest};
 }
 
 }  // namespace jobfit::cli

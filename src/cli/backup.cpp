@@ -7,7 +7,7 @@
 namespace jobfit::cli {
 namespace {
 
-Status run(Invocation& call) {
+Status run_backup(Invocation& call) {
   const std::string& path = call.arguments.operands.front();
   if (path.empty() || path == "-") {
     return misuse("name a file for the backup: it cannot go to standard output");
@@ -40,7 +40,7 @@ Command backup_command() {
               "The copy is itself a store. To restore, stop the server, move the store and its "
               "-wal file\naway, and copy back as the server's user:\n"
               "  jobfit backup --db /backup/site-2026-01-31.db /var/lib/jobfit/site.db",
-          .run = run};
+          .run = run_backup};
 }
 
 }  // namespace jobfit::cli

@@ -17,8 +17,8 @@ namespace {
 /// With the start of the program and the record afterwards, a job is at most a second late.
 constexpr Millis kDeadline(700);
 constexpr Millis kPatience(450);
-constexpr Millis kLongestReading(200);
-constexpr Millis kLongestFinish(100);
+constexpr Millis kLongestQuickReading(200);
+constexpr Millis kLongestCounselFinish(100);
 
 enum Fate : uint8_t { kNotSubmitted, kAsWritten, kAsAdvised };
 
@@ -37,7 +37,7 @@ std::string reply(std::string_view text, const std::vector<std::string>& flags) 
 }
 
 /// Like sbatch, looks in PATH for a bare name that is not in the working folder.
-Result<std::string> read_script(const std::string& name) {
+Result<std::string> script_text(const std::string& name) {
   namespace fs = std::filesystem;
   std::error_code error;
   fs::path path = name;
@@ -61,11 +61,11 @@ Result<std::vector<script::Submission>> read_job(const script::CommandLine& comm
                                                  script::Reading& reading) {
   std::string text = piped.value_or("");
   if (command_line.script_path) {
-    TRY_ASSIGN(text, read_script(*command_line.script_path));
+    TRY_ASSIGN(text, script_text(*command_line.script_path));
   }
   auto resolved = script::resolve(command_line, text, environment_value);
   if (!resolved.ok()) {
-    reading = service::read_into({}, command_line, text, kLongestReading);
+    reading = service::read_into({}, command_line, text, kLongestQuickReading);
     return resolved.error();
   }
   std::vector<script::Submission>& components = *resolved;
@@ -74,7 +74,7 @@ Result<std::vector<script::Submission>> read_job(const script::CommandLine& comm
       return fail("with --{} the job may not be like yours here", option);
     }
   }
-  reading = service::read_into(components, command_line, text, kLongestReading);
+  reading = service::read_into(components, command_line, text, kLongestQuickReading);
   return resolved;
 }
 
@@ -237,7 +237,7 @@ void Counsel::not_submitted() {
 void Counsel::finish() {
   not_submitted();
   if (worker_) {
-    std::ignore = worker_->link.receive(deadline_in(std::min(time_left_, kLongestFinish)));
+    std::ignore = worker_->link.receive(deadline_in(std::min(time_left_, kLongestCounselFinish)));
   }
 }
 

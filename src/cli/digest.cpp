@@ -64,7 +64,7 @@ Status send(Invocation& call, service::Api& api, Json digest) {
   return {};
 }
 
-Status run(Invocation& call) {
+Status run_digest(Invocation& call) {
   const bool sends = call.arguments.has("send");
   TRY_ASSIGN(const JobFilter filter, read_filter(call));
   net::Query query = service::query_of(filter);
@@ -104,7 +104,7 @@ Command digest_command() {
       .examples =
           "  jobfit digest --since 30d --account physics\n"
           "  jobfit digest --send --min-cost 1   # from cron, as an admin",
-      .run = run};
+      .run = run_digest};
 }
 
 }  // namespace jobfit::cli

@@ -23,7 +23,7 @@ std::string checks_text(std::span<const service::Check> checks, const Style& sty
                      count_checks(checks, Verdict::kSkipped));
 }
 
-Status run(Invocation& call) {
+Status run_doctor(Invocation& call) {
   const auto checks = service::doctor(settings_for(call.arguments));
   call.console.print(call.json() ? service::to_json(checks)
                                  : checks_text(checks, call.console.style()));
@@ -38,7 +38,7 @@ Command doctor_command() {
           .summary = "Check Slurm, the settings, the store and the model, and say what to mend",
           .flags = {kSiteFlag, kTimeoutFlag},
           .examples = "  jobfit doctor\n  jobfit doctor --json",
-          .run = run,
+          .run = run_doctor,
           .own_settings = true};
 }
 

@@ -59,8 +59,8 @@ Result<net::Query> query_for(const Invocation& call, std::string_view target) {
 }
 
 /// A Snakemake profile is a folder. Returns the file's path.
-Result<std::string> save(const Invocation& call, std::string_view target, fs::path path,
-                         std::string_view text) {
+Result<std::string> save_emitted(const Invocation& call, std::string_view target, fs::path path,
+                                 std::string_view text) {
   std::error_code error;
   if (target == "snakemake") {
     path = path.extension() == ".yaml" ? path : path / "config.yaml";
@@ -79,7 +79,7 @@ Result<std::string> save(const Invocation& call, std::string_view target, fs::pa
   return path.string();
 }
 
-Status run(Invocation& call) {
+Status run_emit(Invocation& call) {
   TRY_ASSIGN(const size_t place, service::choose(call.arguments.operands.front(), kTargets));
   const std::string target(kTargets[place]);
   TRY_ASSIGN(const net::Query query, query_for(call, target));
@@ -106,7 +106,7 @@ Status run(Invocation& call) {
   const std::string output = call.arguments.value("output").value_or("-");
   std::string path;
   if (output != "-") {
-    TRY_ASSIGN(path, save(call, target, output, text));
+    TRY_ASSIGN(path, save_emitted(call, target, output, text));
   }
   if (call.json()) {
     call.console.print(answer);
@@ -140,7 +140,7 @@ Command emit_command() {
               "  jobfit emit nextflow --name 'NFCORE_RNASEQ:*' -o sized.config\n"
               "  jobfit emit snakemake -o profiles/sized\n"
               "  jobfit emit dask --cores 8 --memory 32G --gpus a100:1 -o workers.py",
-          .run = run};
+          .run = run_emit};
 }
 
 }  // namespace jobfit::cli

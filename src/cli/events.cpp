@@ -18,7 +18,7 @@ using service::text_at;
 
 /// The server speaks every 10 s, even with nothing to tell.
 constexpr Seconds kLongestSilence(45);
-constexpr Seconds kLongestPause(30);
+constexpr Seconds kLongestEventPause(30);
 constexpr size_t kLongestLine = kMiB;
 
 std::string finding_cell(const Json& finding) {
@@ -84,7 +84,7 @@ class Reader {
         return error;
       }
       call_.console.warn(fmt::format("{}; trying again in {} s", error.message, pause.count()));
-      std::this_thread::sleep_for(std::exchange(pause, std::min(2 * pause, kLongestPause)));
+      std::this_thread::sleep_for(std::exchange(pause, std::min(2 * pause, kLongestEventPause)));
     }
   }
 
@@ -139,7 +139,7 @@ class Reader {
   bool unwritable_ = false;
 };
 
-Status run(Invocation& call) {
+Status run_events(Invocation& call) {
   const Arguments& arguments = call.arguments;
   const bool follows = arguments.has("follow");
   std::optional<int64_t> after;
@@ -190,7 +190,7 @@ Command events_command() {
           .examples =
               "  jobfit events --after 1200\n"
               "  jobfit events --snapshot --follow --json    # the present, then each change",
-          .run = run};
+          .run = run_events};
 }
 
 }  // namespace jobfit::cli

@@ -8,7 +8,7 @@
 namespace jobfit::cli {
 namespace {
 
-Status run(Invocation& call) {
+Status run_export(Invocation& call) {
   const std::string path = call.arguments.value("output").value_or("-");
   if (call.json() && path == "-") {
     return misuse(
@@ -52,7 +52,7 @@ Command export_command() {
                    filter_flags(),
           .examples =
               "  jobfit export > jobs.csv\n  jobfit export --user alice --since 30d -o alice.csv",
-          .run = run};
+          .run = run_export};
 }
 
 }  // namespace jobfit::cli

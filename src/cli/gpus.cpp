@@ -33,7 +33,7 @@ std::string cards_text(const Json& cards, const Timezone& zone, const Style& sty
   return render_table(std::move(rows), style) + (evidence.empty() ? "" : '\n' + evidence);
 }
 
-Status run(Invocation& call) {
+Status run_gpus(Invocation& call) {
   TRY_ASSIGN(const JobFilter filter, read_filter(call));
   net::Query query = service::query_of(filter);
   query.emplace("flagged", call.arguments.has("all") ? "false" : "true");
@@ -69,7 +69,7 @@ Command gpus_command() {
                     {"since", "DATE", "Flags that held since then (default 7d)", "-S"},
                     kTimezoneFlag},
           .examples = "  jobfit gpus\n  jobfit gpus --all --node g12 --json",
-          .run = run};
+          .run = run_gpus};
 }
 
 }  // namespace jobfit::cli

@@ -55,7 +55,7 @@ std::string_view engine_of(const service::Imported& imported) {
                                                           : "";
 }
 
-Status run(Invocation& call) {
+Status run_import(Invocation& call) {
   TRY_ASSIGN(formats::ReadOptions options, read_file_options(call));
   options.user = clean_text(call.arguments.value("user").value_or(""));
   options.cluster = clean_text(call.arguments.value("cluster").value_or(""));
@@ -166,7 +166,7 @@ Command import_command() {
           "  jobfit import sacct.txt /var/spool/jobfit-agent/*.spool\n"
           "  jobfit import pipeline_info/execution_trace_*.txt benchmarks/*/*.tsv\n"
           "  sacct -a -D -P -S now-30days -o ALL | jobfit import -",
-      .run = run};
+      .run = run_import};
 }
 
 }  // namespace jobfit::cli

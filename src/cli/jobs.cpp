@@ -45,7 +45,7 @@ Result<int64_t> list_entries(Invocation& call, service::Api& api, const service:
   }
 }
 
-Status run(Invocation& call) {
+Status run_jobs(Invocation& call) {
   const bool for_programs = call.json() || call.csv();
   service::JobsQuery query{.fold_arrays = !call.arguments.has("no-fold"),
                            .prices = call.settings.prices};
@@ -97,7 +97,7 @@ Command jobs_command() {
               kCsvFlag} +
           filter_flags() + price_flags(),
       .examples = "  jobfit jobs --user alice --since 7d\n  jobfit jobs --state OOM,TIMEOUT --csv",
-      .run = run};
+      .run = run_jobs};
 }
 
 }  // namespace jobfit::cli

@@ -31,7 +31,7 @@ Result<std::string> own_server(const service::Settings& settings, store::Store& 
   return fmt::format("{}://{}", serve.certificate_file.empty() ? "http" : "https", place.text());
 }
 
-Status run(Invocation& call) {
+Status run_login(Invocation& call) {
   TRY_ASSIGN(service::Api api, call.api());
   std::string base = call.settings.server;
   if (store::Store* store = api.local_store()) {
@@ -72,7 +72,7 @@ Command login_command() {
                      "With no server set: where your own jobfit serve listens (default "
                      "127.0.0.1:8642)"}},
           .examples = "  jobfit login\n  jobfit login --server https://jobfit.example.org:8642",
-          .run = run};
+          .run = run_login};
 }
 
 }  // namespace jobfit::cli

@@ -11,11 +11,11 @@
 namespace jobfit::cli {
 namespace {
 
-using Words = std::span<const std::string>;
+using WordSpan = std::span<const std::string>;
 using Operands = Command::Operands;
 
 /// How many words the flag at the start of `words` takes up, or 0 if it is not one of `flags`.
-size_t flag_length(const std::vector<Flag>& flags, Words words) {
+size_t flag_length(const std::vector<Flag>& flags, WordSpan words) {
   std::string_view word = words.front();
   const bool has_value = word.find('=') != std::string_view::npos;
   const std::string_view name = take_until(word, '=');
@@ -32,7 +32,7 @@ std::vector<std::string> take_sbatch_words(const std::vector<Flag>& flags,
                                            std::vector<std::string>& words) {
   std::vector<std::string> ours;
   std::vector<std::string> theirs;
-  Words rest = words;
+  WordSpan rest = words;
   while (!rest.empty() && rest.front() != "--") {
     const size_t own = flag_length(flags, rest);
     const size_t length = own > 0 ? own : std::min(script::option_length(rest), rest.size());
@@ -55,7 +55,7 @@ std::vector<std::string> take_sbatch_words(const std::vector<Flag>& flags,
 /// Moves a command and its arguments out of `words`.
 std::vector<std::string> take_command(const std::vector<Flag>& flags,
                                       std::vector<std::string>& words) {
-  Words rest = words;
+  WordSpan rest = words;
   while (!rest.empty() && rest.front().starts_with('-') && rest.front() != "--") {
     rest = rest.subspan(std::max<size_t>(flag_length(flags, rest), 1));
   }
@@ -118,14 +118,14 @@ Result<Parsed> parse_command(const Command& command, std::vector<std::string> wo
 
 }  // namespace
 
-Result<Parsed> parse(std::span<const Command> commands, Words words) {
+Result<Parsed> parse(std::span<const Command> commands, WordSpan words) {
   std::vector<std::string> rest(words.begin(), words.end());
   if (!rest.empty() && rest.front() == "help") {
     rest.front() = "--help";
   }
   size_t place = 0;
   while (place < rest.size()) {
-    const size_t length = flag_length(global_flags(), Words(rest).subspan(place));
+    const size_t length = flag_length(global_flags(), WordSpan(rest).subspan(place));
     if (length == 0) {
       break;
     }

@@ -96,7 +96,7 @@ Status profile_job(Invocation& call, const std::string& id, int64_t rate,
   return profile_target(call, *target, rate, duration);
 }
 
-Status run(Invocation& call) {
+Status run_profile(Invocation& call) {
   const Arguments& arguments = call.arguments;
   const bool has_command = !arguments.operands.empty();
   if (std::ranges::count(std::array{has_command, arguments.has("pid"), arguments.has("job")},
@@ -169,7 +169,7 @@ Command profile_command() {
           "  srun jobfit profile --quiet -- python train.py\n"
           "  jobfit profile --job 4182 --speedscope 4182.json\n\n"
           "A command is run as by jobfit run, and its summary goes to standard error.",
-      .run = run,
+      .run = run_profile,
       .own_settings = true};
 }
 

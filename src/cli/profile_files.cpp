@@ -80,7 +80,7 @@ Status check_writable(const std::string& path) {
   return fail("cannot write {}: {}", printable(path), cause);
 }
 
-std::string title_of(const Arguments& arguments) {
+std::string file_title(const Arguments& arguments) {
   if (const auto job = arguments.value("job")) {
     return "Job " + *job;
   }
@@ -93,11 +93,11 @@ std::string title_of(const Arguments& arguments) {
   return script::without_secrets(join(words, " "));
 }
 
-Status write_page(const Arguments& arguments, const std::string& document,
-                  std::span<const Profile> profiles) {
+Status write_profile_page(const Arguments& arguments, const std::string& document,
+                          std::span<const Profile> profiles) {
   TRY(check_own(arguments, "html", is_same_file).within("--html"));
   TRY_ASSIGN(const service::Json listed, service::parse_document(document));
-  return write_html(arguments, "profile", clean_text(title_of(arguments)),
+  return write_html(arguments, "profile", clean_text(file_title(arguments)),
                     {{"profiles", listed}, {"flames", flames_of(listed, profiles)}});
 }
 
@@ -128,7 +128,8 @@ Status check_files(const Arguments& arguments) {
 
 std::vector<std::string> write_files(const Arguments& arguments, const std::string& document,
                                      std::vector<Profile> profiles) {
-  const Status page = arguments.has("html") ? write_page(arguments, document, profiles) : Status();
+  const Status page =
+      arguments.has("html") ? write_profile_page(arguments, document, profiles) : Status();
   std::vector<formats::Exhibit> exhibits;
   for (Profile& profile : wants_exports(arguments) ? std::span(profiles) : std::span<Profile>()) {
     formats::Exhibit& exhibit = exhibits.emplace_back();

@@ -50,7 +50,7 @@ std::string moment(double seconds, double length) {
   return length < 120 ? fmt::format("{:.1f} s", seconds) : format_duration(to_seconds(seconds));
 }
 
-std::string title_of(const Json& entry) {
+std::string entry_title(const Json& entry) {
   const std::string node = printable(text_at(entry, "node"));
   return member(entry, "rank").is_null()
              ? "Python on " + node
@@ -75,7 +75,7 @@ std::string profile_text(const Json& entry, std::optional<double> job_start, con
                   length);
   };
   std::string text =
-      fmt::format("{}: {} in {}\n", style.bold(title_of(entry)),
+      fmt::format("{}: {} in {}\n", style.bold(entry_title(entry)),
                   count_of(count_at(entry, "stacks"), "stack"), moment(length, length));
   for (const Json& stretch : member(entry, "stretches")) {
     text += fmt::format("  From {} to {} it {}{}{}\n{}{}", when(stretch, "from"),
@@ -126,7 +126,7 @@ std::string odd_text(const Json& odd, const Style& style) {
   const Json& others = member(odd, "other_ranks");
   return fmt::format(
       "{}{}\n  It is in:\n{}  while {} in:\n{}{}",
-      style.bold(title_of(odd) + " is stuck in another place than the rest"),
+      style.bold(entry_title(odd) + " is stuck in another place than the rest"),
       member(odd, "certain") == true ? "" : ", and stopped first, but the fault may be another's",
       stack_text(member(odd, "stack")), ranks_are(member(odd, "usual_ranks")),
       stack_text(member(odd, "usual_stack")),

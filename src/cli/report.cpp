@@ -41,7 +41,8 @@ std::string page_title(const Arguments& arguments) {
   return parts.empty() ? "All jobs" : "Jobs: " + join(parts, "; ");
 }
 
-Status write_page(const Invocation& call, service::Api& api, net::Query query, const Json& report) {
+Status write_report_page(const Invocation& call, service::Api& api, net::Query query,
+                         const Json& report) {
   std::erase_if(query, [](const auto& parameter) {
     return !script::listed(service::kFilterParameters, parameter.first) &&
            parameter.first != "timezone";
@@ -55,7 +56,7 @@ Status write_page(const Invocation& call, service::Api& api, net::Query query, c
                     {{"report", report}, {"usage", usage.ok() ? *usage : Json()}});
 }
 
-Status run(Invocation& call) {
+Status run_report(Invocation& call) {
   TRY(check_html_alone(call));
   TRY_ASSIGN(net::Query query, read_query(call));
   TRY_ASSIGN(service::Api api, call.history());
@@ -66,7 +67,7 @@ Status run(Invocation& call) {
   }
   TRY_ASSIGN(const Json report, service::parse_document(document));
   if (call.arguments.has("html")) {
-    return write_page(call, api, std::move(query), report);
+    return write_report_page(call, api, std::move(query), report);
   }
   call.console.print(call.csv()
                          ? service::report_csv(report)
@@ -91,7 +92,7 @@ Command report_command() {
                   kSiteFlag} +
               filter_flags() + price_flags(),
           .examples = "  jobfit report\n  jobfit report --account physics --since 30d --by name",
-          .run = run};
+          .run = run_report};
 }
 
 }  // namespace jobfit::cli

@@ -152,7 +152,7 @@ Status attach(const Invocation& call) {
                                 [&] { return settings_for(call.arguments); });
 }
 
-Status run(Invocation& call) {
+Status run_measured(Invocation& call) {
   if (call.arguments.has("attach")) {
     return attach(call);
   }
@@ -226,7 +226,7 @@ Command run_command() {
           "  jobfit run -- ./job.sh input.txt\n  srun jobfit run --quiet -- ./solver\n\n"
           "The streams, the signals and the exit code are the command's own. The "
           "summary goes to\nstandard error, with --json too.",
-      .run = run,
+      .run = run_measured,
       .own_settings = true};
 }
 

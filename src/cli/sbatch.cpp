@@ -70,7 +70,7 @@ struct Submitter {
   }
 };
 
-Status run(Invocation& call) {
+Status run_sbatch(Invocation& call) {
   guard_standard_streams();
   Words words = call.arguments.operands;
   const bool submits = !call.arguments.has("no-submit");
@@ -136,7 +136,7 @@ Command sbatch_command() {
           "  jobfit sbatch job.sh\n  jobfit sbatch --apply --array=1-50 job.sh input.txt\n\n"
           "All other arguments, standard output and the exit code are sbatch's own. If jobfit "
           "fails,\nthe job is submitted as written. For sbatch's help: jobfit sbatch -- --help",
-      .run = run,
+      .run = run_sbatch,
       .own_settings = true};
 }
 

@@ -76,7 +76,7 @@ void announce(Invocation& call, const std::string& url) {
   std::ignore = call.console.flush();
 }
 
-Status run(Invocation& call) {
+Status run_serve(Invocation& call) {
   service::Settings& settings = call.settings;
   settings.serve.sync = settings.serve.sync && !call.arguments.has("no-sync");
   settings.serve.all_users = settings.serve.all_users || call.arguments.has("all-users");
@@ -112,7 +112,7 @@ Command serve_command() {
       .examples =
           "  jobfit serve\n"
           "  jobfit serve --all-users --listen 0.0.0.0:8642 --certificate site.pem --key site.key",
-      .run = run};
+      .run = run_serve};
 }
 
 }  // namespace jobfit::cli

@@ -91,7 +91,7 @@ Result<Json> entry_to_show(service::Api& api, const Json& entries) {
   return entries.back();
 }
 
-Status write_page(const Invocation& call, service::Api& api, const Json& document) {
+Status write_job_page(const Invocation& call, service::Api& api, const Json& document) {
   const Json& entries = member(document, "jobs");
   Json documents = {{"jobs", document}};
   if (all_share(entries, "id")) {
@@ -164,14 +164,14 @@ Status print_text(const Invocation& call, service::Api& api, const Json& entries
   return {};
 }
 
-Status run(Invocation& call) {
+Status run_show(Invocation& call) {
   TRY(check_html_alone(call));
   net::Query query = service::query_of({.clusters = call.arguments.list("cluster")});
   service::add_overrides(call.settings, service::kPriceParameters, query);
   TRY_ASSIGN(service::Api api, call.history());
   TRY_ASSIGN(const Json document, service::fetch_job(api, call.arguments.operands.front(), query));
   if (call.arguments.has("html")) {
-    return write_page(call, api, document);
+    return write_job_page(call, api, document);
   }
   const Json& entries = member(document, "jobs");
   const bool wants_script = call.arguments.has("script");
@@ -198,7 +198,7 @@ Command show_command() {
                             kHtmlFlag} +
           price_flags(),
       .examples = "  jobfit show 4182\n  jobfit show 4190_7 --json\n  jobfit show ml/train-x7k2p",
-      .run = run};
+      .run = run_show};
 }
 
 }  // namespace jobfit::cli

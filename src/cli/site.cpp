@@ -16,7 +16,7 @@ std::string time_limit_cell(const std::optional<Seconds>& limit) {
   return limit ? format_duration(*limit) : "";
 }
 
-std::string count_cell(const std::optional<int64_t>& limit) {
+std::string limit_cell(const std::optional<int64_t>& limit) {
   return limit ? format_number(amount(*limit)) : "";
 }
 
@@ -39,7 +39,7 @@ class Phrases {
     add(size.has_value(), fmt::format("{} {}", label, format_size(size.value_or(Bytes()))));
   }
   void add(std::string_view label, const std::optional<int64_t>& count) {
-    add(count.has_value(), fmt::format("{} {}", label, count_cell(count)));
+    add(count.has_value(), fmt::format("{} {}", label, limit_cell(count)));
   }
   void add(std::string_view label, const Amounts& amounts) {
     Names items;
@@ -104,7 +104,7 @@ Rows partition_rows(const Site& site) {
   return rows;
 }
 
-Rows node_rows(const Site& site) {
+Rows node_class_rows(const Site& site) {
   Rows rows = {{"Partition", "Nodes>", "CPUs>", "Memory>", "GPUs", "Features"}};
   for (const Partition& partition : site.partitions) {
     for (const NodeShape& shape : partition.nodes) {
@@ -112,7 +112,7 @@ Rows node_rows(const Site& site) {
       for (const auto& [type, count] : shape.gpus) {
         gpus.push_back(fmt::format("{}{}{}", type, type.empty() ? "" : ":", count));
       }
-      rows.push_back({printable(partition.name), count_cell(shape.count), count_cell(shape.cpus),
+      rows.push_back({printable(partition.name), limit_cell(shape.count), limit_cell(shape.cpus),
                       format_size(shape.memory), names_cell(gpus),
                       shorten(join(shape.features, ","), 40)});
     }
@@ -144,8 +144,8 @@ Rows qos_rows(const Site& site) {
     notes.add(qos.needs_reservation, "needs a reservation");
     notes.add(qos.preemptible, "preemptible");
     notes.finish(
-        {printable(qos.name), count_cell(qos.priority), time_limit_cell(qos.limits.max_time),
-         count_cell(qos.limits.max_jobs), count_cell(qos.limits.max_submitted_jobs)},
+        {printable(qos.name), limit_cell(qos.priority), time_limit_cell(qos.limits.max_time),
+         limit_cell(qos.limits.max_jobs), limit_cell(qos.limits.max_submitted_jobs)},
         rows);
   }
   return rows;
@@ -164,8 +164,8 @@ Rows association_rows(const Site& site) {
     notes.finish({starred(each.account.empty() ? "any" : each.account, each.is_default),
                   printable(each.partition), join(qos, ","),
                   each.fair_share ? format_number(*each.fair_share) : "",
-                  time_limit_cell(each.limits.max_time), count_cell(each.limits.max_jobs),
-                  count_cell(each.limits.max_submitted_jobs)},
+                  time_limit_cell(each.limits.max_time), limit_cell(each.limits.max_jobs),
+                  limit_cell(each.limits.max_submitted_jobs)},
                  rows);
   }
   return rows;
@@ -189,7 +189,7 @@ std::string site_text(const Invocation& call, const Site& site, const std::strin
                              site.cluster.empty() ? "" : " on ", printable(site.cluster)));
   text += site.read_at ? ", read at " + call.settings.timezone.format(*site.read_at) + "\n" : "\n";
   for (const Rows& rows :
-       {partition_rows(site), node_rows(site), qos_rows(site), association_rows(site)}) {
+       {partition_rows(site), node_class_rows(site), qos_rows(site), association_rows(site)}) {
     text += table_of(rows, style);
   }
   text += "\n* marks a default.\n";
@@ -199,7 +199,7 @@ std::string site_text(const Invocation& call, const Site& site, const std::strin
   return text;
 }
 
-Status run(Invocation& call) {
+Status run_site(Invocation& call) {
   const bool toml = call.arguments.has("toml");
   if (toml && call.json()) {
     return misuse("give --toml or --json, not both");
@@ -239,7 +239,7 @@ Command site_command() {
           .examples =
               "  jobfit site\n"
               "  jobfit site --toml > site.toml   # for a machine without Slurm",
-          .run = run};
+          .run = run_site};
 }
 
 }  // namespace jobfit::cli

@@ -20,8 +20,8 @@ using service::Json;
 using service::member;
 using service::text_at;
 
-std::vector<script::Link> links_in(const Json& plan, const Job& job) {
-  std::vector<script::Link> links;
+std::vector<script::ChainLink> links_in(const Json& plan, const Job& job) {
+  std::vector<script::ChainLink> links;
   for (const Json& part : member(plan, "parts")) {
     const auto first = static_cast<size_t>(count_at(part, "first_command"));
     links.push_back({.first = first,
@@ -40,7 +40,7 @@ std::vector<script::Link> links_in(const Json& plan, const Job& job) {
 }
 
 /// The files are their owner's alone, since a script may hold secrets.
-Status save(const fs::path& folder, std::span<const script::ChainFile> files, bool force) {
+Status save_chain(const fs::path& folder, std::span<const script::ChainFile> files, bool force) {
   std::error_code error;
   for (const script::ChainFile& file : files) {
     if (!force && fs::exists(fs::symlink_status(folder / file.name, error))) {
@@ -58,7 +58,7 @@ Status save(const fs::path& folder, std::span<const script::ChainFile> files, bo
   return {};
 }
 
-Status run(Invocation& call) {
+Status run_split(Invocation& call) {
   const Arguments& arguments = call.arguments;
   Console& console = call.console;
   service::SplitQuestion question;
@@ -93,14 +93,14 @@ Status run(Invocation& call) {
                                                    .body = service::split_request(question)}));
   TRY_ASSIGN(Json plan, service::parse_document(answer.body));
 
-  const std::vector<script::Link> links = links_in(plan, job);
+  const std::vector<script::ChainLink> links = links_in(plan, job);
   std::string name = "split-" + job.id;
   std::ranges::replace(name, '/', '_');
   const fs::path folder = arguments.value("output").value_or(name);
   plan["submit_script"] = nullptr;
   if (!links.empty()) {
     TRY_ASSIGN(const auto files, script::write_chain(original, links));
-    TRY(save(folder, files, arguments.has("force")));
+    TRY(save_chain(folder, files, arguments.has("force")));
     for (size_t place = 0; place < links.size(); ++place) {
       plan["parts"][place]["file"] = files[place].name;
     }
@@ -144,7 +144,7 @@ Command split_command() {
                   kClusterFlag} +
               price_flags(),
           .examples = "  jobfit split 4182\n  jobfit split 4182 --script align.sh -o chain --json",
-          .run = run};
+          .run = run_split};
 }
 
 }  // namespace jobfit::cli

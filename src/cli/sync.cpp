@@ -14,7 +14,7 @@
 namespace jobfit::cli {
 namespace {
 
-constexpr Seconds kLongestPause(900);
+constexpr Seconds kLongestSyncPause(900);
 
 std::string synced_text(const service::Synced& synced, const Timezone& zone) {
   std::string text =
@@ -51,7 +51,7 @@ Status sync_once(Invocation& call, const service::SyncOptions& options, bool qui
   return {};
 }
 
-Status follow(Invocation& call, service::SyncOptions options) {
+Status follow_slurm(Invocation& call, service::SyncOptions options) {
   const Seconds interval = call.settings.sync_interval;
   Seconds pause = interval;
   for (bool quiet = false;; std::this_thread::sleep_for(pause)) {
@@ -66,7 +66,7 @@ Status follow(Invocation& call, service::SyncOptions options) {
       return status;
     } else {
       pause = std::clamp(2 * pause, interval,
-                         std::max(std::min(8 * interval, kLongestPause), interval));
+                         std::max(std::min(8 * interval, kLongestSyncPause), interval));
       call.console.warn(
           fmt::format("{}; trying again in {} s", status.error().message, pause.count()));
     }
@@ -92,7 +92,7 @@ Status send_to_server(Invocation& call) {
   return {};
 }
 
-Status run(Invocation& call) {
+Status run_sync(Invocation& call) {
   const Arguments& arguments = call.arguments;
   TRY(read_kubernetes_flags(call, arguments.has("kubernetes")));
   if (arguments.has("follow")) {
@@ -118,7 +118,7 @@ Status run(Invocation& call) {
     options.user = clean_text(arguments.value("user").value_or(current_user()));
   }
   TRY_ASSIGN(options.since, read_date(call, "since", false));
-  return arguments.has("follow") ? follow(call, options) : sync_once(call, options, false);
+  return arguments.has("follow") ? follow_slurm(call, options) : sync_once(call, options, false);
 }
 
 }  // namespace
@@ -143,7 +143,7 @@ Command sync_command() {
               "  jobfit sync\n"
               "  jobfit sync --all-users --follow --db /var/lib/jobfit/site.db\n"
               "  jobfit sync --kubernetes --follow",
-          .run = run};
+          .run = run_sync};
 }
 
 }  // namespace jobfit::cli

@@ -46,7 +46,7 @@ void show(Invocation& call, const service::PodsSynced& synced, bool quiet) {
   }
 }
 
-Status follow(Invocation& call, store::Store& store) {
+Status follow_pods(Invocation& call, store::Store& store) {
   service::PodSync sync(call.settings.kubernetes);
   Deadline lesson = deadline_in(call.settings.sync_interval);
   for (std::string last_fault;; std::this_thread::sleep_for(Millis(250))) {
@@ -101,7 +101,7 @@ Status sync_pods(Invocation& call) {
   }
   TRY_ASSIGN(store::Store store, call.open_store(store::Store::IfAbsent::kCreate));
   if (call.arguments.has("follow")) {
-    return follow(call, store);
+    return follow_pods(call, store);
   }
   TRY_ASSIGN(service::PodsSynced synced, service::sync_pods(store, call.settings.kubernetes));
   learn(call, store, synced);

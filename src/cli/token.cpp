@@ -61,7 +61,7 @@ std::string tokens_text(const Json& tokens, const Timezone& zone, const Style& s
   return tokens.empty() ? "There are no tokens.\n" : render_table(std::move(rows), style);
 }
 
-Status run(Invocation& call) {
+Status run_token(Invocation& call) {
   TRY_ASSIGN(const net::Request request, request_for(call.arguments));
   // A token is needed before the server has first run.
   TRY_ASSIGN(service::Api api,
@@ -102,7 +102,7 @@ Command token_command() {
               "  jobfit token create --namespace ml,vision ml-team\n"
               "  jobfit token create --role agent nodes\n  jobfit token list\n"
               "  jobfit token revoke 3f9a01c27b44",
-          .run = run};
+          .run = run_token};
 }
 
 }  // namespace jobfit::cli

@@ -30,7 +30,7 @@ std::string trained_text(const service::Json& trained) {
           : fmt::format("The new model is worse, so {} stays in use.", before));
 }
 
-Status run(Invocation& call) {
+Status run_train(Invocation& call) {
   TRY_ASSIGN(service::Api api, call.history());
   TRY_ASSIGN(const net::Response response,
              api.send({.method = "POST",
@@ -50,7 +50,7 @@ Command train_command() {
                      "Do nothing unless enough jobs have arrived since the last training"}},
           .examples =
               "  jobfit train\n  jobfit import today.txt && jobfit train --if-due   # from cron",
-          .run = run};
+          .run = run_train};
 }
 
 }  // namespace jobfit::cli

@@ -66,7 +66,7 @@ class Narrator {
 
   void operator()(const Submitted& event) {
     const Planned& plan = campaign_.progress.batches[event.batch].plan;
-    const bool pilots = std::ranges::all_of(plan.elements, &Element::is_pilot);
+    const bool pilots = std::ranges::all_of(plan.elements, &campaign::Element::is_pilot);
     if (!pilots && recommended_.insert(plan.kind).second) {
       recommend(plan.kind);
     }
@@ -175,7 +175,7 @@ std::string text_of(const Invocation& call, Step step, const Json& document) {
   }
 }
 
-Status run(Invocation& call) {
+Status run_tune(Invocation& call) {
   TRY_ASSIGN(const Wish wish, read_wish(call.arguments));
   const Arguments& arguments = call.arguments;
   const bool is_dry = arguments.has("dry-run");
@@ -246,7 +246,7 @@ Command tune_command() {
           "  [classes.align]\n  cpus = 8\n  memory = \"64G\"\n  time = \"12:00:00\"\n\n"
           "  [[jobs]]\n  class = \"align\"\n  glob = \"reads/*.fq\"\n"
           "  command = \"minimap2 -t $JOBFIT_CPUS ref.fa {file} >{stem}.paf\"",
-      .run = run};
+      .run = run_tune};
 }
 
 }  // namespace jobfit::cli

@@ -69,7 +69,7 @@ Json class_json(const Campaign& campaign, size_t place, const ClassForecast& for
 }
 
 Json attempt_json(const Campaign& campaign, Attempt attempt) {
-  const Batch& batch = campaign.progress.batches[attempt.batch];
+  const campaign::Batch& batch = campaign.progress.batches[attempt.batch];
   const bool has_ended = campaign.progress.ending_of(attempt).has_value();
   const Ended ending = campaign.progress.ending_of(attempt).value_or(Ended());
   return {
@@ -160,7 +160,7 @@ Json plan_json(const Campaign& campaign, const std::vector<Planned>& batches) {
   Json plan = Json::array();
   for (const Planned& batch : batches) {
     Texts jobs;
-    std::ranges::transform(batch.elements, std::back_inserter(jobs), &Element::job);
+    std::ranges::transform(batch.elements, std::back_inserter(jobs), &campaign::Element::job);
     const size_t number = campaign.progress.batches.size() + plan.size();
     plan.push_back({{"class", batch.kind},
                     {"pilots", batch.elements.front().is_pilot},

@@ -59,8 +59,8 @@ Result<Events> read_spec(const Invocation& call, const std::string& path, const 
 
 /// --local holds for as long as a job is out, and for steps that submit nothing.
 Status choose_place(const Invocation& call, Purpose purpose, Campaign& campaign) {
-  const std::vector<Batch>& batches = campaign.progress.batches;
-  const auto open = std::ranges::find_if(batches, &Batch::is_open);
+  const std::vector<campaign::Batch>& batches = campaign.progress.batches;
+  const auto open = std::ranges::find_if(batches, &campaign::Batch::is_open);
   campaign.is_local = call.arguments.has("local");
   if (open == batches.end()) {
     const bool may_change = purpose == Purpose::kRun && !find_in_path("sbatch").empty();

@@ -76,7 +76,7 @@ std::string failures_text(const Json& campaign, const Style& style) {
                      std::cmp_greater(failed, kMostListed) ? "status --jobs lists them all. " : "");
 }
 
-std::string savings_text(const Json& savings, const Style& style) {
+std::string campaign_savings_text(const Json& savings, const Style& style) {
   Rows rows = {{"SO FAR", "ALLOCATED>", "AT THE GUESSES>", "SAVED>"}};
   for (const auto& [name, key, unit] : {std::tuple("GB-hours", "memory_byte_s", kGiB),
                                         {"core-hours", "cpu_s", 1},
@@ -132,7 +132,7 @@ std::string campaign_status_text(const Json& campaign, const Style& style) {
     text += fmt::format("The rest needs about {}, and any wait in the queue.\n",
                         duration_cell(number_at(campaign, "remaining_s")));
   }
-  return text + savings_text(campaign["savings"], style) + failures_text(campaign, style);
+  return text + campaign_savings_text(campaign["savings"], style) + failures_text(campaign, style);
 }
 
 std::string campaign_jobs_text(const Json& campaign, const Style& style) {

@@ -64,7 +64,7 @@ Result<service::Why> ask(Invocation& call) {
   return why;
 }
 
-Status run(Invocation& call) {
+Status run_why(Invocation& call) {
   if (const auto folder = call.arguments.value("dataset")) {
     return call.arguments.operands.empty() && !call.arguments.has("log")
                ? why_dataset(call, *folder)
@@ -102,7 +102,7 @@ Command why_command() {
           .examples =
               "  jobfit why 4182\n  jobfit why 4190_7 --json\n  jobfit why --log slurm-4182.out\n"
               "  jobfit why ml/train-x7k2p\n  jobfit why --dataset ~/images",
-          .run = run};
+          .run = run_why};
 }
 
 }  // namespace jobfit::cli

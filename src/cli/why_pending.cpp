@@ -12,7 +12,7 @@ namespace {
 
 constexpr size_t kMostHolders = 5;
 
-std::string row(std::string_view label, std::string_view text) {
+std::string labelled_row(std::string_view label, std::string_view text) {
   return fmt::format("{:<12}{}\n", label, printable(text));
 }
 
@@ -22,12 +22,13 @@ std::string limit_text(const insight::Binding& limit, const Timezone& zone, cons
                             : limit.owner_kind == "partition" ? "partition"
                             : quota.user.empty()              ? "account"
                                                               : quota.user + " in account";
-  std::string text = row("Limit", fmt::format("{} ({} of {} {})", limit.figure(quota.limit),
-                                              quota.setting, owner, quota.name));
+  std::string text = labelled_row(
+      "Limit",
+      fmt::format("{} ({} of {} {})", limit.figure(quota.limit), quota.setting, owner, quota.name));
   if (quota.used) {
-    text += row(limit.kind.budget ? "Spent" : "In use", limit.figure(*quota.used));
+    text += labelled_row(limit.kind.budget ? "Spent" : "In use", limit.figure(*quota.used));
   }
-  text += row("This job", limit.figure(limit.asked));
+  text += labelled_row("This job", limit.figure(limit.asked));
   if (limit.holders.empty()) {
     return text;
   }
@@ -39,7 +40,8 @@ std::string limit_text(const insight::Binding& limit, const Timezone& zone, cons
   }
   text += render_table(std::move(rows), style, std::string(12, ' '));
   return limit.holders.size() > kMostHolders
-             ? text + row("", fmt::format("and {} more", limit.holders.size() - kMostHolders))
+             ? text +
+                   labelled_row("", fmt::format("and {} more", limit.holders.size() - kMostHolders))
              : text;
 }
 
@@ -49,7 +51,7 @@ std::string priority_text(const insight::Pending& pending) {
     text += fmt::format(", place {} of {} in partition {}", pending.place->place, pending.place->of,
                         pending.partition);
   }
-  text = row("Priority", text);
+  text = labelled_row("Priority", text);
   std::vector<std::string> factors;
   for (PriorityFactor factor : pending.factors) {
     std::ranges::replace(factor.name, '_', ' ');
@@ -58,13 +60,13 @@ std::string priority_text(const insight::Pending& pending) {
     }
   }
   if (!factors.empty()) {
-    text += row("Made of", join(factors, ", "));
+    text += labelled_row("Made of", join(factors, ", "));
   }
   if (const auto& share = pending.fair_share; share && share->factor) {
-    text += row("Fair share",
-                fmt::format("{:.2f} of 1 in account {}: {} of the shares, {} of recent usage",
-                            *share->factor, pending.job.job.request.account,
-                            share_cell(share->shares), share_cell(share->usage)));
+    text += labelled_row(
+        "Fair share", fmt::format("{:.2f} of 1 in account {}: {} of the shares, {} of recent usage",
+                                  *share->factor, pending.job.job.request.account,
+                                  share_cell(share->shares), share_cell(share->usage)));
   }
   return text;
 }
@@ -94,14 +96,14 @@ std::string pending_text(const insight::Pending& pending, const Timezone& zone,
   const Job& job = pending.job.job;
   const Time now = current_time();
   std::string text = fmt::format("{}\n\n", style.bold(printable(pending.explanation)));
-  text += row("Job", fmt::format("{} ({}) of {}", shorten(pending.target, 60),
-                                 shorten(job.request.name, 60), job.request.user));
+  text += labelled_row("Job", fmt::format("{} ({}) of {}", shorten(pending.target, 60),
+                                          shorten(job.request.name, 60), job.request.user));
   if (job.submit) {
-    text += row("Waited", format_duration(std::max(now - *job.submit, Seconds(0))));
+    text += labelled_row("Waited", format_duration(std::max(now - *job.submit, Seconds(0))));
   }
-  text += row("Reason", pending.job.reason);
+  text += labelled_row("Reason", pending.job.reason);
   for (const std::string& detail : pending.details) {
-    text += row("", detail);
+    text += labelled_row("", detail);
   }
   if (pending.limit) {
     text += limit_text(*pending.limit, zone, style);
@@ -111,7 +113,8 @@ std::string pending_text(const insight::Pending& pending, const Timezone& zone,
   }
   text += priority_text(pending);
   const auto start = pending.expected_start;
-  text += row("Start", start ? fmt::format("{}, in {}, by Slurm's estimate", zone.format(*start),
+  text += labelled_row("Start",
+                       start ? fmt::format("{}, in {}, by Slurm's estimate", zone.format(*start),
                                            format_duration(std::max(*start - now, Seconds(0))))
                              : "unknown: Slurm has no estimate");
   return text + remedies_text(pending, style);

@@ -6,11 +6,10 @@
 
 #include "base/text.h"
 #include "formats/limits.h"
+#include "job/site.h"
 
 namespace jobfit::formats {
 namespace {
-
-using Names = std::vector<std::string>;
 
 constexpr size_t kMaxHostName = 255;
 

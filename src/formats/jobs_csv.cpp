@@ -20,28 +20,28 @@ const std::vector<std::string>& field_names() {
   return names;
 }
 
-Status read(Cells& /*cells*/, Cell cell, std::string& text) {
+Status read_cell(Cells& /*cells*/, Cell cell, std::string& text) {
   text = clean_text(unguard(cell));
   return {};
 }
 
-Status read(Cells& cells, Cell cell, std::optional<int64_t>& count) {
+Status read_cell(Cells& cells, Cell cell, std::optional<int64_t>& count) {
   return cells.whole(cell, kMaxCount, count);
 }
 
-Status read(Cells& cells, Cell cell, std::optional<Bytes>& size) {
+Status read_cell(Cells& cells, Cell cell, std::optional<Bytes>& size) {
   return cells.size(cell, 1, size);
 }
 
-Status read(Cells& cells, Cell cell, std::optional<Time>& time) {
+Status read_cell(Cells& cells, Cell cell, std::optional<Time>& time) {
   return cells.time(cell, time);
 }
 
-Status read(Cells& cells, Cell cell, std::optional<Millis>& span) {
+Status read_cell(Cells& cells, Cell cell, std::optional<Millis>& span) {
   return cells.seconds(cell, span);
 }
 
-Status read(Cells& cells, Cell cell, std::optional<Seconds>& span) {
+Status read_cell(Cells& cells, Cell cell, std::optional<Seconds>& span) {
   std::optional<int64_t> count;
   TRY(cells.whole(cell, kMaxSeconds, count));
   if (count) {
@@ -50,13 +50,13 @@ Status read(Cells& cells, Cell cell, std::optional<Seconds>& span) {
   return {};
 }
 
-Status read(Cells& /*cells*/, Cell cell, State& state) {
+Status read_cell(Cells& /*cells*/, Cell cell, State& state) {
   const auto parsed = parse_state(cell);
   state = parsed.value_or(State::kUnknown);
   return parsed || is_unknown_word(cell) ? Status() : fail("not a Slurm state");
 }
 
-Status read(Cells& /*cells*/, Cell cell, Source& source) {
+Status read_cell(Cells& /*cells*/, Cell cell, Source& source) {
   const auto parsed = parse_source(cell);
   source = parsed.value_or(Source::kUnknown);
   return parsed ? Status() : fail("not a source of usage figures");
@@ -127,7 +127,7 @@ class JobsCsvDialect : public Dialect {
           const Cell cell = *place ? row[**place] : Cell();
           ++place;
           if (!cell.empty() && status.ok()) {
-            if (const Status parsed = read(reading.cells, cell, field); !parsed.ok()) {
+            if (const Status parsed = read_cell(reading.cells, cell, field); !parsed.ok()) {
               status = bad_cell(name, cell, parsed.error());
             }
           }

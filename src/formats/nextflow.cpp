@@ -90,7 +90,7 @@ Status share(Cells& cells, Cell cell, std::optional<Millis>& target) {
   return cells.seconds(trim(cell), target).ok() ? Status() : fail("not a percentage such as 98.5%");
 }
 
-Status exit_code(Cells& cells, Cell cell, std::optional<int64_t>& target) {
+Status task_exit_code(Cells& cells, Cell cell, std::optional<int64_t>& target) {
   // Nextflow's mark for a task that left no exit code, and what some executors give in its place.
   return cell == "2147483647" || cell == "-1" ? Status() : cells.whole(cell, kMaxCount, target);
 }
@@ -100,14 +100,14 @@ struct Column {
   Status (*read)(Cells& cells, Cell cell, Task& task);
 };
 
-constexpr auto kColumns = std::to_array<Column>({
+constexpr auto kTraceColumns = std::to_array<Column>({
     {"hash", [](Cells&, Cell cell, Task& t) { return text(cell, t.hash); }},
     {"process", [](Cells&, Cell cell, Task& t) { return text(cell, t.job.request.name); }},
     {"name", [](Cells&, Cell cell, Task& t) { return text(cell, t.label); }},
     {"status", [](Cells&, Cell cell, Task& t) { return text(cell, t.status); }},
     {"queue", [](Cells&, Cell cell, Task& t) { return text(cell, t.job.request.partition); }},
     {"hostname", [](Cells&, Cell cell, Task& t) { return text(cell, t.job.node_list); }},
-    {"exit", [](Cells& c, Cell cell, Task& t) { return exit_code(c, cell, t.job.exit_code); }},
+    {"exit", [](Cells& c, Cell cell, Task& t) { return task_exit_code(c, cell, t.job.exit_code); }},
     {"cpus", [](Cells& c, Cell cell, Task& t) { return c.count(cell, t.job.request.cpus); }},
     {"memory", [](Cells& c, Cell cell, Task& t) { return size(c, cell, t.job.request.memory); }},
     {"time", [](Cells& c, Cell cell, Task& t) { return span(c, cell, t.limit); }},
@@ -127,8 +127,8 @@ constexpr Cell kUnusedColumns =
     "readbytes writebytes volctxt invctxt workdir script scratch env erroraction cpumodel";
 
 const Column* find_column(Cell key) {
-  const auto* found = std::ranges::find(kColumns, key, &Column::key);
-  return found == kColumns.end() ? nullptr : found;
+  const auto* found = std::ranges::find(kTraceColumns, key, &Column::key);
+  return found == kTraceColumns.end() ? nullptr : found;
 }
 
 /// An exit code names a signal and not its sender, so the rest of the record must not gainsay it.
@@ -147,7 +147,7 @@ State state_of_failure(const Job& job) {
   return job.exit_code == 137 && !had_room ? State::kOutOfMemory : State::kFailed;
 }
 
-Result<State> state_of(const Task& task) {
+Result<State> task_state(const Task& task) {
   const auto is = [&](Cell status) { return same_letters(task.status, status); };
   if (is("COMPLETED") || is("CACHED") || (is("") && task.job.exit_code == 0)) {
     return State::kCompleted;
@@ -246,7 +246,7 @@ class NextflowDialect : public Dialect {
     if (!job.elapsed && job.start && job.end) {
       return fail("complete is before start");
     }
-    TRY_ASSIGN(job.state, state_of(task));
+    TRY_ASSIGN(job.state, task_state(task));
     job.cluster = kNextflow;
     job.id = id_of(task, row, reading.lines.number());
     record.job = std::move(job);

@@ -8,8 +8,8 @@
 namespace jobfit::formats {
 namespace {
 
-constexpr char kVersion = 1;
-constexpr size_t kMostUnpacked = 4 * kMiB - 64 * kKiB;
+constexpr char kProfileVersion = 1;
+constexpr size_t kMostUnpackedProfile = 4 * kMiB - 64 * kKiB;
 constexpr size_t kLongestName = 255;
 constexpr int64_t kLatest = kMaxSeconds;
 constexpr int64_t kMostWidenings = 32;
@@ -34,9 +34,9 @@ void pack(const Slice& slice, Packer& out) {
   }
 }
 
-class Reader {
+class ProfileReader {
  public:
-  explicit Reader(std::string_view bytes) : in_(bytes) {}
+  explicit ProfileReader(std::string_view bytes) : in_(bytes) {}
 
   std::optional<Profile> read() {
     read_head();
@@ -193,18 +193,18 @@ std::string encode_profile(const Profile& profile) {
       out.number(bytes);
     }
   }
-  return std::string(kProfileMark) + kVersion + compress(out.bytes, Checksum::kWithout);
+  return std::string(kProfileMark) + kProfileVersion + compress(out.bytes, Checksum::kWithout);
 }
 
 Result<Profile> decode_profile(std::string_view bytes) {
   if (!bytes.starts_with(kProfileMark) || bytes.size() == kProfileMark.size()) {
     return misuse("this is not a profile of jobfit's");
   }
-  if (bytes[kProfileMark.size()] != kVersion) {
+  if (bytes[kProfileMark.size()] != kProfileVersion) {
     return misuse("the profile was written by a later jobfit: upgrade this one");
   }
-  const auto body = decompress(bytes.substr(kProfileMark.size() + 1), kMostUnpacked);
-  auto profile = body.ok() && *body ? Reader(**body).read() : std::nullopt;
+  const auto body = decompress(bytes.substr(kProfileMark.size() + 1), kMostUnpackedProfile);
+  auto profile = body.ok() && *body ? ProfileReader(**body).read() : std::nullopt;
   if (!profile) {
     return misuse("the profile is damaged, or larger than any that jobfit writes");
   }

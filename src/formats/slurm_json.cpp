@@ -13,9 +13,9 @@ using Json = nlohmann::json;
 
 /// Reads fields by dotted path, in whichever shape this version of Slurm gives them, and keeps
 /// the first that has the wrong type.
-class Fields {
+class JsonFields {
  public:
-  explicit Fields(const Json& root) : root_(root) {}
+  explicit JsonFields(const Json& root) : root_(root) {}
 
   [[nodiscard]] const Json& at(std::string_view path) const {
     static const Json kAbsent;
@@ -34,7 +34,7 @@ class Fields {
   std::optional<int64_t> number(std::string_view path, int64_t most = kMaxCount) {
     const Json* value = &at(path);
     if (value->is_object()) {
-      const Fields boxed(*value);
+      const JsonFields boxed(*value);
       if (boxed.at("set") == false || boxed.at("infinite") == true) {
         return std::nullopt;
       }
@@ -96,7 +96,7 @@ class Fields {
   template <class Visit>
   void for_each_tres(std::string_view path, Visit visit) {
     for (const Json& entry : at(path)) {
-      Fields fields(entry);
+      JsonFields fields(entry);
       if (const auto count = fields.number("count", kMaxBytes)) {
         visit(fields.text("type"), fields.text("name"), *count);
       } else if (!fields.status.ok()) {
@@ -117,7 +117,7 @@ class Fields {
   const Json& root_;
 };
 
-Tres tres_at(Fields& fields, std::string_view path) {
+Tres tres_at(JsonFields& fields, std::string_view path) {
   Tres tres;
   fields.for_each_tres(path, [&](const std::string& type, const std::string& name, int64_t count) {
     tres.complete = true;
@@ -137,14 +137,14 @@ Tres tres_at(Fields& fields, std::string_view path) {
 }
 
 /// "123.batch" from 23.02; before, "batch" or a number, alone or within an object.
-std::string step_name(Fields& fields) {
+std::string step_name(JsonFields& fields) {
   const std::string id =
       fields.text(fields.at("step.id").is_object() ? "step.id.step_id" : "step.id");
   return id.substr(id.find('.') + 1);
 }
 
 Step step_of(const Json& json) {
-  Fields fields(json);
+  JsonFields fields(json);
   Step step{.name = step_name(fields),
             .start = fields.time("time.start"),
             .end = fields.time("time.end"),
@@ -182,7 +182,7 @@ Step step_of(const Json& json) {
   return step;
 }
 
-std::optional<Bytes> requested_memory(Fields& fields, const Job& job) {
+std::optional<Bytes> memory_asked_in(JsonFields& fields, const Job& job) {
   const auto megabytes = [](std::optional<int64_t> each, std::optional<int64_t> parts) {
     return each > 0 && parts > 0 ? std::optional(to_bytes(amount(*each) * amount(*parts) * kMiB))
                                  : std::nullopt;
@@ -195,7 +195,7 @@ std::optional<Bytes> requested_memory(Fields& fields, const Job& job) {
              : megabytes(fields.number("required.memory_per_node"), job.request.nodes.value_or(1));
 }
 
-void read_exit(Fields& fields, Job& job) {
+void read_exit(JsonFields& fields, Job& job) {
   job.exit_code = fields.number("exit_code.return_code").value_or(0);
   const auto signal = fields.number("exit_code.signal.id");
   job.exit_signal = signal ? signal : fields.number("exit_code.signal.signal_id").value_or(0);
@@ -209,7 +209,7 @@ void read_exit(Fields& fields, Job& job) {
 
 /// Nullopt for a range of array elements that have not started.
 Result<std::optional<Job>> job_of(const Json& json) {
-  Fields fields(json);
+  JsonFields fields(json);
   if (!fields.at("job_state").is_null()) {
     return fail(
         "this is a queue entry (squeue, scontrol or /slurm/), not an accounting record: "
@@ -248,7 +248,7 @@ Result<std::optional<Job>> job_of(const Json& json) {
   job.cpus_requested = fields.number("required.CPUs");
   apply_tres(tres_at(fields, "tres.allocated"), tres_at(fields, "tres.requested"), job);
   if (!job.request.memory) {
-    job.request.memory = requested_memory(fields, job);
+    job.request.memory = memory_asked_in(fields, job);
   }
   job.submit = fields.time("time.submission");
   job.start = fields.time("time.start");
@@ -291,7 +291,8 @@ class JsonReader {
     if (std::ranges::any_of(steps, &Step::damaged)) {
       TRY(reading_.reject(line, fmt::format("a step of job {} has a field of the wrong type", id)));
     }
-    TRY(reading_.begin_job(**std::move(job), {.cpu_time = Fields(json).cpu_time("time.total")}));
+    TRY(reading_.begin_job(**std::move(job),
+                           {.cpu_time = JsonFields(json).cpu_time("time.total")}));
     for (Step& step : steps) {
       TRY(reading_.add_step(id, std::move(step)));
     }
@@ -299,12 +300,12 @@ class JsonReader {
   }
 
   Status end_document(const Json& rest, int64_t line) {
-    const Fields fields(rest);
+    const JsonFields fields(rest);
     if (!fields.at("job_id").is_null()) {
       return add_job(rest, line);  // One job a document, as `jq '.jobs[]'` gives.
     }
     for (const Json& error : fields.at("errors")) {
-      Fields said(error);
+      JsonFields said(error);
       reading_.warn(fmt::format("Slurm reported an error in place of some jobs: {}",
                                 quote(said.text("error") + " " + said.text("description"))));
     }

@@ -13,10 +13,10 @@ namespace {
 
 using Cell = std::string_view;
 
-enum Field { kSeconds, kRss, kLoad, kCpuTime, kRuleName, kThreads, kResources, kFields };
+enum BenchmarkField { kSeconds, kRss, kLoad, kCpuTime, kRuleName, kThreads, kResources, kFields };
 constexpr std::array<Cell, kFields> kNames = {"s",         "max_rss", "mean_load", "cpu_time",
                                               "rule_name", "threads", "resources"};
-using Fields = std::array<Cell, kFields>;
+using BenchmarkCells = std::array<Cell, kFields>;
 
 /// A number in a dictionary, as Python or JSON writes one.
 std::optional<double> resource(Cell resources, Cell name) {
@@ -46,7 +46,7 @@ void read_resources(Cell resources, Request& request) {
 }
 
 /// Only a job that succeeded leaves a benchmark. `repeat` counts the file's rows.
-Result<Job> job_of(const Fields& fields, int64_t repeat, Reading& reading) {
+Result<Job> benchmark_job(const BenchmarkCells& fields, int64_t repeat, Reading& reading) {
   // Each is a plain decimal, which this holds in thousandths.
   std::array<std::optional<Millis>, kRuleName> figures;
   Hash sum = Hash().with(benchmark_name(reading.options.path)).with(repeat);
@@ -99,12 +99,12 @@ class SnakemakeDialect : public Dialect {
   Status check_columns(Reading& /*reading*/) const override { return {}; }
 
   Status parse(Row row, Reading& reading, Record& record) const override {
-    Fields fields;
+    BenchmarkCells fields;
     for (size_t field = 0; field < fields.size(); ++field) {
       const auto found = std::ranges::find(keys_, column_key(kNames[field]));
       fields[field] = found == keys_.end() ? Cell() : row[found - keys_.begin()];
     }
-    TRY_ASSIGN(record.job, job_of(fields, reading.summary.jobs, reading));
+    TRY_ASSIGN(record.job, benchmark_job(fields, reading.summary.jobs, reading));
     return {};
   }
 
@@ -124,14 +124,14 @@ Result<Job> job_in_json(Cell line, Reading& reading) {
     return fail("the line is not a JSON object");
   }
   std::array<std::string, kFields> texts;
-  Fields fields;
+  BenchmarkCells fields;
   for (size_t field = 0; field < fields.size(); ++field) {
     if (const auto found = object.find(kNames[field]); found != object.end() && !found->is_null()) {
       texts[field] = found->is_string() ? found->get<std::string>() : found->dump();
       fields[field] = trim(texts[field]);
     }
   }
-  return job_of(fields, reading.summary.jobs, reading);
+  return benchmark_job(fields, reading.summary.jobs, reading);
 }
 
 }  // namespace

@@ -10,7 +10,7 @@
 namespace jobfit::formats {
 namespace {
 
-constexpr char kVersion = 1;
+constexpr char kSpoolVersion = 1;
 constexpr size_t kVersionAt = 4;
 constexpr size_t kLengthAt = 5;
 constexpr size_t kPayloadSumAt = 9;
@@ -21,7 +21,7 @@ uint32_t checksum(std::string_view bytes) {
       crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
 }
 
-void put(std::string& bytes, uint32_t number) {
+void put_number(std::string& bytes, uint32_t number) {
   for (int shift = 0; shift < 32; shift += 8) {
     bytes += static_cast<char>(number >> shift);
   }
@@ -62,10 +62,10 @@ size_t next_start(std::string_view bytes, size_t end) {
 
 std::string spool_record(std::string_view payload) {
   std::string bytes(kSpoolMark);
-  bytes += kVersion;
-  put(bytes, static_cast<uint32_t>(payload.size()));
-  put(bytes, checksum(payload));
-  put(bytes, checksum(bytes));
+  bytes += kSpoolVersion;
+  put_number(bytes, static_cast<uint32_t>(payload.size()));
+  put_number(bytes, checksum(payload));
+  put_number(bytes, checksum(bytes));
   return bytes.append(payload);
 }
 
@@ -78,7 +78,7 @@ SpoolContents parse_spool(std::string_view bytes) {
     if (starts_with_header(bytes) && !is_cut_short(bytes)) {
       const std::string_view payload = bytes.substr(kSpoolOverhead, number_at(bytes, kLengthAt));
       if (payload.size() <= budget && checksum(payload) == number_at(bytes, kPayloadSumAt)) {
-        if (bytes[kVersionAt] == kVersion) {
+        if (bytes[kVersionAt] == kSpoolVersion) {
           contents.records.emplace_back(payload);
         } else {
           ++contents.unknown;

@@ -8,7 +8,7 @@
 namespace jobfit::formats {
 namespace {
 
-enum Field {
+enum SwfField {
   kId,
   kSubmit,
   kWait,
@@ -29,14 +29,14 @@ enum Field {
 };
 
 /// A negative field is unknown.
-using Fields = std::array<std::optional<double>, kFieldCount>;
+using SwfFields = std::array<std::optional<double>, kFieldCount>;
 
-Result<Fields> parse_fields(std::string_view line) {
+Result<SwfFields> parse_fields(std::string_view line) {
   const auto words = split_words(line);
   if (words.size() != kFieldCount) {
     return fail("the row has {} where the format has 18", count_of(std::ssize(words), "field"));
   }
-  Fields fields;
+  SwfFields fields;
   for (size_t i = 0; i < words.size(); ++i) {
     const auto value = parse_real(words[i]);
     if (!value || *value > amount(kMaxSeconds) / 4) {
@@ -60,7 +60,7 @@ std::string label(std::string_view prefix, std::optional<double> number) {
   return number ? fmt::format("{}{:.0f}", prefix, *number) : "";
 }
 
-State state_of(const Fields& fields) {
+State swf_state(const SwfFields& fields) {
   const auto& status = fields[kStatus];
   if (status == 1) {
     return State::kCompleted;
@@ -75,8 +75,8 @@ State state_of(const Fields& fields) {
   return status == 5 ? State::kCancelled : State::kFailed;
 }
 
-Job job_of(const Fields& fields, Time origin) {
-  const auto count = [&](Field field) -> std::optional<int64_t> {
+Job swf_job(const SwfFields& fields, Time origin) {
+  const auto count = [&](SwfField field) -> std::optional<int64_t> {
     if (!fields[field]) {
       return std::nullopt;
     }
@@ -89,7 +89,7 @@ Job job_of(const Fields& fields, Time origin) {
       .name = label("app", fields[kProgram]),
       .partition = fields[kQueue] ? label("q", fields[kQueue]) : label("p", fields[kPartition]),
       .cpus = count(kProcessors)};
-  job.state = state_of(fields);
+  job.state = swf_state(fields);
   job.submit = origin + to_seconds(*fields[kSubmit]);
   if (fields[kRunTime]) {
     job.start = *job.submit + to_seconds(fields[kWait].value_or(0));
@@ -144,7 +144,7 @@ Status read_swf(std::optional<Time> origin, Reading& reading) {
       TRY(reading.reject(reading.lines.number(), fields.error().message));
     } else if ((*fields)[kStatus] < 2 || (*fields)[kStatus] > 4) {
       // Statuses 2 to 4 mark parts of a job that also has a row of its own.
-      TRY(reading.add_whole_job(job_of(*fields, origin.value_or(Time()))));
+      TRY(reading.add_whole_job(swf_job(*fields, origin.value_or(Time()))));
     }
     reading.lines.skip();
   }

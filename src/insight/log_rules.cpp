@@ -10,7 +10,7 @@ using enum Weight;
 
 /// The first row with a phrase in the line is taken. insight/phrases.h says how they are written.
 /// Go and libuv give the system's error texts in small letters.
-constexpr auto kRules = std::to_array<LogRule>({
+constexpr auto kLogRules = std::to_array<LogRule>({
     // Slurm, and the schedulers whose scripts it runs.
     {kTimeLimit, kVerdict,
      "CANCELLED AT * due to time limit|has exceeded its time limit|job killed: walltime|"
@@ -272,10 +272,10 @@ constexpr LogRule kFileInError = {
 }  // namespace
 
 RuleFound rule_for(std::string_view line, const LineShape& shape) {
-  static const Phrases rules(phrases_of(kRules));
+  static const Phrases rules(phrases_of(kLogRules));
   static const Phrases files(std::span(&kFileInError.phrases, 1));
   const auto found = rules.find(line, shape.body);
-  const LogRule* rule = found ? &kRules[found->row] : nullptr;
+  const LogRule* rule = found ? &kLogRules[found->row] : nullptr;
   const bool bare_error = rule == nullptr ? shape.error : rule->cause == kProgramError;
   if (const auto file = bare_error ? files.find(line, shape.body) : std::nullopt) {
     return {&kFileInError, file->at};
@@ -284,7 +284,7 @@ RuleFound rule_for(std::string_view line, const LineShape& shape) {
 }
 
 std::span<const LogRule> log_rules() {
-  return kRules;
+  return kLogRules;
 }
 
 }  // namespace jobfit::insight

@@ -38,7 +38,7 @@ std::string_view partition_qos(const Site& site, std::string_view name) {
   return partition == nullptr ? std::string_view() : partition->qos;
 }
 
-bool is_under(const Request& request, const Quota& quota, const Waiting& waiting) {
+bool falls_under(const Request& request, const Quota& quota, const Waiting& waiting) {
   if (quota.owner == Quota::Owner::kQos) {
     return quota.name == request.qos ||
            quota.name == partition_qos(waiting.site, request.partition);
@@ -61,7 +61,8 @@ std::vector<Holder> holders_of(const Binding& limit, const Waiting& waiting) {
     const Request& theirs = other.job.request;
     const double held =
         charge(other, limit, amount(other.job.end.value_or(waiting.now) - waiting.now));
-    if (other.job.state != State::kPending && held > 0 && is_under(theirs, limit.quota, waiting) &&
+    if (other.job.state != State::kPending && held > 0 &&
+        falls_under(theirs, limit.quota, waiting) &&
         (scope != Scope::kUser || theirs.user == own.user) &&
         (scope != Scope::kAccount || theirs.account == own.account)) {
       holders.push_back({other.job, held});
@@ -145,7 +146,7 @@ std::vector<Binding> limits_at(const Waiting& waiting, const Place& place) {
     const LimitKind* kind = find_limit_kind(quota.setting);
     const bool of_qos = quota.owner == Quota::Owner::kQos;
     // An account's Max limits are only defaults, which its users' associations already show.
-    if (kind != nullptr && is_under(request, quota, waiting) &&
+    if (kind != nullptr && falls_under(request, quota, waiting) &&
         (of_qos || !quota.user.empty() || kind->scope == Scope::kGroup)) {
       Binding limit{of_qos ? "qos" : "association", quota, *kind};
       limit.asked = charge(waiting.job, limit, amount(request.time_limit).value_or(0));

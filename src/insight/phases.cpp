@@ -15,7 +15,7 @@ constexpr double kSmallMemory = kGiB;
 /// This many stretches that take turns are the iterations of one phase.
 constexpr size_t kFewestTurns = 6;
 
-struct Stretch {
+struct Segment {
   Span span;
   /// Sums over the ticks that were watched.
   double count = 0;
@@ -36,7 +36,7 @@ struct Stretch {
     return most == programs.end() ? "" : most->first;
   }
 
-  void absorb(const Stretch& next) {
+  void absorb(const Segment& next) {
     span.until = next.span.until;
     count += next.count;
     cpus += next.cpus;
@@ -49,7 +49,7 @@ struct Stretch {
 };
 
 /// Memory that grows or shrinks under one program makes no phase.
-bool alike(const Stretch& a, const Stretch& b) {
+bool alike(const Segment& a, const Segment& b) {
   return std::abs(a.cpu_level() - b.cpu_level()) < std::log2(kCpuRatio) &&
          std::abs(a.gpu_level() - b.gpu_level()) < std::log2(kCpuRatio) &&
          (std::abs(a.memory_level() - b.memory_level()) < std::log2(kMemoryRatio) ||
@@ -57,7 +57,7 @@ bool alike(const Stretch& a, const Stretch& b) {
 }
 
 /// Ward's measure: how much variance joining them would add.
-double distance(const Stretch& a, const Stretch& b) {
+double distance(const Segment& a, const Segment& b) {
   const double cpus = a.cpu_level() - b.cpu_level();
   const double gpus = a.gpu_level() - b.gpu_level();
   const double memory = (a.memory_level() - b.memory_level()) / 4;
@@ -66,15 +66,15 @@ double distance(const Stretch& a, const Stretch& b) {
          (cpus * cpus + gpus * gpus + memory * memory + 1e-6);
 }
 
-std::vector<Stretch> stretches_of(const Timeline& timeline) {
-  std::vector<Stretch> all;
+std::vector<Segment> stretches_of(const Timeline& timeline) {
+  std::vector<Segment> all;
   for (size_t at = 0; at < timeline.ticks.size(); ++at) {
     const Tick& tick = timeline.ticks[at];
     if (std::isnan(tick.cpus)) {
       continue;
     }
-    Stretch& stretch =
-        all.emplace_back(Stretch{.span = {all.empty() ? at : all.back().span.until, at + 1},
+    Segment& stretch =
+        all.emplace_back(Segment{.span = {all.empty() ? at : all.back().span.until, at + 1},
                                  .count = 1,
                                  .cpus = tick.wanted_cpus,
                                  .memory = std::fmax(tick.memory, 0),
@@ -86,7 +86,7 @@ std::vector<Stretch> stretches_of(const Timeline& timeline) {
   return all;
 }
 
-void join_run(std::vector<Stretch>& all, size_t first, size_t count) {
+void join_run(std::vector<Segment>& all, size_t first, size_t count) {
   for (size_t at = first + 1; at < first + count; ++at) {
     all[first].absorb(all[at]);
   }
@@ -95,12 +95,12 @@ void join_run(std::vector<Stretch>& all, size_t first, size_t count) {
 }
 
 /// Joins the nearest two that are alike, or of which one is below `shortest`.
-bool join_nearest(std::vector<Stretch>& all, double shortest) {
+bool join_nearest(std::vector<Segment>& all, double shortest) {
   std::optional<size_t> best;
   double least = INFINITY;
   for (size_t at = 0; at + 1 < all.size(); ++at) {
-    const Stretch& a = all[at];
-    const Stretch& b = all[at + 1];
+    const Segment& a = all[at];
+    const Segment& b = all[at + 1];
     if (const double apart = distance(a, b);
         apart < least && (std::min(a.count, b.count) < shortest || alike(a, b))) {
       least = apart;
@@ -113,7 +113,7 @@ bool join_nearest(std::vector<Stretch>& all, double shortest) {
   return best.has_value();
 }
 
-bool join_turns(std::vector<Stretch>& all) {
+bool join_turns(std::vector<Segment>& all) {
   for (size_t first = 0; first + kFewestTurns <= all.size(); ++first) {
     size_t count = 2;
     while (first + count < all.size() && alike(all[first + count], all[first + count - 2]) &&
@@ -132,7 +132,7 @@ bool join_turns(std::vector<Stretch>& all) {
 }  // namespace
 
 std::vector<Span> find_phases(const Timeline& timeline) {
-  std::vector<Stretch> all = stretches_of(timeline);
+  std::vector<Segment> all = stretches_of(timeline);
   const double shortest = std::max(amount(std::ssize(all)) * kShortestShare,
                                    static_cast<double>(kFewestSamples * timeline.blur));
   // Turns are looked for once the ticks that straddle a change are gone, and before short ones are
@@ -141,7 +141,7 @@ std::vector<Span> find_phases(const Timeline& timeline) {
          join_turns(all) || join_nearest(all, shortest)) {
   }
   std::vector<Span> phases(all.size());
-  std::ranges::transform(all, phases.begin(), &Stretch::span);
+  std::ranges::transform(all, phases.begin(), &Segment::span);
   return phases;
 }
 

@@ -7,7 +7,7 @@ namespace jobfit::insight {
 namespace {
 
 constexpr double kBusy = 0.8;
-constexpr double kShortestShare = 0.03;
+constexpr double kShortestPipeShare = 0.03;
 
 std::optional<Load> load_of(const Stage& stage, const Tick& tick) {
   std::optional<Load> total;
@@ -132,7 +132,7 @@ void judge(double allocated, double squeeze, PipeUse& pipe) {
 }  // namespace
 
 std::vector<PipeUse> measure_pipes(const Timeline& timeline, std::span<const Pipeline> pipes) {
-  const double fewest = std::max(amount(std::ssize(timeline.ticks)) * kShortestShare,
+  const double fewest = std::max(amount(std::ssize(timeline.ticks)) * kShortestPipeShare,
                                  2.0 * static_cast<double>(timeline.blur));
   std::vector<PipeUse> measured;
   std::vector<bool> taken(timeline.ticks.size());

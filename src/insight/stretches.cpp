@@ -41,14 +41,14 @@ struct Signs {
   }
 };
 
-struct Rule {
+struct StretchRule {
   std::string_view name;
   std::string_view phrase;
   bool (*holds)(const Signs&);
 };
 
 /// By Bound. The first that holds is taken.
-constexpr Rule kRules[] = {
+constexpr StretchRule kStretchRules[] = {
     {"no_python", "ran no Python",
      [](const Signs& signs) {
        return time_without_python(*signs.slice) > time_with_python(*signs.slice);
@@ -86,7 +86,7 @@ constexpr Rule kRules[] = {
     {"waiting", "waited", [](const Signs&) { return true; }},
 };
 
-struct Span {
+struct Extent {
   Instant from;
   Instant until;
   Slice sum;
@@ -106,7 +106,7 @@ class Reckoner {
 
   [[nodiscard]] std::vector<Stretch> stretches() const {
     std::vector<Stretch> all;
-    for (const Span& span : spans()) {
+    for (const Extent& span : spans()) {
       const auto& [bound, gpu_idle] = span.label;
       // Slice by slice, or one kind of wait would hide those before and after it.
       Weights weights;
@@ -224,14 +224,15 @@ class Reckoner {
     if (!signs.gpu && has_kernels_) {
       signs.gpu = signs.of(Doing::kKernel);
     }
-    const auto* rule = std::ranges::find_if(kRules, [&](auto& each) { return each.holds(signs); });
-    return {static_cast<Bound>(rule - kRules),
+    const auto* rule =
+        std::ranges::find_if(kStretchRules, [&](auto& each) { return each.holds(signs); });
+    return {static_cast<Bound>(rule - kStretchRules),
             signs.gpu ? std::optional(*signs.gpu < kGpuIdle) : std::nullopt};
   }
 
   /// Even windows, wide enough that the steps of a loop do not show.
-  [[nodiscard]] std::vector<Span> windows() const {
-    std::vector<Span> all;
+  [[nodiscard]] std::vector<Extent> windows() const {
+    std::vector<Extent> all;
     const int64_t each = std::ssize(profile_.slices) / kMostWindows + 1;
     const Instant end = profile_.end();
     for (const auto& [from, slice] : profile_.slices) {
@@ -245,7 +246,7 @@ class Reckoner {
       all.back().sum.add(slice);
       all.back().slices.push_back(&slice);
     }
-    for (Span& span : all) {
+    for (Extent& span : all) {
       span.from = std::clamp(profile_.stream.began, span.from, span.until);
       span.label = label_of(span.sum);
     }
@@ -253,18 +254,18 @@ class Reckoner {
   }
 
   /// Joins neighbours that are alike, and the shortest to a neighbour until none is short.
-  [[nodiscard]] std::vector<Span> spans() const {
-    std::vector<Span> all = windows();
-    const auto length = [](const Span& span) { return span.until - span.from; };
+  [[nodiscard]] std::vector<Extent> spans() const {
+    std::vector<Extent> all = windows();
+    const auto length = [](const Extent& span) { return span.until - span.from; };
     while (all.size() > 1) {
-      auto first = std::ranges::adjacent_find(all, {}, &Span::label);
+      auto first = std::ranges::adjacent_find(all, {}, &Extent::label);
       if (first == all.end()) {
         first = std::ranges::min_element(all, {}, length);
         if (length(*first) >=
             std::max(kShortestStretch, (all.back().until - all.front().from) / kMostStretches)) {
           break;
         }
-        const auto unlikeness = [&](const Span& other) {
+        const auto unlikeness = [&](const Extent& other) {
           return std::pair(other.label.first != first->label.first, length(other));
         };
         first -= first + 1 == all.end() ||
@@ -289,11 +290,11 @@ class Reckoner {
 }  // namespace
 
 std::string_view name_of(Bound bound) {
-  return kRules[static_cast<size_t>(bound)].name;
+  return kStretchRules[static_cast<size_t>(bound)].name;
 }
 
 std::string_view phrase_of(Bound bound) {
-  return kRules[static_cast<size_t>(bound)].phrase;
+  return kStretchRules[static_cast<size_t>(bound)].phrase;
 }
 
 Account account_of(const Profile& profile) {

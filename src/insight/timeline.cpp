@@ -57,7 +57,7 @@ void fold(const Tick& reading, double share, double (*level)(double, double), Ti
   }
 }
 
-double highest(std::span<const Tick> ticks, double Tick::*field) {
+double highest_tick(std::span<const Tick> ticks, double Tick::*field) {
   double most = NAN;
   for (const Tick& tick : ticks) {
     most = std::fmax(most, tick.*field);
@@ -98,7 +98,7 @@ double peak(const Timeline& timeline, Span span, double Tick::*field) {
   const size_t blur = timeline.blur;
   const auto in = [&](size_t from, size_t until) {
     const size_t all = timeline.ticks.size();
-    return highest(timeline.within({std::min(from, all), std::min(until, all)}), field);
+    return highest_tick(timeline.within({std::min(from, all), std::min(until, all)}), field);
   };
   const auto back = [&](size_t count) { return span.from - std::min(span.from, count); };
   const auto unexplained = [](double edge, double beyond) {
@@ -184,7 +184,7 @@ Needs needs_of(const Timeline& timeline, Span span) {
   std::ranges::sort(wanted);
   const double mean_cpus = mean(timeline.within(span), &Tick::cpus);
   return {.mean_cpus = mean_cpus,
-          .peak_cpus = std::fmax(highest(core, &Tick::cpus), mean_cpus),
+          .peak_cpus = std::fmax(highest_tick(core, &Tick::cpus), mean_cpus),
           .usual_cpus = wanted.empty() ? NAN : wanted[(wanted.size() - 1) * 9 / 10],
           .memory = peak(timeline, span, &Tick::memory),
           .gpus_used = peak(timeline, span, &Tick::gpus_used),

@@ -8,7 +8,7 @@ namespace jobfit::kube {
 namespace {
 
 constexpr size_t kMostRecent = 100'000;
-constexpr int kDeepest = 4;
+constexpr int kMostOwners = 4;
 /// A Node owns the mirror of a static pod.
 constexpr auto kServices = std::to_array<std::string_view>(
     {"ReplicaSet", "ReplicationController", "DaemonSet", "StatefulSet", "Node"});
@@ -90,7 +90,7 @@ Result<Lineage> Owners::read(const Json& object, const std::string& kind, int de
   const Json& metadata = member(object, "metadata");
   const std::string stem = text_at(metadata, "generateName");
   Lineage lineage{.top = {kind, stem.empty() ? text_at(metadata, "name") : stem}};
-  if (const Json& above = controller_of(object); !above.is_null() && depth < kDeepest) {
+  if (const Json& above = controller_of(object); !above.is_null() && depth < kMostOwners) {
     // The Job's controller deletes a pod for a deadline that may have moved since it was read.
     TRY_ASSIGN(lineage, look_up(object, above,
                                 depth == 0 && seconds_at(metadata, "deletionGracePeriodSeconds") &&

@@ -5,8 +5,8 @@
 namespace jobfit::predict {
 namespace {
 
-constexpr ptrdiff_t kFewestRuns = 3;
-constexpr size_t kMostRuns = 30;
+constexpr ptrdiff_t kFewestPods = 3;
+constexpr size_t kMostPods = 30;
 /// The runtime's own start is charged to the container.
 constexpr double kLeastMemory = 32 * kMiB;
 constexpr double kLeastCpuLimit = 0.1;
@@ -75,7 +75,7 @@ CpuUse cpu_use(const Runs& runs) {
   CpuUse use;
   double free_up_to = 0;
   for (const Run* run : runs) {
-    if (!known(run->cpu_time) || !known(run->elapsed) || use.means.size() == kMostRuns) {
+    if (!known(run->cpu_time) || !known(run->elapsed) || use.means.size() == kMostPods) {
       continue;
     }
     const double mean = run->cpu_time / std::max(run->elapsed, 1.0);
@@ -111,7 +111,7 @@ double cpu_limit_for(double asked, double limit, const CpuUse& use, bool has_gpu
     return wanted;
   }
   // A lower limit frees nothing unless the request goes down with it.
-  if (asked != limit || has_gpus || use.timelines < kFewestRuns || use.held_at > 0) {
+  if (asked != limit || has_gpus || use.timelines < kFewestPods || use.held_at > 0) {
     return limit;
   }
   // Whole CPUs may be cores of its own, under the kubelet's static policy.
@@ -126,7 +126,7 @@ void size_cpus(const Request& request, const Runs& runs, ContainerSizes& sizes) 
   cpus.requested = cpus.recommended = asked;
   sizes.cpu_limit = limit;
   const CpuUse use = cpu_use(runs);
-  if (std::ssize(use.means) < kFewestRuns) {
+  if (std::ssize(use.means) < kFewestPods) {
     sizes.said.evidence.push_back(
         fmt::format("CPUs: {} measured; that is too little evidence, so keep the request",
                     count_of(std::ssize(use.means), "run")));
@@ -158,7 +158,7 @@ void size_cpus(const Request& request, const Runs& runs, ContainerSizes& sizes) 
 void measure_waits(const Runs& runs, ContainerSizes& sizes) {
   std::vector<double> waits;
   for (const Run* run : runs) {
-    if (run->start >= run->ask.at && waits.size() < kMostRuns) {
+    if (run->start >= run->ask.at && waits.size() < kMostPods) {
       waits.push_back(run->start - run->ask.at);
     }
   }
@@ -172,7 +172,7 @@ void measure_waits(const Runs& runs, ContainerSizes& sizes) {
 
 bool is_established(const Forecast& forecast) {
   return forecast.method != Method::kNone && !forecast.open_kill &&
-         std::ranges::count_if(forecast.like.samples, &Sample::finished_whole) >= kFewestRuns;
+         std::ranges::count_if(forecast.like.samples, &Sample::finished_whole) >= kFewestPods;
 }
 
 ContainerSizes size_container(const Request& request, const Ask& ask, const Neighbours& neighbours,

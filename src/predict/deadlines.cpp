@@ -83,7 +83,7 @@ struct Cover {
 };
 
 /// With `in_full`, a deadline may also be lowered or added.
-double choose(const Cover& cover, const PodTime& pod, double risk, bool in_full) {
+double choose_deadline(const Cover& cover, const PodTime& pod, double risk, bool in_full) {
   if (pod.to_limit) {
     return cover.now;
   }
@@ -116,8 +116,8 @@ Deadlines size_deadlines(const Workload& workload, std::span<ContainerSizes> con
   // The workload's own deadline is the Job's, unless only its pods have one.
   const bool by_job = workload.has_job() && (workload.job_deadline || !workload.pod_deadline);
   const Deadlines advised{
-      by_job ? choose(of_job, pod, risk, in_full) : kUnknown,
-      !by_job || workload.pod_deadline ? choose(of_pod, pod, risk, in_full) : kUnknown};
+      by_job ? choose_deadline(of_job, pod, risk, in_full) : kUnknown,
+      !by_job || workload.pod_deadline ? choose_deadline(of_pod, pod, risk, in_full) : kUnknown};
   const Cover& own = by_job ? of_job : of_pod;
   for (ContainerSizes* sizes : pod.mains) {
     Sizing& time = sizes->advice.of(Target::kTime);

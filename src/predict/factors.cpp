@@ -11,11 +11,11 @@ namespace {
 using Kind = Variable::Kind;
 
 /// A fit's cost grows with the cube of this.
-constexpr size_t kMostRuns = 40;
+constexpr size_t kMostFittedRuns = 40;
 /// Repeats of other settings must leave room for variety.
 constexpr int kMostRepeats = 3;
 constexpr int kMostOwnRepeats = 12;
-constexpr ptrdiff_t kLeastRuns = 3;
+constexpr ptrdiff_t kLeastFittedRuns = 3;
 
 bool is_unresolved(const Traits& traits, const std::string& name) {
   const auto found = traits.figures.find(name);
@@ -199,7 +199,7 @@ std::vector<Sample> telling_runs(Target target, const Ask& ask, const Neighbours
       return sample.run->ask.traits && is_unresolved(*sample.run->ask.traits, figure.first);
     };
     if (figure.second &&
-        std::ssize(samples) - std::ranges::count_if(samples, lacks) >= kLeastRuns) {
+        std::ssize(samples) - std::ranges::count_if(samples, lacks) >= kLeastFittedRuns) {
       std::erase_if(samples, lacks);
     }
   }
@@ -218,7 +218,7 @@ std::vector<Sample> telling_runs(Target target, const Ask& ask, const Neighbours
   }
   std::ranges::stable_sort(ranked, {}, &std::pair<double, Sample>::first);
   samples.clear();
-  for (const auto& entry : std::span(ranked).first(std::min(ranked.size(), kMostRuns))) {
+  for (const auto& entry : std::span(ranked).first(std::min(ranked.size(), kMostFittedRuns))) {
     samples.push_back(entry.second);
   }
   return samples;

@@ -10,8 +10,8 @@ namespace {
 using Evidence = GpuHabits::Evidence;
 using Latest = std::span<const Run* const>;
 
-constexpr int64_t kFewestRuns = 3;
-constexpr size_t kMostRuns = 30;
+constexpr int64_t kFewestGpuRuns = 3;
+constexpr size_t kMostGpuRuns = 30;
 constexpr double kSaturated = 0.9;
 constexpr double kUnderUsed = 0.6;
 /// More CPUs help only as far as the program uses them, so they are added in steps.
@@ -32,8 +32,8 @@ std::optional<Evidence> idle_gpus(const Ask& ask, Latest latest, const Runs& who
   }
   const int64_t runs =
       streak(whole, [&](const Run* run) { return known(run->gpus_used) && run->ask.gpus > most; });
-  return runs >= kFewestRuns && most < ask.gpus ? std::optional(Evidence{most, runs})
-                                                : std::nullopt;
+  return runs >= kFewestGpuRuns && most < ask.gpus ? std::optional(Evidence{most, runs})
+                                                   : std::nullopt;
 }
 
 std::optional<Evidence> starved(const Ask& ask, const Runs& whole) {
@@ -42,7 +42,7 @@ std::optional<Evidence> starved(const Ask& ask, const Runs& whole) {
     return had >= ask.cpus && run->use(Target::kCpus) >= kSaturated * had && run->gpu_busy > 0 &&
            run->gpu_busy < kUnderUsed && run->gpus_used != 0;
   });
-  if (runs < kFewestRuns) {
+  if (runs < kFewestGpuRuns) {
     return std::nullopt;
   }
   double busy = 0;
@@ -62,15 +62,15 @@ std::optional<Evidence> idle_cpus(const Ask& ask, Latest latest, const Runs& who
   const int64_t runs = streak(whole, [&](const Run* run) {
     return known(run->peak_cpus) && known(run->gpu_busy) && run->limit(Target::kCpus) > enough;
   });
-  return runs >= kFewestRuns && enough < ask.cpus ? std::optional(Evidence{enough, runs, most})
-                                                  : std::nullopt;
+  return runs >= kFewestGpuRuns && enough < ask.cpus ? std::optional(Evidence{enough, runs, most})
+                                                     : std::nullopt;
 }
 
 }  // namespace
 
 GpuHabits gpu_habits(const Ask& ask, const Neighbours& neighbours, bool to_limit) {
   const Runs& all = same_job_runs(ask, neighbours);
-  const Latest latest = std::span(all).first(std::min(all.size(), kMostRuns));
+  const Latest latest = std::span(all).first(std::min(all.size(), kMostGpuRuns));
   Runs whole;
   std::ranges::copy_if(latest, std::back_inserter(whole), [&](const Run* run) {
     return run->succeeded() || (to_limit && run->state == State::kTimeout);

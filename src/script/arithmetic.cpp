@@ -15,7 +15,7 @@ using Number = std::optional<int64_t>;
 
 /// Larger numbers are unknown, which keeps every operation clear of overflow.
 constexpr double kLargest = 1e18;
-constexpr int kDeepest = 40;
+constexpr int kDeepestExpression = 40;
 
 struct Operator {
   Text sign;
@@ -48,7 +48,7 @@ Number times(Number a, int64_t b) {
   return a && std::abs(amount(*a) * amount(b)) <= kLargest ? Number(*a * b) : std::nullopt;
 }
 
-Number apply(const Operator& how, Number a, Number b) {
+Number apply_operator(const Operator& how, Number a, Number b) {
   if (!a || !b || (b == 0 && (how.sign == "/" || how.sign == "%"))) {
     return std::nullopt;
   }
@@ -87,7 +87,7 @@ class Calculator {
 
   Number expression() {
     const Number test = binary(1);
-    if (depth_ > kDeepest || !take("?")) {
+    if (depth_ > kDeepestExpression || !take("?")) {
       return test;
     }
     ++depth_;
@@ -107,12 +107,12 @@ class Calculator {
         return left;
       }
       take(how->sign);
-      left = apply(*how, left, binary(how->precedence + 1));
+      left = apply_operator(*how, left, binary(how->precedence + 1));
     }
   }
 
   Number operand() {
-    const Number result = ++depth_ <= kDeepest ? signed_operand() : std::nullopt;
+    const Number result = ++depth_ <= kDeepestExpression ? signed_operand() : std::nullopt;
     --depth_;
     return result;
   }
@@ -124,7 +124,7 @@ class Calculator {
     }
     if (const int step = take("++") ? 1 : take("--") ? -1 : 0; step != 0) {
       const Text name = word();
-      return assign(name, apply(*plus(), variable(name), step));
+      return assign(name, apply_operator(*plus(), variable(name), step));
     }
     if (take("-")) {
       return times(operand(), -1);
@@ -142,12 +142,12 @@ class Calculator {
 
   Number changed(Text name, Number value) {
     if (const int step = take("++") ? 1 : take("--") ? -1 : 0; step != 0) {
-      assign(name, apply(*plus(), value, step));
+      assign(name, apply_operator(*plus(), value, step));
       return value;
     }
     for (const Operator& how : kOperators) {
       if (how.precedence > 5 && take(std::string(how.sign) + '=')) {
-        return assign(name, apply(how, value, expression()));
+        return assign(name, apply_operator(how, value, expression()));
       }
     }
     return !trim(rest_).starts_with("==") && take("=") ? assign(name, expression()) : value;

@@ -70,7 +70,7 @@ bool shares_log(const Submission& job) {
   });
 }
 
-std::vector<Option> options_of(const Original& original, const Link& link,
+std::vector<Option> options_of(const Original& original, const ChainLink& link,
                                const std::string& label) {
   const Submission& job = original.submission;
   const bool first = link.first == 0;
@@ -118,9 +118,9 @@ std::vector<Option> options_of(const Original& original, const Link& link,
   return options;
 }
 
-std::string part_text(const Original& original, std::span<const Link> links, size_t place,
+std::string part_text(const Original& original, std::span<const ChainLink> links, size_t place,
                       const std::string& label) {
-  const Link& link = links[place];
+  const ChainLink& link = links[place];
   const Pieces& script = original.pieces;
   std::string text =
       fmt::format("{}\n# Part {} of {} of job {}, written by jobfit split.\n", script.first_line,
@@ -197,10 +197,11 @@ Result<Original> read_original(Text text, const CommandLine& command_line) {
   return original;
 }
 
-Result<std::vector<ChainFile>> write_chain(const Original& original, std::span<const Link> links) {
+Result<std::vector<ChainFile>> write_chain(const Original& original,
+                                           std::span<const ChainLink> links) {
   std::vector<ChainFile> files;
   for (size_t place = 0; place < links.size(); ++place) {
-    const Link& link = links[place];
+    const ChainLink& link = links[place];
     const size_t all = original.pieces.pieces.size();
     if (link.first != (place == 0 ? 0 : links[place - 1].past) || link.past <= link.first ||
         link.past > all || (link.past == all) != (place + 1 == links.size())) {

@@ -20,7 +20,7 @@ struct Original {
 /// `command_line` may be empty.
 Result<Original> read_original(std::string_view text, const CommandLine& command_line);
 
-struct Link {
+struct ChainLink {
   /// Its statements, from `first` up to `past`.
   size_t first = 0;
   size_t past = 0;
@@ -44,6 +44,7 @@ struct ChainFile {
 
 /// A script for each link, and last the one that submits them. The links must be in order and have
 /// all the statements.
-Result<std::vector<ChainFile>> write_chain(const Original& original, std::span<const Link> links);
+Result<std::vector<ChainFile>> write_chain(const Original& original,
+                                           std::span<const ChainLink> links);
 
 }  // namespace jobfit::script

@@ -17,7 +17,8 @@ using Text = std::string_view;
 constexpr size_t kMostPrograms = 200;
 constexpr Text kSetUp =
     "set shopt ulimit umask alias unalias shift source . module ml hash deactivate workon";
-constexpr Text kHarmless = ": true false echo printf test [ return break continue wait type";
+constexpr Text kHarmlessCommands =
+    ": true false echo printf test [ return break continue wait type";
 /// Their output is the same in any job, or follows the allocation as it should.
 constexpr Text kPure = "basename dirname pwd realpath readlink nproc whoami id which command";
 
@@ -99,7 +100,7 @@ bool EffectReader::read_builtin(const std::vector<std::string>& words, Place pla
     lasts(true, name == "trap" ? "sets a trap" : "opens a file descriptor");
   } else {
     lasts(name == "exec", "replaces the shell");
-    return listed(kHarmless, name) || (name == "mkdir" && next == "-p") ||
+    return listed(kHarmlessCommands, name) || (name == "mkdir" && next == "-p") ||
            (place.in_substitution &&
             (listed(kPure, name) ||
              (manager && listed("info shell shell.bash shell.posix", next))));

@@ -13,7 +13,7 @@ namespace {
 
 using Text = std::string_view;
 using Values = Scope::Values;
-constexpr int kDeepest = 16;
+constexpr int kDeepestExpansion = 16;
 
 /// The place of the bracket that closes the one at `at`, or the end.
 size_t closing(Text text, size_t at) {
@@ -109,7 +109,7 @@ std::string Expander::document(Text text) {
 }
 
 void Expander::scan(Text text, Quoting quoting, Fields& out) {
-  if (depth_ == kDeepest || !survey_.spend(text.size() / 128)) {
+  if (depth_ == kDeepestExpansion || !survey_.spend(text.size() / 128)) {
     out.add(anything());
     return;
   }

@@ -10,7 +10,7 @@ namespace jobfit::script {
 namespace {
 
 constexpr size_t kMostSettingsFiles = 8;
-constexpr size_t kLongestValue = 4096;
+constexpr size_t kLongestSetting = 4096;
 /// With more, they are a list of like things, and only their sum matters.
 constexpr size_t kMostInputFigures = 4;
 /// A JSON file that is larger, and that no name calls settings, is data.
@@ -30,7 +30,7 @@ Invocation::Invocation(Survey& survey, const Call& call, std::string prefix)
     : survey_(survey), call_(call), prefix_(std::move(prefix)) {}
 
 void Invocation::add(Setting setting) {
-  if (setting.value.size() <= kLongestValue && survey_.spend(1)) {
+  if (setting.value.size() <= kLongestSetting && survey_.spend(1)) {
     Rank& rank = ranks_.try_emplace(setting.name, setting.rank).first->second;
     rank = std::max(rank, setting.rank);
     settings_.push_back(std::move(setting));

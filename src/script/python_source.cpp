@@ -8,7 +8,7 @@ namespace jobfit::script {
 namespace {
 
 constexpr size_t kMostModules = 32;
-constexpr size_t kMostBytes = 192 * kKiB;
+constexpr size_t kMostSourceBytes = 192 * kKiB;
 
 bool is_literal(const Node& node) {
   return listed("integer float string concatenated_string true false none", node.type) ||
@@ -84,7 +84,7 @@ class Gatherer {
       return !path.empty();
     }
     const std::string* text = seen_.size() <= kMostModules ? survey_.text_of(path) : nullptr;
-    const bool fits = text != nullptr && (bytes_ += text->size()) <= kMostBytes;
+    const bool fits = text != nullptr && (bytes_ += text->size()) <= kMostSourceBytes;
     if (const Node* tree = fits ? survey_.sources.trees.parse(Language::kPython, *text) : nullptr) {
       const bool near = is_within(path, working_folder_) && working_folder_.size() > 1;
       add({near ? path.substr(working_folder_.size() + 1) : path, path, tree});

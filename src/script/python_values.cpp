@@ -10,7 +10,7 @@ namespace {
 
 using Text = std::string_view;
 
-constexpr size_t kLongestValue = 4096;
+constexpr size_t kLongestPythonValue = 4096;
 /// Calls that give their first argument, as far as a path or a number goes.
 constexpr Text kSame = "str float Path PurePath abspath realpath normpath expanduser fspath device";
 
@@ -90,7 +90,7 @@ std::string PythonValues::of(const Node& node) const {
             : type == "conditional_expression"           ? of_choice(node)
                                                          : anything();
   }
-  return value.size() <= kLongestValue ? value : anything();
+  return value.size() <= kLongestPythonValue ? value : anything();
 }
 
 std::string PythonValues::of_string(const Node& node) const {

@@ -39,7 +39,7 @@ constexpr Text kSpawners =
     "system popen fork execv execvp spawnv exec eval __import__ import_module";
 constexpr Text kThreadCalls = "Pool ProcessPoolExecutor set_num_threads";
 constexpr Text kGpuProbes = "is_available device_count list_physical_devices";
-constexpr Text kBranches =
+constexpr Text kPythonBranches =
     "if_statement try_statement conditional_expression match_statement while_statement "
     "boolean_operator lambda";
 /// A smaller number within a call is more often an axis or an index than a size.
@@ -91,7 +91,7 @@ class Walker {
     if (type == "for_statement" || type == "augmented_assignment") {
       values_.names.erase(std::string(node["left"].text));
     }
-    context.sure = context.sure && !listed(kBranches, type);
+    context.sure = context.sure && !listed(kPythonBranches, type);
     for (const Node& child : node.children) {
       visit(child, context);
     }

@@ -15,7 +15,7 @@ using Text = std::string_view;
 
 constexpr size_t kFewestElements = 100;
 constexpr size_t kMostChecks = 20;
-constexpr size_t kMostGaps = 5;
+constexpr size_t kMostReportedGaps = 5;
 constexpr size_t kLongestSentence = 400;
 
 /// What the worker sends, each followed by an index and a Reading.
@@ -72,7 +72,7 @@ void take_notes(Unpacker& unpacker, Reading& reading) {
   }
   for (size_t left = unpacker.count(); left > 0; --left) {
     const Text gap = unpacker.text();
-    if (reading.gaps.size() < kMostGaps && std::ranges::count(reading.gaps, gap) == 0) {
+    if (reading.gaps.size() < kMostReportedGaps && std::ranges::count(reading.gaps, gap) == 0) {
       reading.gaps.emplace_back(gap);
     }
   }

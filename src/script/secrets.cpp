@@ -79,7 +79,7 @@ constexpr auto kTakers = std::to_array<Taker>({
     {"mariadb", "-p", true},
 });
 
-bool in_word(char c) {
+bool in_secret_word(char c) {
   return is_letter(c) || is_digit(c) || c == '_' || c == '-';
 }
 
@@ -158,7 +158,7 @@ class LineScan {
     while (at_ < line_.size()) {
       if (line_.substr(at_).starts_with("://")) {
         url();
-      } else if (in_word(line_[at_])) {
+      } else if (in_secret_word(line_[at_])) {
         word();
       } else {
         ++at_;
@@ -194,7 +194,7 @@ class LineScan {
   /// As in --export=A=1,B=2 and in a URL's query.
   [[nodiscard]] bool starts_next_setting(size_t at) const {
     size_t end = at + 1;
-    while (in_word(peek(end))) {
+    while (in_secret_word(peek(end))) {
       ++end;
     }
     return (line_[at] == ',' || line_[at] == '&') && end > at + 1 && peek(end) == '=';
@@ -265,7 +265,8 @@ class LineScan {
 
   void word() {
     const size_t begin = at_;
-    while (in_word(peek(at_)) || (peek(at_) == '.' && line_.substr(begin).starts_with("eyJ"))) {
+    while (in_secret_word(peek(at_)) ||
+           (peek(at_) == '.' && line_.substr(begin).starts_with("eyJ"))) {
       ++at_;
     }
     const Text text = line_.substr(begin, at_ - begin);

@@ -15,7 +15,7 @@ namespace {
 constexpr size_t kLargestSettings = 64 * kKiB;
 /// YAML's aliases can make a small text stand for a tree of any size.
 constexpr int kMostNodes = 2'000;
-constexpr int kDeepest = 8;
+constexpr int kDeepestSetting = 8;
 
 class Flattener {
  public:
@@ -74,7 +74,7 @@ class Flattener {
   }
 
  private:
-  bool within_bounds(int depth) { return ++nodes_ <= kMostNodes && depth <= kDeepest; }
+  bool within_bounds(int depth) { return ++nodes_ <= kMostNodes && depth <= kDeepestSetting; }
 
   static std::string below(const std::string& section, std::string_view name) {
     return (section.empty() ? "" : section + '.').append(name.substr(0, 100));

@@ -64,7 +64,8 @@ Values items_in(Text text, bool by_line) {
 }
 
 /// Takes the options off the front of `words`.
-std::map<std::string, std::string> take_options(std::span<const std::string>& words, Text valued) {
+std::map<std::string, std::string> take_loop_options(std::span<const std::string>& words,
+                                                     Text valued) {
   std::map<std::string, std::string> options;
   while (!words.empty() && words[0].starts_with('-')) {
     const std::string& word = words[0];
@@ -162,7 +163,7 @@ void Shell::run_counted(const Node& node) {
 
 void Shell::run_xargs(const Call& call) {
   auto words = std::span(call.words).subspan(1);
-  auto options = take_options(words, kXargsValued);
+  auto options = take_loop_options(words, kXargsValued);
   if (const std::string width = options["-P"] + options["--max-procs"];
       !width.empty() && width != "1") {
     survey_.signs.may_use_cpus = true;
@@ -193,7 +194,7 @@ void Shell::run_xargs(const Call& call) {
 
 void Shell::run_parallel(const Call& call) {
   auto words = std::span(call.words).subspan(1);
-  auto options = take_options(words, kParallelValued);
+  auto options = take_loop_options(words, kParallelValued);
   survey_.signs.may_use_cpus = survey_.signs.may_use_nodes = true;
   if (const std::string width = options["-j"] + options["--jobs"] + options["-P"]; !width.empty()) {
     Survey::add_figure(survey_.traits, "ranks", parse_amount(width));

@@ -23,7 +23,7 @@ constexpr auto kCarriedOptions =
     std::to_array<std::string_view>({"account", "job-name", "mem", "qos", "time"});
 
 // The options that the environment sets, and the switches that it turns off.
-struct Variables {
+struct VariableOptions {
   Options options;
   std::vector<std::string_view> switched_off;
 };
@@ -33,8 +33,8 @@ bool is_on(std::string_view value) {
   return value.empty() || same_letters(value, "yes") || parse_integer(value).value_or(0) != 0;
 }
 
-Result<Variables> read_variables(const Environment& environment) {
-  Variables variables;
+Result<VariableOptions> read_variables(const Environment& environment) {
+  VariableOptions variables;
   for (const OptionSpec& spec : sbatch_options()) {
     auto value = spec.variable != nullptr ? environment(spec.variable) : std::nullopt;
     if (!value) {
@@ -195,7 +195,7 @@ Result<std::vector<Submission>> resolve(const CommandLine& command_line, std::st
   if (given.size() > kMaxComponents) {
     return misuse("a job has at most {} components", kMaxComponents);
   }
-  TRY_ASSIGN(const Variables variables, read_variables(environment));
+  TRY_ASSIGN(const VariableOptions variables, read_variables(environment));
   Options all_given;
   for (const Options& component : given) {
     append(all_given, component);

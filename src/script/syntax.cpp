@@ -15,7 +15,7 @@ namespace {
 
 constexpr size_t kLargestSource = 256 * kKiB;
 constexpr size_t kMostSource = 2 * kMiB;
-constexpr int kDeepest = 150;
+constexpr int kDeepestTree = 150;
 constexpr uint64_t kParseMicroseconds = 1'000'000;
 
 bool copy_node(TSTreeCursor& cursor, std::string_view text, int depth, Node& node) {
@@ -32,7 +32,8 @@ bool copy_node(TSTreeCursor& cursor, std::string_view text, int depth, Node& nod
   }
   node.children.reserve(ts_node_child_count(from));
   do {
-    if (depth == kDeepest || !copy_node(cursor, text, depth + 1, node.children.emplace_back())) {
+    if (depth == kDeepestTree ||
+        !copy_node(cursor, text, depth + 1, node.children.emplace_back())) {
       return false;
     }
   } while (ts_tree_cursor_goto_next_sibling(&cursor));

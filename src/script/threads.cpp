@@ -54,7 +54,7 @@ bool in_word(char c) {
 }
 
 /// Removes the next run of such characters from `text`, with all before it.
-std::string_view take_word(std::string_view& text, bool (*within)(char)) {
+std::string_view take_while(std::string_view& text, bool (*within)(char)) {
   const auto* begin = std::ranges::find_if(text, within);
   const auto* end = std::find_if_not(begin, text.end(), within);
   text = {end, text.end()};
@@ -92,7 +92,7 @@ std::string_view expansion_at(std::string_view text) {
 
 bool is_shell(std::string_view first_line) {
   while (!first_line.empty()) {
-    if (listed(kShells, take_word(first_line, in_variable_name))) {
+    if (listed(kShells, take_while(first_line, in_variable_name))) {
       return true;
     }
   }
@@ -111,7 +111,7 @@ class Reader {
                        command.find("$(") == std::string_view::npos &&
                        command.find('`') == std::string_view::npos;
     for (std::string_view rest = command; !rest.empty();) {
-      std::string_view word = take_word(rest, in_word);
+      std::string_view word = take_while(rest, in_word);
       // As in -j8.
       if (const size_t digits = word.find_last_not_of("0123456789") + 1;
           among(kCountOptions, word.substr(0, digits))) {
@@ -152,7 +152,7 @@ class Reader {
       return !text.empty() && is_digit(text.front()) ? Value::kFixed : Value::kOther;
     }
     for (text = expansion_at(text); !text.empty();) {
-      const std::string_view name = take_word(text, in_variable_name);
+      const std::string_view name = take_while(text, in_variable_name);
       // nproc --all counts the whole node.
       if ((among(kAllocation, name) && !text.starts_with(" --all")) || allocated_.contains(name)) {
         return Value::kAllocated;
@@ -210,7 +210,7 @@ bool fixes_memory(std::string_view script) {
   }
   // The option may reach srun through a variable or an array, so it counts on any line.
   for (std::string_view rest = code; !rest.empty();) {
-    if (among({"--mem", "--mem-per-cpu", "--mem-per-gpu"}, take_word(rest, in_word))) {
+    if (among({"--mem", "--mem-per-cpu", "--mem-per-gpu"}, take_while(rest, in_word))) {
       const auto value = value_in(rest);
       if (!value.starts_with("SLURM_MEM_PER_") && !value.starts_with("0 ")) {
         return true;
@@ -224,7 +224,7 @@ bool fixes_gpus(std::string_view script, int64_t gpus) {
   const std::string code = code_of(script);
   const bool has_steps = code.find("srun") != std::string::npos;
   for (std::string_view rest = code; !rest.empty();) {
-    const std::string_view word = take_word(rest, in_word);
+    const std::string_view word = take_while(rest, in_word);
     const auto value = value_in(rest);
     const bool of_step = has_steps && (among(kStepGpuOptions, word) || word.starts_with("-G"));
     const bool picks =

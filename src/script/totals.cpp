@@ -12,7 +12,7 @@ namespace {
 // Products stop here, and the totals are checked against it once.
 constexpr int64_t kTooMany = kMaxCount + 1;
 
-int64_t times(int64_t a, int64_t b) {
+int64_t total_of(int64_t a, int64_t b) {
   return std::min(a * b, kTooMany);
 }
 
@@ -129,7 +129,7 @@ Result<NodeRange> count_nodes(const Submission& job, const Counts& counts) {
   if (counts.tasks > 0 && counts.tasks_per_node > 0) {
     needed = divide_up(counts.tasks, counts.tasks_per_node);
   } else if (counts.tasks > 0 && counts.gpus_per_task > 0 && counts.gpus_per_node > 0) {
-    needed = divide_up(times(counts.tasks, counts.gpus_per_task), counts.gpus_per_node);
+    needed = divide_up(total_of(counts.tasks, counts.gpus_per_task), counts.gpus_per_node);
   }
   // Slurm 22.05 leaves a node without a GPU rather than refuse tasks that need it.
   nodes.most = counts.gpus > 0 ? std::min(nodes.most, std::max(counts.gpus, needed)) : nodes.most;
@@ -156,18 +156,19 @@ int64_t default_tasks_per_node(const Submission& job) {
   if (job.find("nodes") == nullptr) {
     return 1;
   }
-  return times(times(count_in(job, "sockets-per-node", 1), count_in(job, "cores-per-socket", 1)),
-               count_in(job, "threads-per-core", 1));
+  return total_of(
+      total_of(count_in(job, "sockets-per-node", 1), count_in(job, "cores-per-socket", 1)),
+      count_in(job, "threads-per-core", 1));
 }
 
 // `gpus` is what the options give apart from the tasks.
 Result<int64_t> count_tasks(const Submission& job, const Counts& counts, int64_t gpus) {
   if (counts.tasks_per_gpu > 0 && gpus > 0) {
-    return times(gpus, counts.tasks_per_gpu);
+    return total_of(gpus, counts.tasks_per_gpu);
   }
   int64_t tasks = counts.tasks;
   if (tasks == 0 && counts.tasks_per_node > 0) {
-    tasks = times(*job.request.nodes, counts.tasks_per_node);
+    tasks = total_of(*job.request.nodes, counts.tasks_per_node);
   }
   if (counts.gpus > 0 && counts.gpus_per_task > 0) {
     const int64_t needed = counts.gpus / counts.gpus_per_task;
@@ -177,7 +178,7 @@ Result<int64_t> count_tasks(const Submission& job, const Counts& counts, int64_t
     }
     return needed;
   }
-  return tasks > 0 ? tasks : times(*job.request.nodes, default_tasks_per_node(job));
+  return tasks > 0 ? tasks : total_of(*job.request.nodes, default_tasks_per_node(job));
 }
 
 // --tres-per-task is a second way to say the others. Only a variable gives way to them.
@@ -254,11 +255,11 @@ Status add_totals(Submission& submission) {
   submission.request.nodes = nodes;
   submission.nodes_fixed = range.least == range.most;
 
-  const int64_t sockets = times(nodes, sockets_per_node(submission));
-  int64_t gpus = std::max(
-      {counts.gpus, times(nodes, counts.gpus_per_node), times(sockets, counts.gpus_per_socket)});
+  const int64_t sockets = total_of(nodes, sockets_per_node(submission));
+  int64_t gpus = std::max({counts.gpus, total_of(nodes, counts.gpus_per_node),
+                           total_of(sockets, counts.gpus_per_socket)});
   TRY_ASSIGN(const int64_t tasks, count_tasks(submission, counts, gpus));
-  gpus = std::max({gpus, times(tasks, counts.gpus_per_task),
+  gpus = std::max({gpus, total_of(tasks, counts.gpus_per_task),
                    counts.tasks_per_gpu > 0 ? tasks / counts.tasks_per_gpu : 0});
   if (counts.tasks_per_gpu > 0 && gpus < nodes) {
     return fail("{} gives fewer GPUs than the job has nodes",
@@ -267,9 +268,9 @@ Status add_totals(Submission& submission) {
 
   // With --overcommit, the tasks on a node share the CPUs of one.
   const int64_t places = submission.find("overcommit") != nullptr ? nodes : tasks;
-  const int64_t cpus = std::max({times(places, std::max<int64_t>(counts.cpus_per_task, 1)),
-                                 times(gpus, count_in(submission, "cpus-per-gpu")),
-                                 times(nodes, least_cpus_per_node(submission, counts))});
+  const int64_t cpus = std::max({total_of(places, std::max<int64_t>(counts.cpus_per_task, 1)),
+                                 total_of(gpus, count_in(submission, "cpus-per-gpu")),
+                                 total_of(nodes, least_cpus_per_node(submission, counts))});
   if (std::max({tasks, cpus, gpus}) >= kTooMany) {
     return fail("the options come to more than {} tasks, CPUs or GPUs", kMaxCount);
   }

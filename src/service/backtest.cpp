@@ -11,7 +11,7 @@ namespace {
 
 using predict::Target;
 
-std::string whole(double value) {
+std::string whole_text(double value) {
   return predict::known(value) ? fmt::format("{:.0f}", value) : "";
 }
 std::string chance(double value) {
@@ -23,11 +23,11 @@ std::string advice_row(const predict::Run& run, const predict::Outlook& outlook,
   const predict::Sizing& memory = advice.of(Target::kMemory);
   const predict::Sizing& time = advice.of(Target::kTime);
   const auto grant = [](const predict::Sizing& sizing) {
-    return sizing.changes() ? whole(sizing.recommended) : "";
+    return sizing.changes() ? whole_text(sizing.recommended) : "";
   };
   return fmt::format("{},{},{},{},{},{},{}\n", formats::csv_text(run.id), grant(memory),
-                     grant(time), whole(memory.typical), whole(time.typical), chance(outlook.oom),
-                     chance(outlook.timeout));
+                     grant(time), whole_text(memory.typical), whole_text(time.typical),
+                     chance(outlook.oom), chance(outlook.timeout));
 }
 
 }  // namespace

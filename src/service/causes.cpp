@@ -18,8 +18,8 @@ constexpr Seconds kFlagDelay(120);
 
 constexpr int64_t kMostEnded = 20'000;
 constexpr size_t kMostLogs = 200;
-constexpr Bytes kLogTail(kMiB);
-constexpr Seconds kLogPatience(10);
+constexpr Bytes kCauseLogTail(kMiB);
+constexpr Seconds kCauseLogPatience(10);
 
 Status save(store::Store& store, std::vector<Job> jobs) {
   TRY_ASSIGN(store::JobWriter writer, store.write_jobs());
@@ -118,7 +118,7 @@ Status record_causes(store::Store& store, const slurm::Client& client, const Syn
   std::vector<std::string> ids;
   std::ranges::transform(failed, std::back_inserter(ids), [](auto& each) { return each.job.id; });
   TRY_ASSIGN(const auto endings, slurm::read_accounted_endings(client, ids));
-  const Deadline deadline = deadline_in(kLogPatience);
+  const Deadline deadline = deadline_in(kCauseLogPatience);
   std::vector<Job> explained;
   for (auto& [row, job] : failed) {
     // An earlier attempt's log has been written over.
@@ -129,7 +129,8 @@ Status record_causes(store::Store& store, const slurm::Client& client, const Syn
       continue;
     }
     TRY_ASSIGN(store::JobTexts texts, store::texts_of(store.database(), row));
-    const LogsRead logs = read_job_logs({job, std::move(texts), {*ending}}, kLogTail, deadline);
+    const LogsRead logs =
+        read_job_logs({job, std::move(texts), {*ending}}, kCauseLogTail, deadline);
     if (const auto failure = insight::failure_of({job, ending->steps, logs.verdict});
         failure && failure->certain) {
       job.failure_cause = insight::words_of(failure->cause).name;

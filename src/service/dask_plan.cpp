@@ -145,7 +145,7 @@ std::optional<Bytes> default_memory(const Partition& partition, int64_t cores) {
   return partition.defaults.memory_per_node ? partition.defaults.memory_per_node : least;
 }
 
-Status fit_to_limits(const Site& site, const Request& fixed, DaskPlan& plan) {
+Status fit_workers(const Site& site, const Request& fixed, DaskPlan& plan) {
   Request& job = plan.job;
   TRY_ASSIGN(const policy::Placement placement, place(site, fixed, job));
   job.partition = placement.partition->name;
@@ -220,7 +220,7 @@ Result<DaskPlan> plan_dask(const Call& call) {
     job.memory = Bytes((job.memory->count() + kMiB - 1) / kMiB * kMiB);
   }
   if (scope.site) {
-    TRY(fit_to_limits(*scope.site, scope.sent, plan));
+    TRY(fit_workers(*scope.site, scope.sent, plan));
   } else {
     plan.warnings.emplace_back(kNoLimits);
   }

@@ -11,7 +11,7 @@ namespace {
 using Topics = std::vector<std::string>;
 
 constexpr std::string_view kClaims = "/api/v1/digest/claims";
-constexpr Seconds kPatience(30);
+constexpr Seconds kMailPatience(30);
 /// After so many in a row the mailer is taken to be stuck, and is not waited for again.
 constexpr int kMostTimeouts = 3;
 constexpr size_t kMostTopics = 1000;
@@ -76,7 +76,7 @@ class Post {
     if (fresh.empty()) {
       return false;
     }
-    const Status sent = send_mail(write(fresh), settings_, kPatience);
+    const Status sent = send_mail(write(fresh), settings_, kMailPatience);
     timeouts_ = !sent.ok() && sent.error().cause == Cause::kTimeout ? timeouts_ + 1 : 0;
     if (sent.ok()) {
       return true;

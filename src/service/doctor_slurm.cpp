@@ -16,7 +16,7 @@ constexpr auto kCommands = std::to_array<Text>(
     {"sacct", "sacctmgr", "sbatch", "scontrol", "sinfo", "sprio", "squeue", "sshare"});
 constexpr auto kTestedReleases = std::to_array<Text>({"22.05", "24.11"});
 
-struct Facts {
+struct SlurmFacts {
   slurm::Client client;
   std::vector<std::string> missing;
   Result<slurm::Config> config = Error();
@@ -41,21 +41,21 @@ std::string ask_admin(Text change) {
   return fmt::format("an administrator can {} in slurm.conf", change);
 }
 
-Text without_slurm(const Facts& facts) {
+Text without_slurm(const SlurmFacts& facts) {
   return facts.present() ? "" : "no Slurm here";
 }
 
-Text without_config(const Facts& facts) {
+Text without_config(const SlurmFacts& facts) {
   return !facts.present() ? "no Slurm here" : facts.config.ok() ? "" : "needs the controller";
 }
 
-Text without_accounting(const Facts& facts) {
+Text without_accounting(const SlurmFacts& facts) {
   return !facts.config.ok()       ? without_config(facts)
          : facts.has_accounting() ? ""
                                   : "needs accounting";
 }
 
-Finding commands(Facts& facts) {
+Finding commands(SlurmFacts& facts) {
   if (!facts.present()) {
     return {kSkipped,
             facts.installed() ? "Slurm's commands are in PATH, but no cluster is configured"
@@ -69,7 +69,7 @@ Finding commands(Facts& facts) {
   return {kOk, fmt::format("all {} are in PATH", kCommands.size())};
 }
 
-Finding controller(Facts& facts) {
+Finding controller(SlurmFacts& facts) {
   if (!facts.config.ok()) {
     return {kFailed, facts.config.error().message,
             "see scontrol ping; if slurmctld is only slow, raise --timeout"};
@@ -82,7 +82,7 @@ Text release_of(Text version) {
   return version.substr(0, version.find('.', version.find('.') + 1));
 }
 
-Finding version(Facts& facts) {
+Finding version(SlurmFacts& facts) {
   const auto output = facts.client.run({"scontrol", "--version"});
   if (!output.ok()) {
     return {kFailed, output.error().message, "check the installation of Slurm's commands"};
@@ -104,7 +104,7 @@ Finding version(Facts& facts) {
   return {kOk, seen};
 }
 
-Finding accounting(Facts& facts) {
+Finding accounting(SlurmFacts& facts) {
   if (!facts.has_accounting()) {
     return {kFailed, facts.setting("AccountingStorageType") + ", so Slurm keeps no history",
             "with slurmdbd running, " +
@@ -119,7 +119,7 @@ Finding accounting(Facts& facts) {
   return {kOk, facts.setting("AccountingStorageType")};
 }
 
-Finding database(Facts& facts) {
+Finding database(SlurmFacts& facts) {
   const auto answer = facts.client.run(
       {"sacct", "--allocations", "--noheader", "--starttime=now-1", "--format=JobID"});
   if (!answer.ok()) {
@@ -140,7 +140,7 @@ int64_t sampling_seconds(Text frequency) {
   return 0;
 }
 
-Finding memory_gathered(Facts& facts) {
+Finding memory_gathered(SlurmFacts& facts) {
   constexpr int64_t kLongestInterval = 60;
   const Text type = facts.config->value("JobAcctGatherType");
   if (type.empty() || type.ends_with("/none")) {
@@ -157,7 +157,7 @@ Finding memory_gathered(Facts& facts) {
   return {kOk, seen};
 }
 
-Finding memory_enforced(Facts& facts) {
+Finding memory_enforced(SlurmFacts& facts) {
   const slurm::Config& config = *facts.config;
   const bool scheduled =
       std::ranges::any_of(split(config.value("SelectTypeParameters"), ','), [](Text item) {
@@ -182,7 +182,7 @@ Finding memory_enforced(Facts& facts) {
               ", and set ConstrainRAMSpace=yes in cgroup.conf"};
 }
 
-Finding gpus(Facts& facts) {
+Finding gpus(SlurmFacts& facts) {
   if (!facts.config->lists("GresTypes", "gpu")) {
     return {kSkipped, "the cluster has no GPUs"};
   }
@@ -193,7 +193,7 @@ Finding gpus(Facts& facts) {
   return {kOk, "AccountingStorageTRES has gres/gpu"};
 }
 
-Finding scripts(Facts& facts) {
+Finding scripts(SlurmFacts& facts) {
   if (!facts.config->lists("AccountingStoreFlags", "job_script")) {
     return {kWarning, facts.setting("AccountingStoreFlags") + ", so sync gets no scripts",
             ask_admin("add job_script to AccountingStoreFlags")};
@@ -201,7 +201,7 @@ Finding scripts(Facts& facts) {
   return {kOk, facts.setting("AccountingStoreFlags")};
 }
 
-constexpr auto kRules = std::to_array<Rule<Facts>>({
+constexpr auto kSlurmRules = std::to_array<Rule<SlurmFacts>>({
     {"slurm.commands", nullptr, commands},
     {"slurm.controller", without_slurm, controller},
     {"slurm.version", without_config, version},
@@ -216,7 +216,7 @@ constexpr auto kRules = std::to_array<Rule<Facts>>({
 }  // namespace
 
 bool check_slurm(Seconds timeout, std::vector<Check>& checks) {
-  Facts facts{.client = slurm::Client(timeout)};
+  SlurmFacts facts{.client = slurm::Client(timeout)};
   for (const Text command : kCommands) {
     if (find_in_path(command).empty()) {
       facts.missing.emplace_back(command);
@@ -225,7 +225,7 @@ bool check_slurm(Seconds timeout, std::vector<Check>& checks) {
   if (facts.installed()) {
     facts.config = slurm::read_config(facts.client);
   }
-  apply_rules(kRules, facts, checks);
+  apply_rules(kSlurmRules, facts, checks);
   return facts.present();
 }
 

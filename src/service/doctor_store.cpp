@@ -18,11 +18,11 @@ namespace {
 using Text = std::string_view;
 using enum Verdict;
 
-constexpr Millis kPatience = Seconds(2);
+constexpr Millis kStorePatience = Seconds(2);
 constexpr Text kRestore = "restore a copy, or move the file away and sync or import again";
 
 /// The first rule fills in what the others judge.
-struct Facts {
+struct StoreFacts {
   const Settings* settings = nullptr;
   bool beside_slurm = false;
   std::optional<store::FileHealth> file;
@@ -39,7 +39,7 @@ Finding unreadable(const Error& error) {
   return {kFailed, error.message, std::string(kRestore)};
 }
 
-Text without_settings(const Facts& facts) {
+Text without_settings(const StoreFacts& facts) {
   if (facts.settings == nullptr) {
     return "needs the settings";
   }
@@ -47,21 +47,21 @@ Text without_settings(const Facts& facts) {
                                         : "a server is set; to check a store, name it with --db";
 }
 
-Text without_file(const Facts& facts) {
+Text without_file(const StoreFacts& facts) {
   if (facts.file) {
     return "";
   }
   return facts.database ? "is the PostgreSQL server's own care" : "needs a store";
 }
 
-Text without_history(const Facts& facts) {
+Text without_history(const StoreFacts& facts) {
   if (const Text why = without_settings(facts); !why.empty()) {
     return why;
   }
   return facts.database && facts.store ? "" : "needs a store of this version";
 }
 
-Finding opens(Facts& facts) {
+Finding opens(StoreFacts& facts) {
   const std::string& path = facts.settings->db;
   const std::string mend = "name a usable store with --db, JOBFIT_DB or db in config.toml";
   if (path.empty()) {
@@ -76,7 +76,7 @@ Finding opens(Facts& facts) {
     facts.file = *file;
   }
   if (facts.file || store::is_url(path)) {
-    auto database = store::inspect_database(path, kPatience);
+    auto database = store::inspect_database(path, kStorePatience);
     if (!database.ok()) {
       facts.file.reset();
       return {kFailed, database.error().message, mend};
@@ -92,7 +92,7 @@ Finding opens(Facts& facts) {
               "any other jobfit command that opens it brings it up to date"};
     }
   }
-  auto opened = store::Store::open(path, store::Store::IfAbsent::kPretend, kPatience);
+  auto opened = store::Store::open(path, store::Store::IfAbsent::kPretend, kStorePatience);
   if (!opened.ok()) {
     return {kFailed, opened.error().message, mend};
   }
@@ -112,7 +112,7 @@ Finding opens(Facts& facts) {
                            format_size(facts.file->size), latest)};
 }
 
-Finding is_private(Facts& facts) {
+Finding is_private(StoreFacts& facts) {
   const std::string seen = fmt::format("mode {:04o}", facts.file->mode);
   if ((facts.file->mode & 077) != 0) {
     return {kWarning, seen + ", so it is open to others, with its jobs and scripts",
@@ -121,14 +121,14 @@ Finding is_private(Facts& facts) {
   return {kOk, seen};
 }
 
-Finding integrity(Facts& facts) {
+Finding integrity(StoreFacts& facts) {
   if (!facts.database->damage.empty()) {
     return unreadable({shorten(facts.database->damage, 200)});
   }
   return {kOk, "SQLite's quick check passes"};
 }
 
-Finding space(Facts& facts) {
+Finding space(StoreFacts& facts) {
   const auto free = facts.file->free_space;
   if (!free) {
     return {kSkipped, "the file system does not say"};
@@ -142,7 +142,7 @@ Finding space(Facts& facts) {
   return {kOk, seen};
 }
 
-Finding journal(Facts& facts) {
+Finding journal(StoreFacts& facts) {
   const Text network = facts.file->network_file_system;
   const std::string seen = fmt::format("journal mode {}{}{}", printable(facts.database->journal),
                                        network.empty() ? "" : ", on ", network);
@@ -153,7 +153,7 @@ Finding journal(Facts& facts) {
   return {kOk, seen};
 }
 
-Finding jobs(Facts& facts) {
+Finding jobs(StoreFacts& facts) {
   const auto count = facts.store->job_count();
   if (!count.ok()) {
     return unreadable(count.error());
@@ -162,7 +162,7 @@ Finding jobs(Facts& facts) {
                      : Finding{kOk, count_of(*count, "job")};
 }
 
-Finding peaks(Facts& facts) {
+Finding peaks(StoreFacts& facts) {
   constexpr int64_t kLatest = 1000;
   // A shorter job may end before Slurm's first sample of it.
   constexpr int64_t kLeastSeconds = 60;
@@ -202,7 +202,7 @@ bool is_stale(Time then) {
   return current_time() - then > std::chrono::days(7);
 }
 
-Finding last_sync(Facts& facts) {
+Finding last_sync(StoreFacts& facts) {
   const auto cursors = store::sync_cursors(facts.store->database());
   if (!cursors.ok()) {
     return unreadable(cursors.error());
@@ -219,7 +219,7 @@ Finding last_sync(Facts& facts) {
                             : Finding{kSkipped, seen + ", and no Slurm here"};
 }
 
-Finding unjoined_series(Facts& facts) {
+Finding unjoined_series(StoreFacts& facts) {
   constexpr int64_t kMost = 1000;
   const Time now = current_time();
   const auto streams = store::unjoined_streams(facts.store->database(), now - std::chrono::days(1),
@@ -239,7 +239,7 @@ Finding unjoined_series(Facts& facts) {
           "give each agent Slurm's own names with --cluster and --node, and sync with --all-users"};
 }
 
-Finding site_limits(Facts& facts) {
+Finding site_limits(StoreFacts& facts) {
   const std::string& file = facts.settings->site;
   const std::string mend = facts.beside_slurm && file.empty()
                                ? "run jobfit sync"
@@ -262,7 +262,7 @@ Finding site_limits(Facts& facts) {
   return {kOk, seen};
 }
 
-Finding model(Facts& facts) {
+Finding model(StoreFacts& facts) {
   const auto current = load_model(*facts.store);
   if (!current.ok()) {
     return unreadable(current.error());
@@ -278,7 +278,7 @@ Finding model(Facts& facts) {
   return {kOk, seen};
 }
 
-constexpr auto kRules = std::to_array<Rule<Facts>>({
+constexpr auto kStoreRules = std::to_array<Rule<StoreFacts>>({
     {"store.open", without_settings, opens},
     {"store.private", without_file, is_private},
     {"store.integrity", without_file, integrity},
@@ -289,15 +289,16 @@ constexpr auto kRules = std::to_array<Rule<Facts>>({
     {"history.sync", without_history, last_sync},
     {"history.series", without_history, unjoined_series},
     {"site.limits",
-     [](const Facts& facts) { return facts.store ? Text() : without_history(facts); }, site_limits},
+     [](const StoreFacts& facts) { return facts.store ? Text() : without_history(facts); },
+     site_limits},
     {"model", without_history, model},
 });
 
 }  // namespace
 
 void check_store(const Settings* settings, bool beside_slurm, std::vector<Check>& checks) {
-  Facts facts{settings, beside_slurm};
-  apply_rules(kRules, facts, checks);
+  StoreFacts facts{settings, beside_slurm};
+  apply_rules(kStoreRules, facts, checks);
 }
 
 }  // namespace jobfit::service

@@ -14,7 +14,7 @@ using Entry = Snapshot::Entry;
 /// Of each list of jobs in a snapshot, which is written at every poll.
 constexpr size_t kMostListed = 5000;
 
-Json sizing_json(const predict::Sizing& sizing, const std::string& unit) {
+Json brief_sizing_json(const predict::Sizing& sizing, const std::string& unit) {
   if (sizing.method == predict::Method::kNone) {
     return {};
   }
@@ -79,7 +79,7 @@ Json entry_json(const Entry& entry) {
   return json;
 }
 
-Json node_json(const slurm::WatchedNode& node) {
+Json watched_node_json(const slurm::WatchedNode& node) {
   const Amounts& free = node.load.free;
   const auto left = [&](std::string_view resource, const Json& otherwise) {
     const auto found = free.find(resource);
@@ -118,9 +118,9 @@ bool is_preemptable(const Site& site, const Request& request) {
 }  // namespace
 
 std::string need_json(const JobAdvice& advice) {
-  return compact({{"memory", sizing_json(advice.advice.of(Target::kMemory), "_bytes")},
-                  {"time", sizing_json(advice.advice.of(Target::kTime), "_s")},
-                  {"cpus", sizing_json(advice.advice.of(Target::kCpus), "")}});
+  return compact({{"memory", brief_sizing_json(advice.advice.of(Target::kMemory), "_bytes")},
+                  {"time", brief_sizing_json(advice.advice.of(Target::kTime), "_s")},
+                  {"cpus", brief_sizing_json(advice.advice.of(Target::kCpus), "")}});
 }
 
 std::string event_json(int64_t cursor, const Event& event, std::string_view array_tasks,
@@ -160,7 +160,7 @@ std::string to_json(const Snapshot& snapshot) {
                    {"cursor", snapshot.cursor},
                    {"nodes", Json::array()}};
   for (const slurm::WatchedNode& node : snapshot.nodes) {
-    document["nodes"].push_back(node_json(node));
+    document["nodes"].push_back(watched_node_json(node));
   }
   add_list(document, "pending", pending);
   if (snapshot.site) {

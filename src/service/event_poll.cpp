@@ -14,14 +14,14 @@ namespace jobfit::service {
 namespace {
 
 using store::JobMark;
-using Stage = JobMark::Stage;
+using JobStage = JobMark::Stage;
 
 // Bounds on one poll's work. What is left over waits for the next, but for the need of an event.
 constexpr int64_t kMostNewRows = 20'000;
 constexpr size_t kMostAsked = 200;
 
 /// How long accounting has to say what became of a job that the controller has forgotten.
-constexpr Seconds kPatience{600};
+constexpr Seconds kPollPatience{600};
 
 struct Subject : Sighting {
   std::optional<JobMark> before;
@@ -114,7 +114,7 @@ class Poll {
       Subject& subject = entry.second;
       const auto& mark = subject.mark;
       const auto* queued = subject.queued;
-      const bool open = mark && mark->stage != Stage::kEnded;
+      const bool open = mark && mark->stage != JobStage::kEnded;
       const bool requeued = queued != nullptr && is_requeued(mark, *queued);
       const bool wanted = queued == nullptr
                               ? open || subject.fresh
@@ -161,7 +161,7 @@ class Poll {
   Status follow(const std::string& key, Subject& subject) {
     if (is_array(key) && subject.queued == nullptr) {
       // Its last element has started, and the elements speak for themselves.
-      subject.mark->stage = Stage::kEnded;
+      subject.mark->stage = JobStage::kEnded;
       return {};
     }
     if (!subject.mark && subject.queued != nullptr && !is_active(subject.queued->job.state) &&
@@ -173,7 +173,7 @@ class Poll {
       return {};
     }
     subject.mark->key = key;
-    if (subject.queued == nullptr && subject.mark->stage != Stage::kEnded) {
+    if (subject.queued == nullptr && subject.mark->stage != JobStage::kEnded) {
       miss(subject, events);
     }
     Time order;
@@ -201,7 +201,7 @@ class Poll {
         (array->mark->name == request.name || array->mark->submit == event.at)) {
       return nullptr;
     }
-    array->mark = {id + "_", request.user, request.name, event.at, 0, Stage::kEnded};
+    array->mark = {id + "_", request.user, request.name, event.at, 0, JobStage::kEnded};
     event.job.id = id;
     event.job.raw_id.clear();
     return array;
@@ -214,8 +214,8 @@ class Poll {
       mark.missing_since = look_.taken;
     }
     if (mark.missing_since && std::min(look_.taken, synced_until_.value_or(look_.taken)) >
-                                  *mark.missing_since + kPatience) {
-      mark.stage = Stage::kEnded;
+                                  *mark.missing_since + kPollPatience) {
+      mark.stage = JobStage::kEnded;
       events.push_back({EventKind::kEnded,
                         look_.taken,
                         {.id = mark.key,

@@ -6,7 +6,7 @@ namespace jobfit::service {
 namespace {
 
 using store::JobMark;
-using Stage = JobMark::Stage;
+using JobStage = JobMark::Stage;
 
 /// The ends after which Slurm itself may run a job again.
 bool may_be_requeued(State state) {
@@ -17,7 +17,7 @@ bool may_be_requeued(State state) {
 /// As opposed to another job that has the same id, after ids wrapped around.
 bool is_retry(const JobMark& mark, const Job& job) {
   return mark.user == job.request.user &&
-         (mark.stage != Stage::kEnded || mark.name == job.request.name);
+         (mark.stage != JobStage::kEnded || mark.name == job.request.name);
 }
 
 /// A job that gives nodes back gets a new record, but is still the same attempt.
@@ -73,10 +73,10 @@ class Teller {
     progress(job, job.state == State::kPreempted && !seen.preempted ? job.end : seen.preempted,
              true);
     // Accounting does not keep these, and the queue does not say when they were.
-    if (mark_->stage == Stage::kRunning && job.state == State::kSuspended) {
-      reach(Stage::kSuspended, EventKind::kSuspended, now_, job);
-    } else if (mark_->stage == Stage::kSuspended && job.state == State::kRunning) {
-      reach(Stage::kRunning, EventKind::kResumed, now_, job);
+    if (mark_->stage == JobStage::kRunning && job.state == State::kSuspended) {
+      reach(JobStage::kSuspended, EventKind::kSuspended, now_, job);
+    } else if (mark_->stage == JobStage::kSuspended && job.state == State::kRunning) {
+      reach(JobStage::kRunning, EventKind::kResumed, now_, job);
     }
   }
 
@@ -86,7 +86,7 @@ class Teller {
   void begin(const Job& job, bool again) {
     JobMark next = {.user = job.request.user, .name = job.request.name, .submit = *job.submit};
     if (again) {
-      const bool explained = mark_->preempted || mark_->stage >= Stage::kInterrupted;
+      const bool explained = mark_->preempted || mark_->stage >= JobStage::kInterrupted;
       next.restarts = mark_->restarts + 1;
       next.unexplained =
           explained || mark_->submit == next.submit ? mark_->unexplained : mark_->submit;
@@ -100,22 +100,22 @@ class Teller {
   }
 
   void progress(const Job& job, std::optional<Time> preempted, bool final) {
-    if (mark_->stage == Stage::kEnded || job.state == State::kUnknown) {
+    if (mark_->stage == JobStage::kEnded || job.state == State::kUnknown) {
       return;
     }
     // 22.05 may drop the start of an attempt that was preempted and requeued.
     const bool ran = (job.start && !job.node_list.empty()) || job.state == State::kPreempted;
-    if (mark_->stage == Stage::kWaiting && ran) {
-      reach(Stage::kRunning, EventKind::kStarted, job.start.value_or(job.end.value_or(now_)),
+    if (mark_->stage == JobStage::kWaiting && ran) {
+      reach(JobStage::kRunning, EventKind::kStarted, job.start.value_or(job.end.value_or(now_)),
             before_end(job, State::kRunning));
     }
     if (preempted && !std::exchange(mark_->preempted, true)) {
       events.push_back({EventKind::kPreempted, *preempted, job});
     }
     if (!is_active(job.state) && final) {
-      reach(Stage::kEnded, EventKind::kEnded, job.end.value_or(now_), job);
+      reach(JobStage::kEnded, EventKind::kEnded, job.end.value_or(now_), job);
     } else if (!is_active(job.state)) {
-      mark_->stage = Stage::kInterrupted;
+      mark_->stage = JobStage::kInterrupted;
     }
   }
 
@@ -129,7 +129,7 @@ class Teller {
     }
   }
 
-  void reach(Stage stage, EventKind kind, Time at, const Job& job) {
+  void reach(JobStage stage, EventKind kind, Time at, const Job& job) {
     mark_->stage = stage;
     events.push_back({kind, at, job});
   }

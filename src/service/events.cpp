@@ -29,13 +29,13 @@ std::vector<Job> ask_accounting(const std::vector<std::string>& ids, Time since)
   return jobs;
 }
 
-struct Page {
+struct EventsPage {
   std::vector<store::StoredEvent> events;
   int64_t next = 0;
   int64_t latest = 0;
 };
 
-Result<Page> read_page(store::Database& database, int64_t after, int64_t most) {
+Result<EventsPage> read_page(store::Database& database, int64_t after, int64_t most) {
   // The feed is read last, so that events which expire meanwhile are noticed.
   TRY_ASSIGN(auto events, store::events_after(database, after, most));
   TRY_ASSIGN(const auto stored, store::read_feed(database));
@@ -49,7 +49,7 @@ Result<Page> read_page(store::Database& database, int64_t after, int64_t most) {
         .because(Cause::kNotFound);
   }
   const int64_t next = events.empty() ? std::max(after, feed.expired) : events.back().cursor;
-  return Page{std::move(events), next, feed.cursor};
+  return EventsPage{std::move(events), next, feed.cursor};
 }
 
 }  // namespace
@@ -103,7 +103,7 @@ Result<net::Response> snapshot_route(const Call& call) {
 }
 
 Result<std::string> event_stream_text(store::Store& store, int64_t& after) {
-  TRY_ASSIGN(const Page page, read_page(store.database(), after, kUsualPage));
+  TRY_ASSIGN(const EventsPage page, read_page(store.database(), after, kUsualPage));
   std::string text;
   for (const store::StoredEvent& event : page.events) {
     text += fmt::format("id: {}\nevent: {}\ndata: {}\n\n", event.cursor, event.kind, event.text);

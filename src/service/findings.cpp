@@ -17,7 +17,6 @@ namespace jobfit::service {
 namespace {
 
 using insight::Dossier;
-using insight::Finding;
 using predict::Target;
 
 std::vector<std::pair<std::string, double>> thread_settings(const Job& job) {
@@ -152,10 +151,10 @@ void add_gpu_usage_so_far(Dossier& dossier) {
   job.usage = usage;
 }
 
-std::vector<Finding> findings_in(const Dossier& dossier, const Settings& settings) {
+std::vector<insight::Finding> findings_in(const Dossier& dossier, const Settings& settings) {
   auto findings =
       insight::examine(dossier, insight::thresholds_with(settings.thresholds), settings.prices);
-  std::erase_if(findings, [&](const Finding& finding) {
+  std::erase_if(findings, [&](const insight::Finding& finding) {
     return std::ranges::count(settings.ignored_findings, finding.id) > 0;
   });
   return findings;
@@ -179,11 +178,11 @@ Result<Examiner> Examiner::open(store::Store& store, const Settings& settings,
   return examiner;
 }
 
-Result<std::vector<Finding>> Examiner::examine(const store::StoredJob& attempt,
-                                               std::vector<insight::GpuMark>* marks) {
+Result<std::vector<insight::Finding>> Examiner::examine(const store::StoredJob& attempt,
+                                                        std::vector<insight::GpuMark>* marks) {
   const Job& job = attempt.job;
   if (!job.start) {
-    return std::vector<Finding>();
+    return std::vector<insight::Finding>();
   }
   TRY_ASSIGN(script::Submission submission, stored_submission(store_, job, attempt.row));
   TRY_ASSIGN(const JobAdvice advice, adviser_->advise(submission));
@@ -215,7 +214,7 @@ Result<std::vector<Finding>> Examiner::examine(const store::StoredJob& attempt,
   return findings;
 }
 
-std::vector<Finding> findings_of_record(const Job& job, const Settings& settings) {
+std::vector<insight::Finding> findings_of_record(const Job& job, const Settings& settings) {
   return findings_in(dossier_of(job, submission_of(job)), settings);
 }
 
@@ -235,7 +234,7 @@ std::vector<std::string> changes_in(const Json& entry) {
   return flags.empty() ? texts_at(entry, "settings") : flags;
 }
 
-Json finding_json(const Finding& finding, const insight::Prices& prices) {
+Json finding_json(const insight::Finding& finding, const insight::Prices& prices) {
   Json lost;
   for (const auto& [key, field] : kLossKeys) {
     lost[key] = whole(finding.loss.*field);
@@ -252,14 +251,15 @@ Json finding_json(const Finding& finding, const insight::Prices& prices) {
           {"expected_kill", figure(finding.kill_at)}};
 }
 
-Finding finding_in(const Json& entry) {
+insight::Finding finding_in(const Json& entry) {
   const auto text = [&](const char* key) { return printable(text_at(entry, key)); };
   const auto time = [&](const char* key) {
     const auto seconds = number_at(entry, key);
     return seconds ? std::optional(Time(to_seconds(*seconds))) : std::nullopt;
   };
-  Finding finding{text("id"), text("title"), text("evidence"),     text("fix"), changes_in(entry),
-                  {},         time("since"), time("expected_kill")};
+  insight::Finding finding{text("id"),    text("title"),        text("evidence"),
+                           text("fix"),   changes_in(entry),    {},
+                           time("since"), time("expected_kill")};
   std::ranges::transform(finding.sbatch_flags, finding.sbatch_flags.begin(), printable);
   for (const auto& [key, field] : kLossKeys) {
     finding.loss.*field = number_at(member(entry, "lost"), key).value_or(0);
@@ -273,7 +273,7 @@ Result<net::Response> findings_route(const Call& call) {
   TRY_ASSIGN(Examiner examiner, Examiner::open(call.store, call.settings, call.caller.audience()));
   TRY_ASSIGN(const auto findings, examiner.examine(attempt));
   Json list = Json::array();
-  for (const Finding& finding : findings) {
+  for (const insight::Finding& finding : findings) {
     list.push_back(finding_json(finding, call.settings.prices));
   }
   return json_response(finish({{"id", attempt.job.id},

@@ -11,7 +11,6 @@ namespace jobfit::service {
 
 using predict::known;
 using predict::kUnknown;
-using predict::Run;
 
 double GpuType::usable() const {
   return known(kind.size) ? amount(usable_gpu_memory(to_bytes(kind.size))) : kUnknown;
@@ -27,7 +26,7 @@ GpuType GpuSizes::named(const std::string& name) const {
   const uint64_t label = predict::ask_of({.gpu_model = name}, Time(), false).label(kLabel);
   double least = kUnknown;
   bool outgrown = false;
-  for (const Run* run : neighbours.finished_in(Circle::kKind)) {
+  for (const predict::Run* run : neighbours.finished_in(Circle::kKind)) {
     if (run->ask.label(kLabel) == label) {
       outgrown = outgrown || run->gpu_peak > type.kind.size;
       // A run that no series measured has only the size of the name.
@@ -83,7 +82,7 @@ GpuType GpuSizes::least_for(const Request& request) const {
 
 predict::GpuKind GpuSizes::usual_for(const Request& request) const {
   const predict::Runs& runs = neighbours.finished_in(Circle::kKind);
-  const auto latest = std::ranges::find_if(runs, known, &Run::gpu_size);
+  const auto latest = std::ranges::find_if(runs, known, &predict::Run::gpu_size);
   if (!request.gpu_model.empty() || latest == runs.end()) {
     return named(request.gpu_model).kind;
   }

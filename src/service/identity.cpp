@@ -19,7 +19,7 @@ constexpr size_t kIdBytes = 6;
 constexpr size_t kSecretBytes = 32;
 constexpr size_t kLongestAuditText = 2000;
 
-Result<Caller> holder_of(const std::optional<store::Token>& token) {
+Result<Caller> caller_with(const std::optional<store::Token>& token) {
   if (!token || !parse_role(token->role)) {
     return unproven("the token is not known here");
   }
@@ -52,7 +52,7 @@ Result<Caller> by_token(store::Store& store, std::string_view text) {
       clean_text(text.substr(std::min(kTokenPrefix.size(), text.size()), 2 * kIdBytes));
   TRY_ASSIGN(const auto token, store::find_token(store.database(), id));
   // What the time of this comparison could give away is a hash.
-  return holder_of(token && token->hash == net::sha256(text) ? token : std::nullopt);
+  return caller_with(token && token->hash == net::sha256(text) ? token : std::nullopt);
 }
 
 Result<Caller> by_munge(store::Store& store, const Settings& settings,
@@ -104,7 +104,7 @@ Result<Caller> identify_again(store::Store& store, const Settings& settings,
   if (proof.starts_with(kTokenProof)) {
     TRY_ASSIGN(const auto token,
                store::find_token(store.database(), proof.substr(kTokenProof.size())));
-    return holder_of(token);
+    return caller_with(token);
   }
   if (proof == kLocalProof) {
     return Caller{.name = name, .role = Role::kAdmin, .proof = std::string(proof)};

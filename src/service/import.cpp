@@ -14,13 +14,13 @@ namespace {
 
 /// Jobs on their way from the reading thread to the writing one. An empty batch means that the
 /// file is being read again.
-using Batch = std::vector<Job>;
+using JobBatch = std::vector<Job>;
 constexpr size_t kBatchJobs = 512;
 
-Result<formats::ReadSummary> read_into(Channel<Batch>& channel, formats::Input& input,
+Result<formats::ReadSummary> read_into(Channel<JobBatch>& channel, formats::Input& input,
                                        const formats::ReadOptions& options,
                                        const Progress& progress) {
-  Batch batch;
+  JobBatch batch;
   const auto send = [&]() -> Status {
     return channel.send(std::exchange(batch, {})) ? Status()
                                                   : fail("the store stopped taking jobs");
@@ -41,7 +41,7 @@ Result<formats::ReadSummary> read_into(Channel<Batch>& channel, formats::Input& 
   return summary;
 }
 
-Status write_from(Channel<Batch>& channel, store::Store& store,
+Status write_from(Channel<JobBatch>& channel, store::Store& store,
                   std::optional<store::JobWriter>& writer) {
   while (auto batch = channel.receive()) {
     if (batch->empty()) {
@@ -59,7 +59,7 @@ Status write_from(Channel<Batch>& channel, store::Store& store,
 
 /// Closes the channel however its scope ends, so that the other thread never waits for ever.
 struct Closer {
-  Channel<Batch>& channel;
+  Channel<JobBatch>& channel;
   ~Closer() { channel.close(); }
 };
 
@@ -78,7 +78,7 @@ Result<formats::ReadSummary> transfer(store::Store& store, const std::string& pa
                                       const formats::ReadOptions& options, const Progress& progress,
                                       store::WriteCounts& written) {
   TRY_ASSIGN(formats::Input input, formats::Input::open(path));
-  Channel<Batch> channel(8);
+  Channel<JobBatch> channel(8);
   auto reading = std::async(std::launch::async, [&] {
     const Closer closer{channel};
     return read_into(channel, input, options, progress);

@@ -21,7 +21,7 @@ namespace {
 using formats::Recording;
 
 /// Twice the whole of an agent's spool at its default size.
-constexpr size_t kLargestFile = 256 * kMiB;
+constexpr size_t kLargestRecording = 256 * kMiB;
 
 /// Takes batches, and finds how many samples were new by counting the store's before and after.
 class SeriesIntake {
@@ -139,7 +139,7 @@ Result<RecordingCounts> add_profile(store::Store& store, std::string_view bytes)
 
 Result<RecordingCounts> add_file(store::Store& store, const std::string& path, Recording format,
                                  bool strict) {
-  TRY_ASSIGN(const std::string bytes, read_file(path, kLargestFile));
+  TRY_ASSIGN(const std::string bytes, read_file(path, kLargestRecording));
   TRY_ASSIGN(auto transaction, store::Transaction::begin(store.database(), store::Access::kWrite));
   Result<RecordingCounts> counts = format == Recording::kSeries  ? add_series(store, bytes)
                                    : format == Recording::kSpool ? add_spool(store, bytes, strict)

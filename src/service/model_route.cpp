@@ -9,7 +9,6 @@ namespace jobfit::service {
 namespace {
 
 using insight::Periods;
-using predict::Run;
 using predict::Target;
 
 /// The latest jobs that are replayed.
@@ -69,8 +68,8 @@ Json scores_json(const Periods& periods, const Period& total, std::span<const Pe
 }
 
 /// Only a job that ran with the advised size shows what that does.
-void add_submitted(const Job& job, const Run& run, Target target, std::optional<double> risk,
-                   std::optional<double> guess, Outcome& outcome) {
+void add_submitted(const Job& job, const predict::Run& run, Target target,
+                   std::optional<double> risk, std::optional<double> guess, Outcome& outcome) {
   const Advised& advised = job.advised;
   const bool is_time = target == Target::kTime;
   const auto grant = is_time ? amount(advised.time_limit) : amount(advised.memory);
@@ -120,7 +119,7 @@ Result<Json> submitted_scores(const Call& call) {
   std::vector<Period> each(periods.count, total);
   TRY(call.store.advised(filter, [&](store::StoredJob&& stored) -> Status {
     const Job& job = stored.job;
-    const Run run = predict::run_of(job);
+    const predict::Run run = predict::run_of(job);
     TRY_ASSIGN(const store::Promise promise, store::promise_of(call.store.database(), stored.row));
     for (Period* period : {&total, job.submit ? &each[periods.place_of(*job.submit)] : nullptr}) {
       if (period != nullptr) {
@@ -149,19 +148,19 @@ Period period_of(const predict::Replay& replay) {
   return {outcome_of(replay.memory), outcome_of(replay.time)};
 }
 
-Result<Json> replayed_scores(std::span<const Run> runs, const Settings& settings) {
+Result<Json> replayed_scores(std::span<const predict::Run> runs, const Settings& settings) {
   const auto scored = runs.subspan(predict::warm_up_for(std::ssize(runs)));
   if (scored.empty()) {
     return Json();
   }
-  const auto time_of = [](const Run& run) { return Time(to_seconds(run.ask.at)); };
+  const auto time_of = [](const predict::Run& run) { return Time(to_seconds(run.ask.at)); };
   const Periods periods =
       periods_for(time_of(scored.front()), time_of(scored.back()), std::ssize(scored), settings);
   std::vector<predict::Replay> parts(periods.count);
   TRY_ASSIGN(const predict::Replay whole,
              predict::replay(
                  runs, settings.risk, [](auto&&...) { return Status(); },
-                 [&](const Run& run) { return &parts[periods.place_of(time_of(run))]; }));
+                 [&](const predict::Run& run) { return &parts[periods.place_of(time_of(run))]; }));
   std::vector<Period> each;
   std::ranges::transform(parts, std::back_inserter(each), period_of);
   return scores_json(periods, period_of(whole), each, settings);
@@ -184,7 +183,7 @@ Status replay_if_due(store::Store& store, const Settings& settings) {
   if (jobs == 0 || (last && !is_due(*last, jobs, settings.risk))) {
     return {};
   }
-  TRY_ASSIGN(const std::vector<Run> runs, latest_runs(store, kReplayWindow));
+  TRY_ASSIGN(const std::vector<predict::Run> runs, latest_runs(store, kReplayWindow));
   TRY(snapshot.commit());
   TRY_ASSIGN(const Json scores, replayed_scores(runs, settings));
   return store::save_replay(store.database(),

@@ -13,13 +13,13 @@
 namespace jobfit::service {
 namespace {
 
-constexpr size_t kMostPrograms = 8;
+constexpr size_t kMostPhasePrograms = 8;
 /// By PipeUse::Limit.
 constexpr std::array kLimits = {"stage", "cpus", "other"};
 
 Json phase_json(const insight::Timeline& timeline, insight::Span span) {
   insight::Needs needs = insight::needs_of(timeline, span);
-  needs.programs.resize(std::min(needs.programs.size(), kMostPrograms));
+  needs.programs.resize(std::min(needs.programs.size(), kMostPhasePrograms));
   Json programs = Json::array();
   for (const auto& [name, load] : needs.programs) {
     programs.push_back(

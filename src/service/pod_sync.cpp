@@ -13,11 +13,11 @@ namespace {
 
 /// Pods that wait in memory to be written. Beyond it, reading waits for the store.
 constexpr size_t kMostWaiting = 2000;
-constexpr size_t kMostWarnings = 10;
+constexpr size_t kMostPodWarnings = 10;
 /// A join looks at every series that waits, which is too much for each small write.
 constexpr Seconds kJoinPause(5);
 
-std::set<std::string> scopes_of(const KubeSettings& settings) {
+std::set<std::string> watched_scopes(const KubeSettings& settings) {
   const auto& names = settings.namespaces;
   return names.empty() ? std::set<std::string>{""}
                        : std::set<std::string>(names.begin(), names.end());
@@ -39,7 +39,7 @@ Status record(store::Store& store, PodLedger& ledger, std::vector<kube::News>& n
   for (const kube::News& item : news) {
     synced.pods += std::holds_alternative<kube::PodView>(item) ? 1 : 0;
     if (const auto* error = std::get_if<Error>(&item);
-        error != nullptr && synced.warnings.size() < kMostWarnings) {
+        error != nullptr && synced.warnings.size() < kMostPodWarnings) {
       synced.warnings.push_back(error->within("left out").message);
     }
   }
@@ -67,7 +67,7 @@ Result<PodsSynced> sync_pods(store::Store& store, const KubeSettings& settings) 
     news.push_back(std::move(item));
     return is_mark || news.size() >= kMostWaiting ? record(store, ledger, news, synced) : Status();
   };
-  for (const std::string& scope : scopes_of(settings)) {
+  for (const std::string& scope : watched_scopes(settings)) {
     TRY(kube::Follower({settings.kubeconfig, settings.context}, scope, tell).list());
   }
   join_waiting(store, synced);
@@ -105,7 +105,7 @@ PodSync::PodSync(const KubeSettings& settings, Seconds patience)
                                  .context = settings.context,
                                  .patience = patience,
                                  .stop = &state.stop};
-  for (const std::string& scope : scopes_of(settings)) {
+  for (const std::string& scope : watched_scopes(settings)) {
     state.threads.emplace_back([&state, options, scope] {
       kube::Follower(options, scope, std::bind_front(&State::tell, &state))
           .follow([&](const Status& status) {

@@ -26,7 +26,7 @@ struct Record {
   }
 };
 
-struct Past {
+struct ProcessPast {
   std::vector<EndAndRow> endings;
   Record memory;
   Record time;
@@ -92,7 +92,7 @@ std::vector<double> grow(Target target, const predict::Sizing& sizing, double wi
 }
 
 /// Holds one process to the limits of where it is sent.
-struct Fitting {
+struct ProcessFitting {
   const Site& site;
   policy::Placement placement;
   ProcessPlan& plan;
@@ -133,7 +133,7 @@ struct Fitting {
     }
   }
 
-  void fit(const Past& past, size_t attempts) const {
+  void fit(const ProcessPast& past, size_t attempts) const {
     std::vector<double>& memory = plan.memory.attempts;
     const std::vector<double>& time = plan.time.attempts;
     for (size_t attempt = 0; attempt < attempts; ++attempt) {
@@ -156,20 +156,20 @@ struct Fitting {
   }
 };
 
-void fit_to_limits(const EmitScope& scope, const Job& latest, const Past& past, size_t attempts,
-                   ProcessPlan& plan) {
+void fit_process(const EmitScope& scope, const Job& latest, const ProcessPast& past,
+                 size_t attempts, ProcessPlan& plan) {
   Request sent = scope.sent;
   if (sent.partition.empty() && scope.site->find_partition(latest.request.partition) != nullptr) {
     sent.partition = latest.request.partition;
   }
   if (const auto asked = policy::placements_asked(*scope.site, sent); asked.ok()) {
-    Fitting{*scope.site, asked->front(), plan}.fit(past, attempts);
+    ProcessFitting{*scope.site, asked->front(), plan}.fit(past, attempts);
   } else {
     plan.leave_alone(asked.error().message + ": say where it runs with --queue");
   }
 }
 
-ProcessPlan plan_process(std::span<const Job> tasks, const Past& past, const Engine& engine,
+ProcessPlan plan_process(std::span<const Job> tasks, const ProcessPast& past, const Engine& engine,
                          double risk, size_t attempts) {
   const script::Submission submission = usual_submission(tasks, engine);
   const Request& request = submission.request;
@@ -227,11 +227,11 @@ Result<std::vector<ProcessPlan>> plan_processes(store::Store& store, const EmitS
                                                 const Engine& engine, double risk,
                                                 size_t attempts) {
   TRY_ASSIGN(const auto snapshot, store.snapshot());
-  std::map<std::string, Past> processes;
+  std::map<std::string, ProcessPast> processes;
   TRY(scan_own(
       store, scope, [&](const JobSummary& task) { return task.cluster == engine.name; },
       [&](const JobSummary& task) {
-        Past& past = processes[std::string(task.name)];
+        ProcessPast& past = processes[std::string(task.name)];
         past.endings.push_back(ending_of(task));
         past.memory.note(amount(task.peak_memory), amount(task.memory));
         past.time.note(amount(task.elapsed), amount(task.time_limit));
@@ -243,7 +243,7 @@ Result<std::vector<ProcessPlan>> plan_processes(store::Store& store, const EmitS
     tasks.front().request.user = scope.filter.users.front();
     ProcessPlan& plan = plans.emplace_back(plan_process(tasks, past, engine, risk, attempts));
     if (scope.site && plan.sized()) {
-      fit_to_limits(scope, tasks.front(), past, attempts, plan);
+      fit_process(scope, tasks.front(), past, attempts, plan);
     }
     // Fewer CPUs take longer, and may bring less memory with them.
     if (plan.memory.attempts.empty() || plan.time.attempts.empty()) {

@@ -18,7 +18,7 @@ using insight::HotLine;
 constexpr std::array<const char*, kDoings> kDoingKeys = {"running_s", "gil_s",    "io_s",
                                                          "waiting_s", "kernel_s", "copy_s"};
 
-Json line_json(const CodeLine& line) {
+Json code_line_json(const CodeLine& line) {
   return {{"function", line.function},
           {"file", text(line.file)},
           {"line", line.line > 0 ? Json(line.line) : Json()}};
@@ -26,15 +26,15 @@ Json line_json(const CodeLine& line) {
 
 Json stack_json(const CallStack& stack) {
   Json list = Json::array();
-  std::ranges::transform(stack, std::back_inserter(list), line_json);
+  std::ranges::transform(stack, std::back_inserter(list), code_line_json);
   return list;
 }
 
 Json hot_json(const std::vector<HotLine>& lines, const char* unit = "time_s") {
   Json list = Json::array();
   for (const HotLine& hot : lines) {
-    Json& entry = list.emplace_back(line_json(hot.line));
-    entry["leaf"] = hot.leaf ? line_json(*hot.leaf) : Json();
+    Json& entry = list.emplace_back(code_line_json(hot.line));
+    entry["leaf"] = hot.leaf ? code_line_json(*hot.leaf) : Json();
     entry[unit] = rate_figure(hot.amount);
     entry["share"] = rate_figure(hot.share);
   }
@@ -197,7 +197,7 @@ std::string flame_document(Profile profile, Instant from, Instant until) {
     const auto [caller, line] = profile.calls[stack];
     const auto [known, is_new] = line_places.try_emplace(line, lines.size());
     if (is_new) {
-      lines.push_back(line_json(profile.lines[line]));
+      lines.push_back(code_line_json(profile.lines[line]));
     }
     places[stack] = nodes.size();
     Json& node = nodes.emplace_back(

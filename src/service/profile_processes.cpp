@@ -38,7 +38,7 @@ std::optional<int64_t> stat_field(std::string_view text, size_t place) {
   return field(text.substr(text.rfind(')') + 1), place);
 }
 
-void add(std::optional<int64_t> more, std::optional<int64_t>& sum) {
+void add_known(std::optional<int64_t> more, std::optional<int64_t>& sum) {
   sum = more ? sum.value_or(0) + *more : sum;
 }
 
@@ -162,11 +162,12 @@ void ProfiledProcesses::read(int pid, Process& process, Use& use) {
   }
   for (size_t place = 0; place < counters.size(); ++place) {
     if (counters[place] && process.counters[place]) {
-      add(std::max<int64_t>(*counters[place] - *process.counters[place], 0), use.rises[place]);
+      add_known(std::max<int64_t>(*counters[place] - *process.counters[place], 0),
+                use.rises[place]);
     }
   }
   process.counters = counters;
-  add(memory_of(pid), use.memory);
+  add_known(memory_of(pid), use.memory);
   use.pressure_file = process.pressure_file;
 }
 

@@ -14,10 +14,10 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kPrefix = "profile-";
-constexpr std::string_view kSuffix = ".spool";
+constexpr std::string_view kProfileSuffix = ".spool";
 /// Of pieces, after the whole.
 constexpr int64_t kRoom = kMiB;
-constexpr size_t kLargestFile = 16 * kMiB;
+constexpr size_t kLargestProfileSpool = 16 * kMiB;
 
 struct Read {
   Profile profile;
@@ -28,7 +28,8 @@ struct Read {
 /// Nullopt if it is not wanted.
 Result<std::optional<Read>> read_profile_spool(const std::string& path,
                                                const ProfileFilter& wanted) {
-  TRY_ASSIGN(const formats::SpoolContents contents, formats::read_spool(path, kLargestFile));
+  TRY_ASSIGN(const formats::SpoolContents contents,
+             formats::read_spool(path, kLargestProfileSpool));
   if (contents.unknown > 0 || contents.records.empty() || !contents.records[0].starts_with('P')) {
     return fail("it is damaged, or was written by a later jobfit");
   }
@@ -57,8 +58,8 @@ Result<std::optional<Read>> read_profile_spool(const std::string& path,
 /// True if the job has ended. The cause is kNotFound if it is not known yet.
 using Put = std::function<Result<bool>(const Profile&)>;
 
-Status collect(const fs::path& path, const ProfileFilter& wanted, const Put& put,
-               Collected& collected) {
+Status collect_spooled(const fs::path& path, const ProfileFilter& wanted, const Put& put,
+                       Collected& collected) {
   std::error_code error;
   const auto idle = fs::file_time_type::clock::now() - fs::last_write_time(path, error);
   TRY_ASSIGN(const auto read, read_profile_spool(path, wanted));
@@ -86,8 +87,10 @@ Status collect(const fs::path& path, const ProfileFilter& wanted, const Put& put
 Collected collect_all(const ProfileFilter& wanted, const Put& put) {
   Collected collected;
   collect_files(
-      [](std::string_view name) { return name.starts_with(kPrefix) && name.ends_with(kSuffix); },
-      [&](const fs::path& path) { return collect(path, wanted, put, collected); },
+      [](std::string_view name) {
+        return name.starts_with(kPrefix) && name.ends_with(kProfileSuffix);
+      },
+      [&](const fs::path& path) { return collect_spooled(path, wanted, put, collected); },
       collected.troubles);
   return collected;
 }
@@ -105,7 +108,8 @@ Status ProfileSpool::add(const Profile& piece) {
 Status ProfileSpool::replace(const Profile& whole, bool finished) {
   writer_.reset();
   TRY_ASSIGN(const std::string folder, make_spool_folder());
-  const std::string path = fmt::format("{}/{}{:016x}{}", folder, kPrefix, whole.stream.id, kSuffix);
+  const std::string path =
+      fmt::format("{}/{}{:016x}{}", folder, kPrefix, whole.stream.id, kProfileSuffix);
   TRY(replace_file(path, formats::spool_record('P' + formats::encode_profile(whole)) +
                              (finished ? formats::spool_record("E") : "")));
   if (!finished) {

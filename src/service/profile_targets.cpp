@@ -24,7 +24,7 @@ std::string environment_of(const host::Folder& proc, int pid) {
 }
 
 /// The shell that salloc gives has a job's id and no node, and is no part of the job.
-std::optional<Stream> job_in(std::string_view environment) {
+std::optional<Stream> job_in_environment(std::string_view environment) {
   const auto value = [&](std::string_view name) {
     return clean_text(variable_in(environment, name));
   };
@@ -40,7 +40,7 @@ std::vector<int> processes_of_job(const host::Folder& proc, const std::string& i
   for (const auto& entry : entries.ok() ? *entries : std::vector<host::Folder::Entry>()) {
     const int pid = static_cast<int>(host::parse_count(entry.name).value_or(0));
     const std::string environment = pid > 0 && pid != getpid() ? environment_of(proc, pid) : "";
-    const auto job = job_in(environment);
+    const auto job = job_in_environment(environment);
     if (job && (job->job_id == id ||
                 id == fmt::format("{}_{}", variable_in(environment, "SLURM_ARRAY_JOB_ID"),
                                   variable_in(environment, "SLURM_ARRAY_TASK_ID")))) {
@@ -95,7 +95,7 @@ Result<ProfileTarget> process_target(int pid) {
   if (!first.ok()) {
     return fail("there is no process {} on {}", pid, printable(target.job.node));
   }
-  target.job = job_in(environment_of(*target.proc, pid)).value_or(target.job);
+  target.job = job_in_environment(environment_of(*target.proc, pid)).value_or(target.job);
   target.members = {[pid, started = first->started, proc = target.proc,
                      below = host::descendants_of(target.proc, pid)]() -> Result<std::vector<int>> {
     const auto stat = host::read_stat(*proc, pid);
@@ -114,7 +114,7 @@ Result<std::optional<ProfileTarget>> job_target(std::string_view id) {
   TRY_ASSIGN(ProfileTarget target, empty_target());
   std::vector<int> pids = processes_of_job(*target.proc, std::string(id));
   for (const int pid : pids) {
-    target.job = job_in(environment_of(*target.proc, pid)).value_or(target.job);
+    target.job = job_in_environment(environment_of(*target.proc, pid)).value_or(target.job);
   }
   if (target.job.job_id.empty()) {
     return std::optional<ProfileTarget>();

@@ -47,7 +47,7 @@ void advance(const Chunk& chunk, Seconds patience, JobPulse& job) {
   std::ranges::transform(last.gpus, std::back_inserter(job.gpus), gpu_pulse);
 }
 
-void add(const Chunk& chunk, NodePulse& pulse) {
+void add_chunk(const Chunk& chunk, NodePulse& pulse) {
   std::vector<JobPulse>& jobs = pulse.jobs;
   auto job = std::ranges::find(jobs, chunk.stream.id, &JobPulse::stream);
   if (chunk.last && job != jobs.end()) {
@@ -103,7 +103,7 @@ Status note_pulses(store::Database& database, const Batch& batch,
         heartbeat && heartbeat->node == node ? std::optional(heartbeat->interval) : std::nullopt;
     for (const Chunk* chunk : chunks) {
       if (chunk->cards.empty()) {
-        add(*chunk, pulse);
+        add_chunk(*chunk, pulse);
       }
     }
     drop_stale(pulse);

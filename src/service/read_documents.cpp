@@ -79,7 +79,7 @@ Result<Plan> plan_in(const Json& sizes, const std::vector<std::string>& flags, b
   return plan;
 }
 
-Result<JobAdvice> component_in(const Json& json) {
+Result<JobAdvice> component_advice_in(const Json& json) {
   JobAdvice job;
   TRY_ASSIGN(static_cast<Plan&>(job), plan_in(json, lines_at(json, "sbatch_flags"), true));
   TRY_ASSIGN(job.in_place, plan_in(member(json, "apply"), lines_at(json, "apply_flags"), false));
@@ -125,7 +125,7 @@ Result<std::vector<JobAdvice>> advice_in(std::string_view document) {
   std::vector<JobAdvice> components;
   const Json& listed = member(json, "components");
   for (const Json& component : listed.is_array() ? listed : Json::array({json})) {
-    TRY_ASSIGN(components.emplace_back(), component_in(component));
+    TRY_ASSIGN(components.emplace_back(), component_advice_in(component));
   }
   return components;
 }

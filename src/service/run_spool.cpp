@@ -20,7 +20,7 @@ constexpr size_t kSamplesAChunk = 360;
 /// Some years of samples.
 constexpr size_t kLargestFile = 512 * kMiB;
 
-enum Field : uint8_t { kUnknown, kNumber, kText };
+enum Field : uint8_t { kAbsent, kNumber, kText };
 
 LocalRun unpack_run(Unpacker& packed) {
   LocalRun run;
@@ -29,7 +29,7 @@ LocalRun unpack_run(Unpacker& packed) {
   for_each_field(
       [&](std::string_view, auto& field) {
         // Fields that were added since the file was written are absent.
-        const uint64_t kind = packed.done() ? uint64_t{kUnknown} : packed.number();
+        const uint64_t kind = packed.done() ? uint64_t{kAbsent} : packed.number();
         if (kind == kNumber) {
           store::load(static_cast<int64_t>(packed.number()), field);
         } else if (kind == kText) {
@@ -162,7 +162,7 @@ Status RunSpool::add(const LocalRun& run) const {
           packer.number(kText);
           packer.text(text);
         } else {
-          packer.number(kUnknown);
+          packer.number(kAbsent);
         }
       },
       run.job);

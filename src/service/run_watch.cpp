@@ -6,7 +6,7 @@ namespace jobfit::service {
 namespace {
 
 constexpr Millis kTakeOver(200);
-constexpr size_t kMostTroubles = 10;
+constexpr size_t kMostWatchTroubles = 10;
 /// The program and libraries of a process that no poll saw, which would swamp a small peak.
 constexpr int64_t kUnseenFiles = 4 * kMiB;
 
@@ -26,7 +26,7 @@ Watch::Watch(host::Sampler sampler, Stream stream, std::optional<Scope> scope,
       troubles_(troubles) {}
 
 bool Watch::check(const Status& status) {
-  if (!status.ok() && troubles_.size() < kMostTroubles &&
+  if (!status.ok() && troubles_.size() < kMostWatchTroubles &&
       std::ranges::count(troubles_, status.error().message) == 0) {
     troubles_.push_back(status.error().message);
   }

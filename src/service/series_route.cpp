@@ -15,7 +15,7 @@ using insight::NodeView;
 constexpr int64_t kUsualPoints = 500;
 constexpr int64_t kMostPoints = 10'000;
 constexpr size_t kMostEntries = 16;
-constexpr size_t kMostPrograms = 10;
+constexpr size_t kMostShownPrograms = 10;
 
 struct Window {
   Instant from;
@@ -40,7 +40,7 @@ Json programs_json(const NodeView& view) {
     programs.push_back(use);
   }
   std::ranges::stable_sort(programs, std::greater(), &ProgramUse::cpu);
-  programs.resize(std::min(programs.size(), kMostPrograms));
+  programs.resize(std::min(programs.size(), kMostShownPrograms));
   Json list = Json::array();
   for (const ProgramUse& use : programs) {
     list.push_back({{"name", use.name},

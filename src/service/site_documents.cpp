@@ -31,7 +31,7 @@ Json amounts_json(const Amounts& amounts, bool are_weights) {
 }
 
 template <class Field>
-void add(Json& object, const std::string& key, const Field& field) {
+void add_field(Json& object, const std::string& key, const Field& field) {
   using std::is_same_v;
   using std::optional;
   if constexpr (is_same_v<Field, Bytes> || is_same_v<Field, optional<Bytes>>) {
@@ -63,7 +63,8 @@ template <class T>
 Json object_of(const T& object) {
   Json json = Json::object();
   formats::for_each_key(
-      [&](std::string_view key, const auto& field) { add(json, std::string(key), field); }, object);
+      [&](std::string_view key, const auto& field) { add_field(json, std::string(key), field); },
+      object);
   return json;
 }
 

@@ -7,7 +7,7 @@ namespace jobfit::service {
 namespace {
 
 /// With these, one request cannot keep a server busy.
-constexpr int64_t kMostEntries = 10'000;
+constexpr int64_t kMostAskedEntries = 10'000;
 
 Json stages_json(const std::vector<Stage>& stages) {
   Json list = Json::array();
@@ -33,8 +33,8 @@ Status read_stages(BodyReader& owner, std::vector<Stage>& stages, int64_t& entri
     stage.threads = stage.threads > 0 ? stage.threads : std::nullopt;
     entries += 1 + std::ssize(stage.names);
   }
-  if (++entries > kMostEntries) {
-    return misuse("the script has more than {} commands and names", kMostEntries);
+  if (++entries > kMostAskedEntries) {
+    return misuse("the script has more than {} commands and names", kMostAskedEntries);
   }
   return owner.status();
 }

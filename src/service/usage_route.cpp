@@ -12,8 +12,8 @@ namespace {
 using insight::Interval;
 using insight::UsageCounter;
 
-constexpr int64_t kUsualPoints = 120;
-constexpr int64_t kMostPoints = 1000;
+constexpr int64_t kUsualPeriods = 120;
+constexpr int64_t kMostPeriods = 1000;
 
 /// The key and the unit of each of UsageCounter::kResources.
 constexpr auto kResourceKeys = std::to_array<std::pair<const char*, std::string_view>>(
@@ -41,7 +41,7 @@ Result<Extent> extent_of(store::Store& store, const JobFilter& filter, Interval 
   return extent;
 }
 
-Json resource_json(const UsageCounter& counter, size_t resource, int64_t periods) {
+Json usage_json(const UsageCounter& counter, size_t resource, int64_t periods) {
   const std::string unit(kResourceKeys[resource].second);
   const auto number = [&](double value) { return unit.empty() ? figure(value) : whole(value); };
   Json allocated = Json::array();
@@ -60,7 +60,7 @@ Json resource_json(const UsageCounter& counter, size_t resource, int64_t periods
 
 Result<net::Response> usage_route(const Call& call) {
   TRY_ASSIGN(JobFilter filter, filter_of(call));
-  TRY_ASSIGN(const int64_t points, call.number("points", kUsualPoints, kMostPoints));
+  TRY_ASSIGN(const int64_t points, call.number("points", kUsualPeriods, kMostPeriods));
   // Here they say when jobs ran, not when they were submitted.
   const auto since = std::exchange(filter.since, std::nullopt);
   const auto until = std::exchange(filter.until, std::nullopt);
@@ -89,7 +89,7 @@ Result<net::Response> usage_route(const Call& call) {
     document["time"].push_back(figure(amount(periods.start(period))));
   }
   for (size_t resource = 0; resource < kResourceKeys.size(); ++resource) {
-    document[kResourceKeys[resource].first] = resource_json(counter, resource, periods.count);
+    document[kResourceKeys[resource].first] = usage_json(counter, resource, periods.count);
   }
   return json_response(compact(document) + '\n');
 }

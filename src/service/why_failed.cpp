@@ -29,7 +29,7 @@ constexpr Bytes kElementLogTail(4 * kMiB);
 constexpr Seconds kLogPatience(20);
 /// Each costs requests to the store.
 constexpr int64_t kMostLookedInto = 200;
-constexpr size_t kMostWarnings = 3;
+constexpr size_t kMostLogWarnings = 3;
 
 /// "1-3,7".
 std::string indexes_of(std::span<const std::string> ids) {
@@ -131,7 +131,7 @@ class Inquest {
   }
 
   void warn(std::string warning) {
-    if (std::ranges::count(why_.warnings, warning) == 0 && ++warnings_ <= kMostWarnings) {
+    if (std::ranges::count(why_.warnings, warning) == 0 && ++warnings_ <= kMostLogWarnings) {
       why_.warnings.push_back(std::move(warning));
     }
   }

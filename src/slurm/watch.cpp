@@ -29,7 +29,7 @@ void read_state(Text cell, WatchedJob& seen) {
 }
 
 /// "3:0" in 24.11, and a status as wait() gives it in 22.05.
-void read_exit(Text cell, WatchedJob& seen) {
+void read_wait_status(Text cell, WatchedJob& seen) {
   if (const auto status = parse_integer(cell)) {
     seen.job.exit_code = WIFEXITED(*status) ? WEXITSTATUS(*status) : 0;
     seen.job.exit_signal = WTERMSIG(*status);
@@ -39,7 +39,7 @@ void read_exit(Text cell, WatchedJob& seen) {
   }
 }
 
-constexpr auto kFields = std::to_array<squeue::Field<WatchedJob>>({
+constexpr auto kWatchedFields = std::to_array<squeue::Field<WatchedJob>>({
     {"JobArrayID", read_id},
     {"State", read_state},
     {"RestartCnt",
@@ -47,7 +47,7 @@ constexpr auto kFields = std::to_array<squeue::Field<WatchedJob>>({
     {"PreemptTime", [](Text cell, WatchedJob& seen) { seen.preempted = time_of(cell); }},
     {"tres-alloc", squeue::read_allocation<WatchedJob>},
     {"NodeList", [](Text cell, WatchedJob& seen) { seen.job.node_list = text_of(cell); }},
-    {"exit_code", read_exit},
+    {"exit_code", read_wait_status},
 });
 
 /// squeue fills the times of what has not happened with forecasts.
@@ -92,7 +92,7 @@ Status add_excluded_nodes(const Client& client, std::vector<WatchedJob>& jobs) {
 }  // namespace
 
 Result<std::vector<WatchedJob>> read_watched_jobs(const Client& client) {
-  TRY_ASSIGN(auto jobs, squeue::read_jobs<WatchedJob>(client, {"--states=all"}, kFields));
+  TRY_ASSIGN(auto jobs, squeue::read_jobs<WatchedJob>(client, {"--states=all"}, kWatchedFields));
   std::ranges::for_each(jobs, keep_what_happened);
   TRY(add_excluded_nodes(client, jobs));
   return jobs;

@@ -19,7 +19,7 @@ Status find(const Library& library, const char* name, Function& function) {
   return function != nullptr ? Status() : unusable();
 }
 
-Result<Libpq> load() {
+Result<Libpq> load_libpq() {
   const Library library("libpq.so.5");
   if (!library.is_loaded()) {
     return unusable();
@@ -34,7 +34,7 @@ Result<Libpq> load() {
 }  // namespace
 
 const Result<Libpq>& libpq() {
-  static const Result<Libpq> kLoaded = load();
+  static const Result<Libpq> kLoaded = load_libpq();
   return kLoaded;
 }
 

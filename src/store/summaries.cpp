@@ -9,7 +9,7 @@ namespace jobfit::store {
 namespace {
 
 template <class Text, class Figure, class Summary>
-void for_each_part(Summary& job, Text text, Figure figure) {
+void for_each_column(Summary& job, Text text, Figure figure) {
   text(job.cluster);
   text(job.user);
   text(job.account);
@@ -82,7 +82,7 @@ void SummaryBlock::add(const Job& job) {
     packer_.number(0);
     packer_.text(text);
   };
-  for_each_part(summary, add_text, [&](const auto& figure) { packer_.number(encoded(figure)); });
+  for_each_column(summary, add_text, [&](const auto& figure) { packer_.number(encoded(figure)); });
 }
 
 Status SummaryBlock::save(Database& database, int64_t block) const {
@@ -129,7 +129,7 @@ Status scan_summaries(Database& database, const std::function<void(const JobSumm
           job.gpu_model = {};
           job.gpus_used = job.gpu_joules = std::nullopt;
           job.card_memory = job.gpu_memory_need = std::nullopt;
-          for_each_part(job, read_text, [&](auto& figure) { decode(packed.number(), figure); });
+          for_each_column(job, read_text, [&](auto& figure) { decode(packed.number(), figure); });
           if (!whole || !packed.ok()) {
             return fail(
                 "the store's summaries are damaged; restore a copy, or import into a new store");

@@ -12,7 +12,6 @@ using testing::ContainsRegex;
 using testing::HasSubstr;
 using testing::Not;
 
-constexpr const char* kExample = JOBFIT_SOURCE_DIR "/examples/site.toml";
 constexpr std::string_view kJobsHeader =
     "id,user,name,cluster,submit,start,end,state,cpus,mem_request_bytes,time_limit_s,"
     "mem_peak_bytes\n";
@@ -121,15 +120,15 @@ TEST_F(Emit, MarginsFollowHowFewAndHowVariedTheTasksAre) {
 
 TEST_F(Emit, RetriesStayWithinTheLimitsAndANeedBeyondThemIsLeftAlone) {
   jobfit.import(trace("WIDE", {100, 100, 100}) + trace("HUGE", {600, 600, 600}));
-  const json all = plans({"nextflow", "--site", kExample});
+  const json all = plans({"nextflow", "--site", kExampleSite});
   EXPECT_EQ(all["WIDE"]["memory"]["attempts_bytes"][3], 512 * kGiB);
   EXPECT_EQ(all["WIDE"]["time"]["attempts_s"][3], 1800);
   EXPECT_EQ(all["HUGE"]["memory"]["attempts_bytes"], json::array());
   EXPECT_THAT(all["HUGE"]["warnings"].dump(), HasSubstr("partition cpu allows at most 512G"));
-  EXPECT_EQ(
-      plans({"nextflow", "--site", kExample, "--qos", "cpu-long"})["WIDE"]["time"]["attempts_s"][3],
-      8 * 3600);
-  EXPECT_THAT(jobfit.run({"emit", "nextflow", "--site", kExample, "--queue", "big"}).err,
+  EXPECT_EQ(plans({"nextflow", "--site", kExampleSite, "--qos",
+                   "cpu-long"})["WIDE"]["time"]["attempts_s"][3],
+            8 * 3600);
+  EXPECT_THAT(jobfit.run({"emit", "nextflow", "--site", kExampleSite, "--queue", "big"}).err,
               HasSubstr("no partition 'big'"));
 }
 
@@ -171,7 +170,7 @@ TEST_F(Emit, WritesAProfileAndSparesAnothersFile) {
 }
 
 TEST_F(Emit, DaskGoesWhereItsGpusAreAllowed) {
-  const json dask = jobfit.json({"emit", "dask", "--site", kExample, "--cores", "12", "--gpus",
+  const json dask = jobfit.json({"emit", "dask", "--site", kExampleSite, "--cores", "12", "--gpus",
                                  "a100:1", "--qos", "gpu", "--walltime", "2-0"});
   EXPECT_EQ(dask["settings"], json::parse(R"({"cores": 12, "processes": 1, "memory": "98304MiB",
     "job_mem": "96G", "walltime": "1-00:00:00", "queue": "gpu",
@@ -179,7 +178,7 @@ TEST_F(Emit, DaskGoesWhereItsGpusAreAllowed) {
     "worker_extra_args": ["--resources", "GPU=1", "--lifetime", "85860s",
                           "--lifetime-stagger", "240s"]})"));
   EXPECT_EQ(dask["adapt"]["maximum_jobs"], 4);
-  EXPECT_THAT(jobfit.run({"emit", "dask", "--site", kExample, "--cores", "200"}).err,
+  EXPECT_THAT(jobfit.run({"emit", "dask", "--site", kExampleSite, "--cores", "200"}).err,
               HasSubstr("cannot give 200 CPUs"));
   EXPECT_THAT(jobfit.run({"emit", "dask"}).err, HasSubstr("--memory"));
   EXPECT_THAT(

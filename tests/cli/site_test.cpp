@@ -12,7 +12,6 @@ using testing::ContainsRegex;
 using testing::HasSubstr;
 using testing::Not;
 
-constexpr const char* kExample = JOBFIT_SOURCE_DIR "/examples/site.toml";
 constexpr std::string_view kTwoUsers = R"(version = 1
   cluster = "stored"
   qos = [{ name = "normal" }, { name = "long" }]
@@ -41,12 +40,12 @@ class SiteCommand : public testing::Test {
 };
 
 TEST_F(SiteCommand, ShowsTheExample) {
-  const std::string text = jobfit.output({"site", "--site", kExample});
+  const std::string text = jobfit.output({"site", "--site", kExampleSite});
   EXPECT_THAT(text, ContainsRegex("cpu-long +0 +7-00:00:00 +4 +a job at most gres/gpu=0\n"));
   EXPECT_THAT(text, ContainsRegex("gpu +2 +96 +768G +2g.10gb:4,3g.20gb:4\n"));
   EXPECT_THAT(text, HasSubstr("gpu-small,cpu-long,short*,gpu"));
 
-  const json site = jobfit.json({"site", "--site", kExample});
+  const json site = jobfit.json({"site", "--site", kExampleSite});
   EXPECT_EQ(site["partitions"][0]["defaults"], json::parse(R"({"time_s": null, "cpus_per_gpu": 12,
     "memory_per_cpu_bytes": 8589934592, "memory_per_node_bytes": null,
     "memory_per_gpu_bytes": null})"));
@@ -70,7 +69,7 @@ TEST_F(SiteCommand, AUserHasTheirOwnAssociationsOrElseEveryones) {
   EXPECT_THAT(jobfit.output({"site", "--user", "nobody"}), Not(HasSubstr("long")));
   EXPECT_THAT(jobfit.output({"site", "--user", "alice"}), Not(HasSubstr("\x1b")));
   EXPECT_EQ(must(formats::parse_site(jobfit.output({"site", "--toml"}))), site);
-  EXPECT_EQ(jobfit.json({"site", "--site", kExample})["cluster"], "example");
+  EXPECT_EQ(jobfit.json({"site", "--site", kExampleSite})["cluster"], "example");
 
   must(open().database().run(R"(UPDATE site SET toml = 'damaged' WHERE "user" = 'alice')"));
   EXPECT_EQ(accounts_of("o'neil"), json::array({"biology"}));

@@ -63,7 +63,7 @@ class Submit : public testing::Test, public Program {
     return job;
   }
   [[nodiscard]] nlohmann::json at_example(const std::string& options) const {
-    Words words = {"advise", "--site", JOBFIT_SOURCE_DIR "/examples/site.toml"};
+    Words words = {"advise", "--site", kExampleSite};
     for (const std::string_view word : split_words(options)) {
       words.emplace_back(word);
     }

@@ -9,16 +9,14 @@
 #include "formats/jobs_csv.h"
 #include "formats/read.h"
 #include "formats/split.h"
+#include "support/generate.h"
 
 namespace jobfit::formats {
 namespace {
 
 /// From `least` to `most`, with each order of magnitude about as likely as another.
 int64_t pick(int64_t least, int64_t most) {
-  const auto draw = [](int64_t bound) {
-    return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange<int64_t>(0, bound));
-  };
-  return least + draw(((most - least) >> draw(std::bit_width<uint64_t>(most - least) + 1)) + 1);
+  return least + below(((most - least) >> below(std::bit_width<uint64_t>(most - least) + 1)) + 1);
 }
 
 std::string awkward_text() {

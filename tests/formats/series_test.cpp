@@ -6,16 +6,13 @@
 #include "formats/series_codec.h"
 #include "support/command.h"
 #include "support/expect.h"
+#include "support/generate.h"
 #include "support/series.h"
 
 namespace jobfit::formats {
 namespace {
 
 using testing::HasSubstr;
-
-int64_t below(int64_t bound) {
-  return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange<int64_t>(0, bound));
-}
 
 int64_t any_number() {
   return *rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<int64_t>()) >> below(64);

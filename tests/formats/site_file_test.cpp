@@ -5,6 +5,7 @@
 
 #include "formats/site_keys.h"
 #include "support/expect.h"
+#include "support/generate.h"
 #include "support/scratch.h"
 
 namespace jobfit::formats {
@@ -13,14 +14,12 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-constexpr const char* kExample = JOBFIT_SOURCE_DIR "/examples/site.toml";
-
 Result<Site> parse(const std::string& body) {
   return parse_site("version = 1\n" + body);
 }
 
 TEST(SiteFile, ReadsTheExample) {
-  const Site site = must(read_site_file(kExample));
+  const Site site = must(read_site_file(kExampleSite));
   EXPECT_EQ(site.find_qos("gpu-small")->limits,
             (Limits{.max_time = Seconds(86400),
                     .max_jobs = 1,
@@ -110,10 +109,6 @@ TEST(SiteFile, ReadsWhatWindowsSaves) {
        {text, wide, std::string("\xef\xbb\xbfversion = 1\rcluster = \"café\"\r")}) {
     EXPECT_EQ(must(read_site_file(scratch.write("site.toml", bytes))).cluster, "café");
   }
-}
-
-int64_t below(int64_t end) {
-  return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange<int64_t>(0, end));
 }
 
 std::string any_text() {

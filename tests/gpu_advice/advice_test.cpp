@@ -20,7 +20,6 @@ using testing::HasSubstr;
 using testing::Not;
 using testing::StartsWith;
 
-constexpr const char* kExample = JOBFIT_SOURCE_DIR "/examples/site.toml";
 constexpr double kGb = kGiB;
 constexpr int64_t kHour = 3600;
 
@@ -88,7 +87,7 @@ class GpuAdvice : public testing::Test {
   }
 
   Program jobfit;
-  std::string site = kExample;
+  std::string site = kExampleSite;
   std::string qos = "gpu";
   std::string name = "train";
 

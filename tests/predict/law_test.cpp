@@ -20,7 +20,7 @@ Traits fold(std::optional<double> input, double batch = 32) {
   return {.programs = {"fold"}, .figures = {{Traits::kInput, input}, {"fold --batch", batch}}};
 }
 
-struct Advised {
+struct AdvisedByLaw {
   Outlook outlook;
   Advice advice;
   std::string evidence;
@@ -47,8 +47,8 @@ class Learning : public testing::Test {
     }
   }
 
-  Advised advise(const Traits& traits, const std::string& user = "u",
-                 const std::vector<Element>& elements = {}) {
+  AdvisedByLaw advise(const Traits& traits, const std::string& user = "u",
+                      const std::vector<Element>& elements = {}) {
     runs_.clear();
     std::ranges::transform(jobs_, std::back_inserter(runs_), run_of);
     Timeline timeline;
@@ -59,7 +59,7 @@ class Learning : public testing::Test {
     set_traits(traits, job.request);
     const Ask ask = run_of(job).ask;
     timeline.advance(ask.at);
-    Advised advised{foresee(ask, timeline.around(ask), nullptr, elements)};
+    AdvisedByLaw advised{foresee(ask, timeline.around(ask), nullptr, elements)};
     advised.advice = decide(advised.outlook, kDefaultRisk, nullptr);
     advised.evidence = testing::PrintToString(
         explain(job.request, advised.outlook, advised.advice, kDefaultRisk).evidence);
@@ -90,7 +90,7 @@ TEST(Traits, KeepTheirMeaningAsText) {
 
 TEST_F(Learning, NeedFollowsInputAndParameters) {
   add_runs();
-  const Advised advised = advise(fold(400.0 * kMiB, 24));
+  const AdvisedByLaw advised = advise(fold(400.0 * kMiB, 24));
   EXPECT_NEAR(advised.memory().typical / (0.9 * kGiB), 1, 0.03);
   EXPECT_NEAR(advised.time().typical / (100 * 400 / 24.0), 1, 0.05);
   EXPECT_LT(advised.memory().recommended, 1.2 * kGiB);
@@ -100,8 +100,8 @@ TEST_F(Learning, NeedFollowsInputAndParameters) {
 
 TEST_F(Learning, ALargerInputThanAnyGetsAWiderMargin) {
   add_runs();
-  const Advised within = advise(fold(500.0 * kMiB));
-  const Advised beyond = advise(fold(4100.0 * kMiB));
+  const AdvisedByLaw within = advise(fold(500.0 * kMiB));
+  const AdvisedByLaw beyond = advise(fold(4100.0 * kMiB));
   EXPECT_NEAR(beyond.memory().typical / (4.6 * kGiB), 1, 0.15);
   EXPECT_GT(beyond.memory().recommended, 4.6 * kGiB);
   EXPECT_GT(beyond.time().recommended / beyond.time().typical,
@@ -115,7 +115,7 @@ TEST_F(Learning, WhatNeverVariedMayBeWhatNeedFollows) {
   }
   EXPECT_LT(advise(fold(kGiB)).memory().recommended, 1.15 * kGiB);
   for (const Traits& doubled : {fold(kGiB, 64), fold(2.0 * kGiB)}) {
-    const Advised advised = advise(doubled);
+    const AdvisedByLaw advised = advise(doubled);
     EXPECT_GT(advised.memory().recommended, 2.0 * kGiB);
     EXPECT_GT(advised.time().recommended, 2000);
   }
@@ -154,7 +154,7 @@ TEST_F(Learning, ANewUserIsServedAndShownNothingOfOthers) {
   Traits private_one = fold(300.0 * kMiB);
   private_one.marks = {"fold patient=smith"};
   add(private_one, 3, 900, "other");
-  const Advised advised = advise(fold(400.0 * kMiB), "new");
+  const AdvisedByLaw advised = advise(fold(400.0 * kMiB), "new");
   EXPECT_NEAR(advised.memory().typical / (0.9 * kGiB), 1, 0.05);
   EXPECT_THAT(advised.evidence, AllOf(HasSubstr("17 runs of 'fold' (none yours)"),
                                       Not(HasSubstr("other")), Not(HasSubstr("smith"))));
@@ -174,7 +174,7 @@ TEST_F(Learning, OwnCodeIsSharedOnlyWhereItIsTheSame) {
 
 TEST_F(Learning, AnUnknownInputFallsBackToHistory) {
   add_runs();
-  const Advised advised = advise(fold(std::nullopt));
+  const AdvisedByLaw advised = advise(fold(std::nullopt));
   EXPECT_EQ(advised.memory().method, Method::kRule);
   EXPECT_GT(advised.memory().recommended, 1.5 * kGiB);
 }
@@ -198,7 +198,7 @@ TEST_F(Learning, AnArrayIsSizedForItsLargestElementOfEachResource) {
   std::vector<Element> elements(50, {0, fold(100.0 * kMiB)});
   elements.push_back({1, fold(900.0 * kMiB, 64)});
   elements.push_back({2, fold(600.0 * kMiB, 16)});
-  const Advised advised = advise(elements[50].traits, "u", elements);
+  const AdvisedByLaw advised = advise(elements[50].traits, "u", elements);
   EXPECT_NEAR(advised.memory().typical / (1.4 * kGiB), 1, 0.03);
   EXPECT_NEAR(advised.time().typical / 3750, 1, 0.05);
   const double kills = 52 * mean_element_risk(advised.outlook, advised.advice);
@@ -211,7 +211,7 @@ TEST_F(Learning, OddFiguresGiveFiniteAdvice) {
     add(fold(std::abs(figure), figure), 1, 100);
   }
   for (const double figure : {0.0, -1e308, 1e308}) {
-    const Advised advised = advise(fold(0, figure));
+    const AdvisedByLaw advised = advise(fold(0, figure));
     EXPECT_TRUE(std::isfinite(advised.memory().recommended + advised.time().recommended));
     EXPECT_TRUE(known(advised.memory().risk + advised.time().risk));
   }

@@ -5,7 +5,7 @@
 namespace jobfit::script {
 namespace {
 
-void expect_summaries(Cases cases) {
+void expect_summaries_of_lines(Cases cases) {
   for (const auto& [lines, expected] : cases) {
     EXPECT_EQ(summary(submit("", lines)), expected) << lines;
   }
@@ -20,7 +20,7 @@ std::string repeat(std::string_view text, int times) {
 }
 
 TEST(Directives, FollowSbatchInQuotesEscapesAndComments) {
-  expect_summaries({
+  expect_summaries_of_lines({
       {R"(#SBATCH -J "a b" # c)", "name=a b"},
       {R"(#SBATCH -J 'a"b'c)", "name=a\"bc"},
       {R"(#SBATCH -J a\ b)", "name=a b"},
@@ -41,7 +41,7 @@ TEST(Directives, FollowSbatchInQuotesEscapesAndComments) {
 }
 
 TEST(Directives, StartTheLineAndEndAtTheFirstCommand) {
-  expect_summaries({
+  expect_summaries_of_lines({
       {"#SBATCH-t 5", "time=5"},
       {"#SBATCH\t-t\t5", "time=5"},
       {"#SLURM -t 5", "time=5"},
@@ -103,7 +103,7 @@ TEST(Script, HasLimits) {
 }
 
 TEST(Pbs, IsTranslatedAsSbatchDoes) {
-  expect_summaries({
+  expect_summaries_of_lines({
       {"#PBS -l nodes=2:ppn=4,walltime=1:30:00,mem=4gb -N p -q big -A physics -t 1-3",
        "nodes=2 cpus=8 mem=8G time=90 name=p account=physics partition=big array=3"},
       {"#PBS -l nodes=2:ppn=4:gpus=2", "nodes=2 cpus=8 gpus=4"},
@@ -123,7 +123,7 @@ TEST(Pbs, IsTranslatedAsSbatchDoes) {
 }
 
 TEST(Bsub, IsTranslatedAsSbatchDoes) {
-  expect_summaries({
+  expect_summaries_of_lines({
       {"#BSUB -J b -n 2,4 -W 1:30 -M 500 -q big -x",
        "cpus=4 mem=4M time=2 name=b partition=big exclusive=true"},
       {"#BSUB -W 90 -cwd /tmp -m \"b1 b2\"", "nodes=2 cpus=2 time=90"},

@@ -239,7 +239,7 @@ TEST_F(SeriesFindings, OfGpus) {
 }
 
 TEST_F(SeriesFindings, ASmallerGpuOfTheSite) {
-  settings.site = JOBFIT_SOURCE_DIR "/examples/site.toml";
+  settings.site = kExampleSite;
   Job job = next_job(1, 1);
   job.request.partition = job.request.qos = "gpu";
   EXPECT_EQ(examine(job, steady(5),

@@ -260,7 +260,7 @@ std::vector<script::ChainFile> written(const std::string& text, const Texts& arg
   original.work_dir = "/a b/$(c)";
   const size_t all = original.pieces.pieces.size();
   return must(script::write_chain(
-      original, std::vector<script::Link>{
+      original, std::vector<script::ChainLink>{
                     {0, cut, "a/b + c", 8, true, true, true, Bytes(kGiB), Seconds(600), "gpu", ""},
                     {cut, all, "xz", 1, false, false, false, Bytes(100 * kMiB), Seconds(1200),
                      "cpu", "long"}}));

@@ -10,7 +10,7 @@ using nlohmann::json;
 using testing::HasSubstr;
 
 /// Holds some MiB, and as many again as its input has KiB, and notes that it got to its end.
-constexpr std::string_view kHold = R"(#!/usr/bin/python3 -S
+constexpr std::string_view kHoldBySize = R"(#!/usr/bin/python3 -S
 import os, sys, time
 size = os.path.getsize(sys.argv[2]) >> 10 if sys.argv[2:] else 0
 held = b'x' * (int(sys.argv[1]) + size << 20)
@@ -56,7 +56,7 @@ class Campaign : public LabTest {
  protected:
   /// Returns the spec's name, which is also the start of its jobs' names.
   std::string write_sixty_jobs() {
-    alice.write("hold", kHold);
+    alice.write("hold", kHoldBySize);
     for (size_t number = 1; number <= 20; ++number) {
       alice.write(fmt::format("{}.in", number), std::string(5 * number * kKiB, 'x'));
     }

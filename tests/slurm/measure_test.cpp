@@ -14,7 +14,8 @@ using testing::HasSubstr;
 using testing::Le;
 
 /// Holds that many megabytes for two seconds.
-constexpr const char* kHold = "#!/usr/bin/perl\nvec($held, $ARGV[0] << 20, 8) = 1; sleep 2;\n";
+constexpr const char* kHoldInPerl =
+    "#!/usr/bin/perl\nvec($held, $ARGV[0] << 20, 8) = 1; sleep 2;\n";
 
 auto about(int64_t megabytes) {
   return AllOf(Ge(megabytes * kMiB), Le((megabytes + 25) * kMiB));
@@ -45,7 +46,7 @@ class Measure : public LabTest {
 };
 
 TEST_F(Measure, WhyGivesACommandThatOutlastsTheCopy) {
-  const std::string hold = alice.write("hold", kHold);
+  const std::string hold = alice.write("hold", kHoldInPerl);
   for (const auto& [job, ending] :
        {std::pair(measured({"--mem=40M", "hold", "200"}), " " + hold + " 200"),
         {measured({"--mem=40M", "--wrap", "./hold 200"}), " --wrap './hold 200' --mem="}}) {
@@ -92,7 +93,7 @@ sys.exit(4)
 }
 
 TEST_F(Measure, SignalsReachTheScriptOnceAndSyncWaitsForTheEnd) {
-  alice.write("hold", kHold);
+  alice.write("hold", kHoldInPerl);
   const std::string job = measured({"--mem=400M"}, R"(#!/bin/bash
 trap 'echo usr1' USR1
 ./hold 200; head -c 100M /dev/zero >cache; echo ready
@@ -133,7 +134,7 @@ TEST_F(Measure, TheJobRunsWhereJobfitIsMissing) {
 }
 
 TEST_F(Measure, TasksOnSeveralNodesCountOnce) {
-  alice.write("hold", kHold);
+  alice.write("hold", kHoldInPerl);
   const std::string job =
       alice.submit({"--nodes=2", "--ntasks=4", "--ntasks-per-node=2", "--mem=400M", "--wrap",
                     "srun jobfit run --quiet ./hold 100"});
@@ -150,7 +151,7 @@ TEST_F(Measure, TasksOnSeveralNodesCountOnce) {
 }
 
 TEST_F(Measure, OneCommandIsNotTakenForTheWholeJob) {
-  alice.write("hold", kHold);
+  alice.write("hold", kHoldInPerl);
   Words jobs;
   for (const char* line :
        {"./hold 300; jobfit run ./hold 20", "jobfit run ./hold 20; ./hold 300"}) {
@@ -167,7 +168,7 @@ TEST_F(Measure, OneCommandIsNotTakenForTheWholeJob) {
 }
 
 TEST_F(Measure, ArrayElementsAndRequeuedAttemptsEachHaveTheirOwn) {
-  alice.write("hold", kHold);
+  alice.write("hold", kHoldInPerl);
   const std::string array = measured({"--array=1-2", "--mem=500M"}, R"sh(#!/bin/bash
 ./hold $((100 * SLURM_ARRAY_TASK_ID + 200 * ${SLURM_RESTART_COUNT:-0}))
 if [[ $SLURM_ARRAY_TASK_ID == 1 && -z $SLURM_RESTART_COUNT ]]; then touch waiting; sleep 600; fi

@@ -10,6 +10,8 @@
 
 namespace jobfit {
 
+constexpr const char* kExampleSite = JOBFIT_SOURCE_DIR "/examples/site.toml";
+
 /// The value of a result that the test needs in order to go on.
 template <class T>
 T must(Result<T> result) {
