@@ -373,6 +373,13 @@ paths:
       responses:
         '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Site'}}, application/toml: {}}}
         default: *refusal
+  /api/v1/sync:
+    get:
+      summary: "When Slurm's history was last read into the store"
+      x-roles: [admin, feed]
+      responses:
+        '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/LastSync'}}}}
+        default: *refusal
   /api/v1/train:
     post:
       summary: "Fits a model now"
@@ -493,6 +500,11 @@ components:
       type: object
       properties: {
         version: *int, name: *text, role: *text, accounts: *texts, namespaces: *texts, proof: *text}
+    LastSync:
+      description: '`synced_at` and `age_s` are null before the first sync, and `interval_s` if this server is set not to sync.'
+      type: object
+      properties: {
+        version: *int, synced_at: *int_or_null, age_s: *int_or_null, interval_s: *int_or_null}
     Login:
       description: '`url` is the link with the code, if the server has a public_url.'
       type: object

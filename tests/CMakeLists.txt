@@ -220,6 +220,8 @@ set_tests_properties(project.links PROPERTIES LABELS project SKIP_RETURN_CODE 77
 add_test(NAME project.install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/project/install ${CMAKE_COMMAND}
                                       ${PROJECT_BINARY_DIR})
 add_test(NAME project.layers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/project/layers)
+add_test(NAME project.local_names COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/project/local-names)
+set_tests_properties(project.local_names PROPERTIES LABELS project SKIP_RETURN_CODE 77)
 add_test(NAME project.demo COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/project/demo $<TARGET_FILE:jobfit>)
 set_tests_properties(project.install project.layers project.demo PROPERTIES LABELS project TIMEOUT 600)
 add_test(NAME project.manual COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/project/manual $<TARGET_FILE:jobfit>

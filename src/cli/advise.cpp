@@ -45,14 +45,7 @@ Status read_script(Invocation& call, const script::CommandLine& command_line, Sc
   if (call.arguments.has("patch") || call.arguments.has("namespace")) {
     return misuse("--patch and --namespace are for a Kubernetes manifest, and this is not one");
   }
-  const std::vector<Flag> own = advise_command().flags + global_flags();
-  for (std::string_view argument : command_line.script_arguments) {
-    const std::string_view name = take_until(argument, '=');
-    if (name.starts_with("--") && std::ranges::count(own, name.substr(2), &Flag::name) > 0) {
-      call.console.warn(fmt::format(
-          "{} comes after the script, so it is the script's argument, not jobfit's", name));
-    }
-  }
+  warn_of_late_flags(call, advise_command().flags + global_flags(), command_line.script_arguments);
   auto resolved = script::resolve(command_line, job.text, environment_value);
   job.components = resolved.ok() ? std::move(*resolved) : std::vector<script::Submission>();
   job.reading = service::read_into(job.components, command_line, job.text, kLongestReading);

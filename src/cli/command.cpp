@@ -1,9 +1,19 @@
 #include "cli/command.h"
 
 #include "base/text.h"
+#include "store/cursors.h"
 #include "store/location.h"
 
 namespace jobfit::cli {
+namespace {
+
+void tell_of_upgrade(const store::Store& store, Console& console) {
+  if (const auto note = store.upgrade_note()) {
+    console.note("jobfit: " + *note);
+  }
+}
+
+}  // namespace
 
 std::optional<std::string> Arguments::value(std::string_view flag) const {
   const auto found = flags.find(flag);
@@ -54,12 +64,19 @@ Result<store::Store> Invocation::open_store(store::Store::IfAbsent if_absent) co
         "a server is set, but this command works on a store itself: name that with --db, "
         "or pass --server '' for your own");
   }
-  return service::open_store(settings, if_absent);
+  TRY_ASSIGN(store::Store store, service::open_store(settings, if_absent));
+  tell_of_upgrade(store, console);
+  return store;
 }
 
 Result<service::Api> Invocation::api(store::Store::IfAbsent if_absent) const {
   // Training, or a large report, keeps a server silent for a while.
-  return service::Api::open(settings, if_absent, Seconds(settings.server.empty() ? 30 : 300));
+  const Seconds patience(settings.server.empty() ? 30 : 300);
+  TRY_ASSIGN(service::Api opened, service::Api::open(settings, if_absent, patience));
+  if (const store::Store* store = opened.local_store()) {
+    tell_of_upgrade(*store, console);
+  }
+  return opened;
 }
 
 Result<service::Api> Invocation::history() const {
@@ -67,9 +84,11 @@ Result<service::Api> Invocation::history() const {
   if (store::Store* store = opened.local_store()) {
     TRY_ASSIGN(const int64_t jobs, store->job_count());
     if (jobs == 0) {
-      console.warn(
-          fmt::format("there is no history in {} yet: run jobfit sync, or jobfit import FILE",
-                      store::shown(settings.db)));
+      TRY_ASSIGN(const auto synced, store::last_synced(store->database()));
+      console.warn(fmt::format("there is no history in {} yet: {}", store::shown(settings.db),
+                               synced ? "sync found no jobs; sync again once some have run, or "
+                                        "reach further back with --since"
+                                      : "run jobfit sync, or jobfit import FILE"));
     }
   }
   return opened;

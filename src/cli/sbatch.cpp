@@ -15,6 +15,13 @@ namespace {
 using Words = std::vector<std::string>;
 
 constexpr int kNotFound = 127;
+constexpr Flag kApplyFlag = {
+    "apply", "",
+    "Submit with the advised memory and time, and without CPUs that timelines show idle"};
+constexpr Flag kMeasureFlag = {"measure", "",
+                               "Record what the job does over time, for jobfit sync to collect"};
+constexpr Flag kNoSubmitFlag = {"no-submit", "",
+                                "Only print the advice, and nothing if there is none"};
 
 /// sbatch would print something and stop, without reading a script.
 bool only_informs(const script::CommandLine& command_line) {
@@ -94,6 +101,11 @@ Status run_sbatch(Invocation& call) {
   if (!submits) {
     return {};
   }
+  if (command_line.ok()) {
+    // Scripts often have a --db, --json or --site of their own.
+    warn_of_late_flags(call, {kApplyFlag, kMeasureFlag, kNoSubmitFlag},
+                       command_line->script_arguments);
+  }
   MeasuredCopy copy;
   if (call.arguments.has("measure") && command_line.ok() && !only_informs(*command_line)) {
     if (const Status status = copy.arrange(*command_line, words, submitter.piped); !status.ok()) {
@@ -120,24 +132,17 @@ Status run_sbatch(Invocation& call) {
 }  // namespace
 
 Command sbatch_command() {
-  return {
-      .name = "sbatch",
-      .summary = "Advise in a line, then submit with sbatch",
-      .operands = Command::Operands::kSbatch,
-      .operand_name = "SBATCH_ARGUMENTS",
-      .flags =
-          {{"apply", "",
-            "Submit with the advised memory and time, and without CPUs that timelines show idle"},
-           {"measure", "", "Record what the job does over time, for jobfit sync to collect"},
-           {"no-submit", "", "Only print the advice, and nothing if there is none"},
-           kRiskFlag,
-           kSiteFlag},
-      .examples =
-          "  jobfit sbatch job.sh\n  jobfit sbatch --apply --array=1-50 job.sh input.txt\n\n"
-          "All other arguments, standard output and the exit code are sbatch's own. If jobfit "
-          "fails,\nthe job is submitted as written. For sbatch's help: jobfit sbatch -- --help",
-      .run = run_sbatch,
-      .own_settings = true};
+  return {.name = "sbatch",
+          .summary = "Advise in a line, then submit with sbatch",
+          .operands = Command::Operands::kSbatch,
+          .operand_name = "SBATCH_ARGUMENTS",
+          .flags = {kApplyFlag, kMeasureFlag, kNoSubmitFlag, kRiskFlag, kSiteFlag},
+          .examples =
+              "  jobfit sbatch job.sh\n  jobfit sbatch --apply --array=1-50 job.sh input.txt\n\n"
+              "All other arguments, standard output and the exit code are sbatch's own. If jobfit "
+              "fails,\nthe job is submitted as written. For sbatch's help: jobfit sbatch -- --help",
+          .run = run_sbatch,
+          .own_settings = true};
 }
 
 }  // namespace jobfit::cli

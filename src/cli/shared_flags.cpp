@@ -1,10 +1,24 @@
 #include "cli/shared_flags.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "formats/dates.h"
 #include "service/parameters.h"
 
 namespace jobfit::cli {
+
+void warn_of_late_flags(const Invocation& call, const std::vector<Flag>& own,
+                        std::span<const std::string> script_arguments) {
+  for (std::string_view argument : script_arguments) {
+    const std::string_view name = take_until(argument, '=');
+    if (name.starts_with("--") && std::ranges::count(own, name.substr(2), &Flag::name) > 0 &&
+        !call.arguments.has(name.substr(2))) {
+      call.console.warn(fmt::format(
+          "{} comes after the script, so it is the script's argument, not jobfit's", name));
+    }
+  }
+}
 
 std::optional<Seconds> parse_span(std::string_view text) {
   const std::string_view count = text.substr(0, text.size() - 1);

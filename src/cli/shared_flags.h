@@ -26,6 +26,10 @@ constexpr Flag kSiteFlag = {"site", "FILE",
 constexpr Flag kTimeoutFlag = {"timeout", "SECONDS",
                                "The deadline of each of Slurm's commands (default 60)"};
 
+/// Warns of each of `own` that stands among a script's arguments, and not before the script too.
+void warn_of_late_flags(const Invocation& call, const std::vector<Flag>& own,
+                        std::span<const std::string> script_arguments);
+
 /// "12h", "30d" or "4w".
 std::optional<Seconds> parse_span(std::string_view text);
 /// A flag's date, or a span back from now such as "30d". A date that `closes` a range includes its

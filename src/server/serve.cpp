@@ -25,6 +25,9 @@ Error serve(const service::Settings& settings, const std::function<void(const st
 
   TRY_ASSIGN(Gate gate, Gate::open(settings));
   TRY_ASSIGN(store::Store store, connect_store(settings));
+  if (const auto note = store.upgrade_note()) {
+    log(*note);
+  }
   TRY(store.database().make_private());
   Tally tally;
   std::atomic<const net::Server*> running = nullptr;

@@ -73,6 +73,7 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"PUT", "/api/v1/submissions/{id}", kPeople, "", kWrite, put_submission_route},
     {"DELETE", "/api/v1/submissions/{id}", kPeople, "", kWrite, delete_submission_route},
     {"GET", "/api/v1/site", "user coordinator admin feed", "user format", kQuick, site_route},
+    {"GET", "/api/v1/sync", kFeeds, "", kQuick, sync_route},
     {"POST", "/api/v1/train", "admin", "if_due", kLongWrite, train_route},
     {"POST", "/api/v1/series", "agent", "", kIngest, ingest_route},
     {"GET", "/api/v1/events", kFeeds, "after limit", kQuick, events_route},

@@ -17,6 +17,24 @@ Finding judge_settings(const Result<Settings>& settings) {
   return {Verdict::kOk, fmt::format("valid; the risk is {}", format_share(settings->risk))};
 }
 
+/// What is wrong with a server's history, as an admin sees it; empty if nothing is.
+std::string lack_of_history(Api& api) {
+  if (const auto page = fetch(api, "/api/v1/jobs", {{"limit", "1"}});
+      page.ok() && member(*page, "jobs").empty()) {
+    return "has no jobs";
+  }
+  // An older server lacks the route.
+  const auto sync = fetch(api, "/api/v1/sync");
+  if (!sync.ok() || member(*sync, "age_s").is_null()) {
+    return "";
+  }
+  const Seconds age(count_at(*sync, "age_s"));
+  const Seconds interval(count_at(*sync, "interval_s"));
+  const Seconds longest =
+      member(*sync, "interval_s").is_null() ? kStaleAfter : std::max(10 * interval, Seconds(600));
+  return age > longest ? "last synced " + format_duration(age) + " ago" : "";
+}
+
 Finding judge_server(const Result<Settings>& settings) {
   if (!settings.ok() || settings->server.empty()) {
     return {Verdict::kSkipped,
@@ -33,9 +51,8 @@ Finding judge_server(const Result<Settings>& settings) {
                             text_at(*caller, "name"), text_at(*caller, "role")));
   // Others may just have no jobs of their own.
   if (text_at(*caller, "role") == "admin") {
-    if (const auto page = fetch(*api, "/api/v1/jobs", {{"limit", "1"}});
-        page.ok() && member(*page, "jobs").empty()) {
-      return {Verdict::kWarning, seen + ", and has no jobs",
+    if (const std::string lack = lack_of_history(*api); !lack.empty()) {
+      return {Verdict::kWarning, seen + ", and " + lack,
               "if that lasts, its log says why it cannot sync: journalctl -u jobfit-server"};
     }
   }

@@ -5,6 +5,9 @@
 // For the sources that hold doctor's rules.
 namespace jobfit::service {
 
+/// For what a person or cron refreshes.
+constexpr Seconds kStaleAfter = std::chrono::days(7);
+
 /// Facts are gathered once, and each rule judges them.
 template <class Facts>
 struct Rule {

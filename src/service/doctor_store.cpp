@@ -199,18 +199,15 @@ std::string ago(Time then) {
 }
 
 bool is_stale(Time then) {
-  return current_time() - then > std::chrono::days(7);
+  return current_time() - then > kStaleAfter;
 }
 
 Finding last_sync(StoreFacts& facts) {
-  const auto cursors = store::sync_cursors(facts.store->database());
-  if (!cursors.ok()) {
-    return unreadable(cursors.error());
+  const auto synced = store::last_synced(facts.store->database());
+  if (!synced.ok()) {
+    return unreadable(synced.error());
   }
-  std::optional<Time> last;
-  for (const auto& cursor : *cursors) {
-    last = std::max(last, std::optional(cursor.synced_at));
-  }
+  const std::optional<Time> last = *synced;
   const std::string seen = last ? "last synced " + ago(*last) : "never synced";
   if (last && !is_stale(*last)) {
     return {kOk, seen};

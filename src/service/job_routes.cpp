@@ -8,6 +8,7 @@
 #include "service/pulses.h"
 #include "service/routes.h"
 #include "service/series.h"
+#include "store/cursors.h"
 
 namespace jobfit::service {
 
@@ -91,6 +92,15 @@ Result<net::Response> report_route(const Call& call) {
   TRY_ASSIGN(const size_t limit, call.number("limit", 0));
   TRY_ASSIGN(const Report result, report(call.store, query, call.settings));
   return json_response(to_json(result, limit));
+}
+
+Result<net::Response> sync_route(const Call& call) {
+  TRY_ASSIGN(const auto last, store::last_synced(call.store.database()));
+  const Settings& settings = call.settings;
+  return json_response(finish(
+      {{"synced_at", last ? Json(last->time_since_epoch().count()) : Json()},
+       {"age_s", last ? Json(std::max(current_time() - *last, Seconds(0)).count()) : Json()},
+       {"interval_s", settings.serve.sync ? Json(settings.sync_interval.count()) : Json()}}));
 }
 
 Result<net::Response> ingest_route(const Call& call) {

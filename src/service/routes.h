@@ -9,6 +9,7 @@ Result<net::Response> jobs_route(const Call& call);
 Result<net::Response> job_route(const Call& call);
 Result<net::Response> export_route(const Call& call);
 Result<net::Response> report_route(const Call& call);
+Result<net::Response> sync_route(const Call& call);
 Result<net::Response> ingest_route(const Call& call);
 
 Result<net::Response> advice_route(const Call& call);

@@ -16,6 +16,11 @@ Result<std::vector<SyncCursor>> sync_cursors(Database& database) {
   return cursors;
 }
 
+Result<std::optional<Time>> last_synced(Database& database) {
+  TRY_ASSIGN(const auto last, database.integer("SELECT max(synced_at) FROM sync_cursors"));
+  return last ? std::optional(Time(Seconds(*last))) : std::nullopt;
+}
+
 Status save_cursor(Database& database, const SyncCursor& cursor) {
   return database.run(
       R"(INSERT INTO sync_cursors VALUES (?, ?, ?, ?) ON CONFLICT (cluster, "user")

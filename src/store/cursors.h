@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,8 @@ struct SyncCursor {
 };
 
 Result<std::vector<SyncCursor>> sync_cursors(Database& database);
+/// When any sync last read history.
+Result<std::optional<Time>> last_synced(Database& database);
 Status save_cursor(Database& database, const SyncCursor& cursor);
 
 }  // namespace jobfit::store

@@ -220,11 +220,11 @@ Result<int64_t> schema_version(Database& database) {
   return version_of(database, std::ssize(migrations()));
 }
 
-Status migrate(Database& database, std::span<const Migration> steps) {
+Result<int64_t> migrate(Database& database, std::span<const Migration> steps) {
   const int64_t latest = std::ssize(steps);
   TRY_ASSIGN(int64_t version, version_of(database, latest));
   if (version == latest) {
-    return {};
+    return version;
   }
   TRY_ASSIGN(Transaction transaction, Transaction::begin(database, Access::kWrite));
   // Another process may have done it while this one waited for the lock.
@@ -236,7 +236,8 @@ Status migrate(Database& database, std::span<const Migration> steps) {
   }
   TRY(restore_summaries(database));
   TRY(database.run("UPDATE jobfit_schema SET version = ?", {latest}));
-  return transaction.commit();
+  TRY(transaction.commit());
+  return version;
 }
 
 }  // namespace jobfit::store

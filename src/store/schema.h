@@ -21,7 +21,8 @@ Result<int64_t> schema_version(Database& database);
 
 /// Brings the database to the version after the last of `steps`, all at once or not at all.
 /// Refuses, untouched, a store of a later version and a database that is not a store.
-Status migrate(Database& database, std::span<const Migration> steps);
+/// Returns the version that it had.
+Result<int64_t> migrate(Database& database, std::span<const Migration> steps);
 
 /// The column of `jobs` that holds each circle's key.
 constexpr std::array<std::string_view, kCircles> kCircleColumns = {"user_key", "kind_key",

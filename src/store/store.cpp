@@ -92,8 +92,18 @@ Result<Store> Store::open(const std::string& location, IfAbsent if_absent, Milli
       TRY_ASSIGN(database, open_database(":memory:", patience));
     }
   }
-  TRY(migrate(*database, migrations()));
-  return Store(std::move(database));
+  TRY_ASSIGN(const int64_t version, migrate(*database, migrations()));
+  return Store(std::move(database), version);
+}
+
+std::optional<std::string> Store::upgrade_note() const {
+  const int64_t latest = std::ssize(migrations());
+  if (found_version_ == 0 || found_version_ == latest) {
+    return std::nullopt;
+  }
+  return fmt::format(
+      "upgraded the store from schema version {} to {}, which an older jobfit refuses",
+      found_version_, latest);
 }
 
 Result<int64_t> Store::job_count() {

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,9 @@ class Store {
   /// `location` is the path of a SQLite file, or a PostgreSQL URL. An older store is migrated.
   static Result<Store> open(const std::string& location, IfAbsent if_absent,
                             Millis patience = Seconds(30));
+
+  /// What to tell the user, if opening it was what migrated it.
+  [[nodiscard]] std::optional<std::string> upgrade_note() const;
 
   Result<JobWriter> write_jobs() { return JobWriter::begin(*database_); }
   /// While it lasts, all reads see one state of the store.
@@ -53,9 +57,11 @@ class Store {
   Database& database() { return *database_; }
 
  private:
-  explicit Store(std::unique_ptr<Database> database) : database_(std::move(database)) {}
+  Store(std::unique_ptr<Database> database, int64_t found_version)
+      : database_(std::move(database)), found_version_(found_version) {}
 
   std::unique_ptr<Database> database_;
+  int64_t found_version_;
 };
 
 }  // namespace jobfit::store

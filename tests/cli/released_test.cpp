@@ -29,6 +29,16 @@ TEST(Released, AStoreOfSchemaTwoOpensWithItsJobsAndItsModel) {
   EXPECT_NEAR(advice["time"]["recommended_s"], 1320, 120);
 }
 
+TEST(Released, TheCommandThatUpgradesAStoreSaysSo) {
+  for (const char* command : {"report", "backtest"}) {
+    Program program;
+    use_store_of_schema(7, program);
+    EXPECT_THAT(program.run({command}).err, HasSubstr("upgraded the store from schema version 7"));
+    EXPECT_THAT(program.run({command}).err, testing::Not(HasSubstr("upgraded")));
+  }
+  EXPECT_THAT(Program().run({"token", "create", "a"}).err, testing::Not(HasSubstr("upgraded")));
+}
+
 TEST(Released, AStoreOfSchemaSevenOpensWhole) {
   Program program;
   use_store_of_schema(7, program);

@@ -247,6 +247,14 @@ TEST_F(Submit, AdvisesAndSubmitsAsWrittenUnlessAsked) {
   EXPECT_EQ(read("job.sh"), kScript);
 }
 
+TEST_F(Submit, AFlagAfterTheScriptIsPointedOut) {
+  const auto warned = HasSubstr("comes after the script");
+  EXPECT_THAT(run({"sbatch", "job.sh", "--apply"}).err, warned);
+  EXPECT_THAT(run({"advise", "job.sh", "--diff"}).err, warned);
+  EXPECT_THAT(run({"sbatch", "--apply", "job.sh", "--apply"}).err, Not(warned));
+  EXPECT_THAT(run({"sbatch", "job.sh", "--db", "nr"}).err, Not(warned));
+}
+
 TEST_F(Submit, NeverAppliesACutInCpus) {
   std::vector<Job> jobs;
   for (int run = 1; run <= 30; ++run) {

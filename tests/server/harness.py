@@ -105,10 +105,11 @@ class ServerTest(unittest.TestCase):
         self.addCleanup(process.kill)
         return process
 
-    def serve(self, *words, before=(), **variables):
+    def serve(self, *words, before=(), sync=False, **variables):
         """Starts a server, which `call` and `remote` then use."""
-        server = self.start([*before, PROGRAM, "serve", "--db", self.db, "--no-sync", "--json", "--listen",
-                             "127.0.0.1:0", *words], stdout=subprocess.PIPE, env=self.environment | variables)
+        flags = ["--db", self.db, "--json", "--listen", "127.0.0.1:0", *([] if sync else ["--no-sync"])]
+        server = self.start([*before, PROGRAM, "serve", *flags, *words], stdout=subprocess.PIPE,
+                            env=self.environment | variables)
         self.url = json.loads(server.stdout.readline())["url"]
         return server
 

@@ -2,6 +2,7 @@
 import json
 import re
 import subprocess
+import time
 
 import contract
 from harness import BATCH, PROFILE, ROLES, SCRIPT, ServerTest, eventually, history
@@ -147,6 +148,29 @@ class Commands(ServerTest):
         self.assertEqual(verdict(), "ok")
         self.db = self.new_store("empty.db")
         self.assertEqual(verdict(), "warning")
+
+    def test_doctor_tells_an_admin_of_a_sync_that_has_stopped(self):
+        def seen(age):
+            self.sql("DELETE FROM sync_cursors")
+            self.sql(f"INSERT INTO sync_cursors VALUES ('c', '', 0, {int(time.time()) - age})")
+            self.assertAlmostEqual(self.call("feed", "/api/v1/sync").json["age_s"], age, delta=60)
+            said = self.run_jobfit("doctor", "--json", JOBFIT_SERVER=self.url,
+                                   JOBFIT_TOKEN=self.tokens["admin"])
+            check = json.loads(said.stdout)["checks"][-1]
+            return check["status"], "last synced" in check["seen"]
+        self.serve()
+        self.assertEqual(self.call("feed", "/api/v1/sync").json,
+                         {"version": 1, "synced_at": None, "age_s": None, "interval_s": None})
+        self.assertEqual([seen(3600), seen(8 * 86400)], [("ok", False), ("warning", True)])
+        self.serve(sync=True, PATH=str(self.home))
+        self.assertEqual([seen(120), seen(3600)], [("ok", False), ("warning", True)])
+
+    def test_an_empty_sync_is_not_answered_with_the_advice_to_sync(self):
+        self.db = self.new_store("empty.db")
+        self.local("token", "create", "a")
+        self.assertIn("run jobfit sync", self.run_jobfit("report", "--db", self.db).stderr)
+        self.sql("INSERT INTO sync_cursors VALUES ('c', '', 0, 1700000000)")
+        self.assertIn("sync found no jobs", self.run_jobfit("report", "--db", self.db).stderr)
 
     def test_a_servers_users_are_not_sent_to_fill_a_store(self):
         self.serve()
