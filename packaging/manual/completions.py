@@ -14,7 +14,7 @@ BASH = """\
 # bash completion for {program}, made from its --help.
 {function}() {{
   local word=${{COMP_WORDS[COMP_CWORD]}} before=${{COMP_WORDS[COMP_CWORD - 1]}} command='' operands=0 i
-  local flags='' valued='' paths='' words='' files=''
+  local flags='' valued='' paths='' choices='' words='' files=''
   # bash cuts --flag=value into three words.
   [[ $before != = ]] || before=${{COMP_WORDS[COMP_CWORD - 2]}}
   [[ $word != = ]] || word=''
@@ -32,6 +32,8 @@ BASH = """\
   esac
   if [[ " $valued " == *" $before "* ]]; then
     [[ " $paths " != *" $before "* ]] || compopt -o default 2>/dev/null
+    mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$before=$word")
+    COMPREPLY=("${{COMPREPLY[@]#*=}}")
   elif [[ $word == -* ]]; then
     mapfile -t COMPREPLY < <(compgen -W "$flags" -- "$word")
   else
@@ -67,6 +69,8 @@ def bash_case(pattern: str, options: list[Option], words: list[str], files: bool
         "flags": [name for each in options for name in each.spellings if name.startswith("--")],
         "valued": [name for each in options if each.value for name in each.spellings],
         "paths": [name for each in options if each.value in PATH_VALUES for name in each.spellings],
+        "choices": [f"{name}={choice}" for each in options for name in each.spellings
+                    for choice in each.choices()],
         "words": words,
         "files": ["yes"] if files else [],
     }
@@ -95,7 +99,8 @@ def zsh_escape(text: str) -> str:
 def zsh_options(options: list[Option]) -> list[str]:
     specs = []
     for each in options:
-        action = "_files" if each.value in PATH_VALUES else " "
+        choices = " ".join(each.choices())
+        action = "_files" if each.value in PATH_VALUES else f"({choices})" if choices else " "
         for name in each.spellings:
             joint = "=" if name.startswith("--") else "+"
             spec = f"*{name}{joint if each.value else ''}[{zsh_escape(each.help)}]"

@@ -12,6 +12,11 @@ class Option:
     value: str
     help: str
 
+    def choices(self) -> list[str]:
+        """Its values, where the help ends with them as "a (default), b or c"."""
+        listed = re.search(r"(\w+) \(default\)((?:, \w+)*) or (\w+)$", self.help)
+        return re.findall(r"\w+", " ".join(listed.groups())) if listed else []
+
 
 @dataclass
 class Help:
