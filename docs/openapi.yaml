@@ -53,7 +53,7 @@ x-refusal: &refusal
 paths:
   /healthz:
     get:
-      summary: "Whether the store can be read."
+      summary: "Whether the store can be read, and has no later schema than this server's."
       security: []
       responses:
         '200': {description: Done, content: {application/json: {schema: {$ref: '#/components/schemas/Health'}}}}
@@ -1085,7 +1085,8 @@ components:
       type: object
       properties: {
         version: *int, since: *int, until: *int_or_null, currency: *text, jobs: *int, kinds: *int, examined_jobs: *int,
-        examined_kinds: *int, warnings: *texts, notes: {type: array, items: {$ref: '#/components/schemas/DigestNote'}},
+        examined_kinds: *int, users_under_min_cost: *int, warnings: *texts,
+        notes: {type: array, items: {$ref: '#/components/schemas/DigestNote'}},
         summary: {oneOf: [{$ref: '#/components/schemas/DigestSummary'}, {type: 'null'}]}}
     NewClaim:
       type: object

@@ -121,6 +121,7 @@ void Pusher::run() {
   for (bool last = false; !last;) {
     last = changed_.wait_for(lock, delay, [&] { return finishing_; });
     lock.unlock();
+    const Deadline heartbeat_before = next_heartbeat_;
     Status pushed = push();
     // An empty batch tells the server that the node is idle, and not that its agent has died.
     if (pushed.ok() && !last && std::chrono::steady_clock::now() >= next_heartbeat_) {
@@ -138,7 +139,10 @@ void Pusher::run() {
       }
     } else if (std::exchange(failures_in_a_row, 0) > 0) {
       last_error.clear();
-      log("the server has all the samples again");
+      // Only an answer of 200 moves it. With nothing to send, the server was not asked.
+      if (next_heartbeat_ != heartbeat_before) {
+        log("the server has all the samples again");
+      }
     }
     delay = push_delay(settings_.push_interval, failures_in_a_row, retry_after_, chance(random));
     lock.lock();

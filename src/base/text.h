@@ -9,6 +9,8 @@
 
 namespace jobfit {
 
+using Text = std::string_view;
+
 // Letters and digits here are ASCII ones, whatever the locale.
 constexpr bool is_digit(char c) {
   return c >= '0' && c <= '9';

@@ -12,6 +12,12 @@ using service::member;
 
 constexpr std::string_view kMailFooter = "\njobfit show JOB gives all that is known of a job.\n";
 
+/// A line on the users whom --min-cost leaves out; empty if there are none.
+std::string left_out_text(const Json& digest) {
+  const int64_t users = service::count_at(digest, "users_under_min_cost");
+  return users == 0 ? "" : fmt::format("Left out by --min-cost: {}.\n", count_of(users, "user"));
+}
+
 void print(Invocation& call, const Json& digest) {
   const Timezone& zone = call.settings.timezone;
   const Json& notes = member(digest, "notes");
@@ -20,7 +26,9 @@ void print(Invocation& call, const Json& digest) {
   for (const Json& note : notes) {
     parts.push_back(note_text(digest, note, zone, call.console.style()));
   }
-  if (notes.empty()) {
+  if (const std::string left_out = left_out_text(digest); !left_out.empty()) {
+    parts.push_back(left_out);
+  } else if (notes.empty()) {
     parts.push_back(fmt::format("No findings among {} {}.\n",
                                 count_of(service::count_at(digest, "jobs"), "job"),
                                 period_text(digest, zone)));
@@ -58,8 +66,9 @@ Status send(Invocation& call, service::Api& api, Json digest) {
   call.console.print(
       call.json()
           ? service::finish(digest)
-          : fmt::format("Sent {}; {} had nothing new; {} failed.\n", count_of(sent, "mail"),
-                        count_of(std::ssize(deliveries) - sent - failed, "recipient"), failed));
+          : fmt::format("Sent {}; {} had nothing new; {} failed.\n{}", count_of(sent, "mail"),
+                        count_of(std::ssize(deliveries) - sent - failed, "recipient"), failed,
+                        left_out_text(digest)));
   call.exit_code = failed > 0 ? 1 : 0;
   return {};
 }

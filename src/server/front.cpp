@@ -11,6 +11,7 @@
 #include "service/identity.h"
 #include "service/logins.h"
 #include "store/audit.h"
+#include "store/schema.h"
 
 namespace jobfit::server {
 namespace {
@@ -138,9 +139,13 @@ std::optional<net::Response> Front::screen(const net::Request& whole, size_t& la
 
 net::Response Front::health() {
   // It says nothing of the cause, as anyone may ask.
-  return pool_.lend([](Store& store) { return store.job_count(); }).ok()
-             ? service::json_response("{\"version\": 1, \"status\": \"ok\"}\n")
-             : error_response(503, "the store cannot be read");
+  const auto probe = [](Store& store) -> Result<int64_t> {
+    // A later release may have migrated it since it was opened.
+    TRY(store::schema_version(store.database()));
+    return store.job_count();
+  };
+  return pool_.lend(probe).ok() ? service::json_response("{\"version\": 1, \"status\": \"ok\"}\n")
+                                : error_response(503, "the store cannot be read");
 }
 
 Result<net::Response> Front::serve_own(const Route& route, const net::Request& request) {

@@ -34,6 +34,7 @@ struct Digest {
   int64_t kinds = 0;
   int64_t examined_jobs = 0;
   int64_t examined_kinds = 0;
+  int64_t users_under_min_cost = 0;
   /// The costliest first, and so are the findings of each.
   std::vector<Note> notes;
   std::vector<std::string> warnings;
@@ -103,8 +104,13 @@ Result<Digest> make_digest(const Call& call, const JobFilter& filter) {
     std::ranges::stable_sort(note.findings, std::greater(), [&](const FoldedFinding& each) {
       return each.finding.loss.cost(prices);
     });
-    if (!note.findings.empty() && note.loss.cost(prices) >= *least) {
+    if (note.findings.empty()) {
+      continue;
+    }
+    if (note.loss.cost(prices) >= *least) {
       digest.notes.push_back(std::move(note));
+    } else {
+      ++digest.users_under_min_cost;
     }
   }
   std::ranges::stable_sort(digest.notes, std::greater(),
@@ -208,6 +214,7 @@ Result<net::Response> digest_route(const Call& call) {
                                {"kinds", digest.kinds},
                                {"examined_jobs", digest.examined_jobs},
                                {"examined_kinds", digest.examined_kinds},
+                               {"users_under_min_cost", digest.users_under_min_cost},
                                {"notes", std::move(notes)},
                                {"summary", std::move(summary)},
                                {"warnings", digest.warnings}}));

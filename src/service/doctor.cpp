@@ -18,24 +18,27 @@ Finding judge_settings(const Result<Settings>& settings) {
 }
 
 /// What is wrong with a server's history, as an admin sees it; empty if nothing is.
-std::string lack_of_history(Api& api) {
+std::string lack_of_history(Api& api, bool beside_slurm) {
   if (const auto page = fetch(api, "/api/v1/jobs", {{"limit", "1"}});
       page.ok() && member(*page, "jobs").empty()) {
     return "has no jobs";
   }
   // An older server lacks the route.
   const auto sync = fetch(api, "/api/v1/sync");
-  if (!sync.ok() || member(*sync, "age_s").is_null()) {
+  if (!sync.ok()) {
     return "";
+  }
+  const bool syncs = !member(*sync, "interval_s").is_null();
+  if (member(*sync, "age_s").is_null()) {
+    return syncs && beside_slurm ? "has never synced" : "";
   }
   const Seconds age(count_at(*sync, "age_s"));
   const Seconds interval(count_at(*sync, "interval_s"));
-  const Seconds longest =
-      member(*sync, "interval_s").is_null() ? kStaleAfter : std::max(10 * interval, Seconds(600));
+  const Seconds longest = syncs ? std::max(10 * interval, Seconds(600)) : kStaleAfter;
   return age > longest ? "last synced " + format_duration(age) + " ago" : "";
 }
 
-Finding judge_server(const Result<Settings>& settings) {
+Finding judge_server(const Result<Settings>& settings, bool beside_slurm) {
   if (!settings.ok() || settings->server.empty()) {
     return {Verdict::kSkipped,
             settings.ok() ? "none is set, or --db outranks it" : "needs valid settings"};
@@ -51,7 +54,7 @@ Finding judge_server(const Result<Settings>& settings) {
                             text_at(*caller, "name"), text_at(*caller, "role")));
   // Others may just have no jobs of their own.
   if (text_at(*caller, "role") == "admin") {
-    if (const std::string lack = lack_of_history(*api); !lack.empty()) {
+    if (const std::string lack = lack_of_history(*api, beside_slurm); !lack.empty()) {
       return {Verdict::kWarning, seen + ", and " + lack,
               "if that lasts, its log says why it cannot sync: journalctl -u jobfit-server"};
     }
@@ -71,7 +74,7 @@ std::vector<Check> doctor(const Result<Settings>& settings) {
   const bool beside_slurm =
       check_slurm(settings.ok() ? settings->slurm_timeout : Settings().slurm_timeout, checks);
   check_store(settings.ok() ? &*settings : nullptr, beside_slurm, checks);
-  checks.push_back({"server", judge_server(settings)});
+  checks.push_back({"server", judge_server(settings, beside_slurm)});
   return checks;
 }
 

@@ -9,7 +9,6 @@
 namespace jobfit::service {
 namespace {
 
-using Text = std::string_view;
 using enum Verdict;
 
 constexpr auto kCommands = std::to_array<Text>(

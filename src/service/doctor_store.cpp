@@ -15,7 +15,6 @@
 namespace jobfit::service {
 namespace {
 
-using Text = std::string_view;
 using enum Verdict;
 
 constexpr Millis kStorePatience = Seconds(2);
@@ -43,8 +42,9 @@ Text without_settings(const StoreFacts& facts) {
   if (facts.settings == nullptr) {
     return "needs the settings";
   }
-  return facts.settings->server.empty() ? ""
-                                        : "a server is set; to check a store, name it with --db";
+  return facts.settings->server.empty()
+             ? ""
+             : "a server is set; to check a store, give --db and no --server";
 }
 
 Text without_file(const StoreFacts& facts) {
@@ -80,6 +80,10 @@ Finding opens(StoreFacts& facts) {
     if (!database.ok()) {
       facts.file.reset();
       return {kFailed, database.error().message, mend};
+    }
+    if (!database->may_make_tables) {
+      return {kFailed, "this role may not make tables in " + store::shown(path),
+              "make it the database's owner: ALTER DATABASE name OWNER TO role"};
     }
     if (facts.file || database->version != 0) {
       facts.database = *database;

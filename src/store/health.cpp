@@ -61,6 +61,9 @@ Result<DatabaseHealth> inspect_database(const std::string& location, Millis pati
     health.version = 0;
   }
   if (is_url(location)) {
+    TRY_ASSIGN(const auto right,
+               database->integer("SELECT has_schema_privilege(current_schema(), 'CREATE')::int"));
+    health.may_make_tables = !blank || right == 1;
     return health;
   }
   TRY_ASSIGN(health.journal, pragma(*database, "PRAGMA journal_mode"));

@@ -23,6 +23,8 @@ Result<FileHealth> inspect_file(const std::string& path);
 struct DatabaseHealth {
   /// Nullopt if the database is not a store. A blank one has version 0.
   std::optional<int64_t> version;
+  /// False only for a blank PostgreSQL database, in which the role has no such right.
+  bool may_make_tables = true;
   /// "wal" or "delete"; empty for PostgreSQL.
   std::string journal;
   /// The first fault that SQLite's quick check finds; empty if none.

@@ -100,6 +100,7 @@ class Stores(FaultTest):
         eventually("the join is refused", lambda: re.search(
             rb'task_failures_total{task="join"} [1-9]', self.call("feed", "/metrics").body))
         self.assertEqual(stores.tables_of(self.db)["jobs"], jobs)
+        self.assertEqual(self.call(None, "/healthz").status, 503)
 
 
 @unittest.skipIf(POSTGRES, "the store plays no part")

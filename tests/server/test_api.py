@@ -3,9 +3,10 @@ import json
 import re
 import subprocess
 import time
+import unittest
 
 import contract
-from harness import BATCH, PROFILE, ROLES, SCRIPT, ServerTest, eventually, history
+from harness import BATCH, POSTGRES, PROFILE, ROLES, SCRIPT, ServerTest, eventually, history
 
 SITE = str(contract.SOURCE / "examples/site.toml")
 BODIES = {
@@ -150,13 +151,16 @@ class Commands(ServerTest):
         self.assertEqual(verdict(), "warning")
 
     def test_doctor_tells_an_admin_of_a_sync_that_has_stopped(self):
+        def server_check():
+            said = self.run_jobfit("doctor", "--json", JOBFIT_SERVER=self.url, PATH=str(self.home),
+                                   JOBFIT_TOKEN=self.tokens["admin"])
+            return json.loads(said.stdout)["checks"][-1]
+
         def seen(age):
             self.sql("DELETE FROM sync_cursors")
             self.sql(f"INSERT INTO sync_cursors VALUES ('c', '', 0, {int(time.time()) - age})")
             self.assertAlmostEqual(self.call("feed", "/api/v1/sync").json["age_s"], age, delta=60)
-            said = self.run_jobfit("doctor", "--json", JOBFIT_SERVER=self.url,
-                                   JOBFIT_TOKEN=self.tokens["admin"])
-            check = json.loads(said.stdout)["checks"][-1]
+            check = server_check()
             return check["status"], "last synced" in check["seen"]
         self.serve()
         self.assertEqual(self.call("feed", "/api/v1/sync").json,
@@ -164,6 +168,22 @@ class Commands(ServerTest):
         self.assertEqual([seen(3600), seen(8 * 86400)], [("ok", False), ("warning", True)])
         self.serve(sync=True, PATH=str(self.home))
         self.assertEqual([seen(120), seen(3600)], [("ok", False), ("warning", True)])
+        self.sql("DELETE FROM sync_cursors")
+        self.assertEqual(server_check()["status"], "ok")
+        self.write_program("scontrol", "exit 1")
+        self.assertIn("has never synced", server_check()["seen"])
+
+    @unittest.skipUnless(POSTGRES, "a file has no roles")
+    def test_doctor_tells_of_a_role_that_may_not_make_the_tables(self):
+        def store_check():
+            url = self.db.replace("//jobfit@", "//guarded:open%20sesame@")
+            checks = json.loads(self.run_jobfit("doctor", "--json", "--db", url).stdout)["checks"]
+            return next(check for check in checks if check["id"] == "store.open")
+        self.db = self.new_store("blank")
+        self.assertEqual(store_check()["status"], "warning")
+        self.sql("REVOKE CREATE ON SCHEMA public FROM PUBLIC, pg_database_owner; "
+                 "ALTER SCHEMA public OWNER TO pg_monitor")
+        self.assertIn("may not make tables", store_check()["seen"])
 
     def test_an_empty_sync_is_not_answered_with_the_advice_to_sync(self):
         self.db = self.new_store("empty.db")

@@ -78,6 +78,9 @@ class Digest(ServerTest):
                       "Examined: 8 of 34 jobs"]:
             self.assertIn(words, text)
         self.assertIn("No findings among 1 job", self.local("digest", "--user", "bob"))
+        for flags in [[], ["--send"]]:
+            self.assertIn("Left out by --min-cost: 2 users.", self.local(
+                "digest", "--min-cost", "1000", *flags, JOBFIT_DIGEST_DOMAIN="example.org"))
         self.assertEqual(self.digest("--until", "2023-11-17")["jobs"], 60)
         self.assertEqual(self.mails(), [])
 

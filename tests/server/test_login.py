@@ -335,6 +335,11 @@ class Proxy(Browser):
                              ["alice user proxy", 401])
             self.assertEqual([self.call(None, f"/jobfit/api/v1/jobs/{job}/cause", "PUT", {"cause": "crash"},
                                         **alice, **OWN).status for job in [1, 2]], [200, 404])
+        through("strips")
+        self.assertEqual([self.who("/jobfit-api" + ME, **each) for each in [alice, forged]], [401, 401])
+        self.assertEqual(self.call("user", "/jobfit-api" + ME).json["name"], "alice")
+        # It is the server that refuses this, and not nginx for its size.
+        self.assertEqual(self.call("agent", "/jobfit-api/api/v1/series", "POST", bytes(2 << 20)).status, 400)
         through("open")
         self.assertEqual(self.who("/jobfit" + ME, **alice), 401)
         code = self.call("user", "/jobfit/api/v1/logins", "POST").json["code"]

@@ -94,6 +94,25 @@ class Views(ServerTest):
         self.assertEqual(details["checks"], [late])
         self.assertEqual([job["user"] for job in details["like_jobs"]], ["alice"] * 15)
 
+    def test_an_idle_agent_tells_of_a_recovery_only_if_there_was_one(self):
+        self.serve()
+        (self.home / "cgroups").mkdir()
+        log, token = self.home / "agent.log", self.home / "token"
+        for recovers in [False, True]:
+            token.write_text(self.tokens["agent"][:-4] + "zzzz")
+            token.chmod(0o600)
+            with log.open("w") as errors:
+                agent = self.start([AGENT, "--config=/dev/null", "--server", self.url, "--spool=spool",
+                                    "--cgroup-root=cgroups", "--push-interval=0.1", "--token-file=token"],
+                                   stderr=errors)
+            eventually("it is refused", lambda: "cannot push" in log.read_text())
+            if recovers:
+                token.write_text(self.tokens["agent"])
+                eventually("it says so", lambda: "samples again" in log.read_text())
+            agent.terminate()
+            agent.wait()
+            self.assertEqual("samples again" in log.read_text(), recovers)
+
     def test_an_idle_agent_is_live(self):
         self.serve()
         (self.home / "cgroups").mkdir()
