@@ -10,7 +10,6 @@ namespace {
 
 using enum FailureCause;
 using enum Weight;
-using Text = std::string_view;
 
 constexpr size_t kLongestLine = 1000;
 constexpr size_t kMostLines = 6;

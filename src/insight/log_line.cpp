@@ -8,8 +8,6 @@
 namespace jobfit::insight {
 namespace {
 
-using Text = std::string_view;
-
 constexpr size_t kLongestTag = 120;
 constexpr int kMostTags = 12;
 

@@ -10,8 +10,6 @@
 namespace jobfit::insight {
 namespace {
 
-using Text = std::string_view;
-
 /// The job is an element of the array, or a range of its elements.
 bool is_of_array(const Job& job, Text array) {
   return job.id.starts_with(std::string(array) + '_');

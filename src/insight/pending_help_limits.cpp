@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/text.h"
 #include "insight/pending_changes.h"
 #include "insight/pending_limits.h"
 #include "insight/pending_remedies.h"
@@ -8,7 +9,6 @@
 namespace jobfit::insight {
 namespace {
 
-using Text = std::string_view;
 using Measure = LimitKind::Measure;
 
 /// The longest time limit that no limit on one job forbids.

@@ -9,8 +9,6 @@
 namespace jobfit::insight {
 namespace {
 
-using Text = std::string_view;
-
 /// The node has the job's share of each resource free, but for `ignored`.
 bool has_room(const NodeLoad& node, const QueuedJob& job, Text ignored = "") {
   return node.usable && std::ranges::all_of(job.resources, [&](const auto& entry) {

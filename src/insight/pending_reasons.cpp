@@ -8,7 +8,6 @@
 namespace jobfit::insight {
 namespace {
 
-using Text = std::string_view;
 using Measure = LimitKind::Measure;
 using Scope = LimitKind::Scope;
 

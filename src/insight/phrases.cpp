@@ -8,8 +8,6 @@
 namespace jobfit::insight {
 namespace {
 
-using Text = std::string_view;
-
 constexpr size_t kGram = sizeof(uint32_t);
 constexpr int kSlotBits = 15;
 

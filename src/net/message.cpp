@@ -11,7 +11,7 @@ namespace {
 
 namespace http = boost::beast::http;
 using Code = boost::beast::error_code;
-using Text = boost::beast::string_view;
+using BeastText = boost::beast::string_view;
 
 template <bool kIsRequest>
 class Filler final : public http::basic_parser<kIsRequest> {
@@ -22,13 +22,14 @@ class Filler final : public http::basic_parser<kIsRequest> {
   }
 
  private:
-  void on_request_impl(http::verb, Text method, Text target, int version, Code&) override {
+  void on_request_impl(http::verb, BeastText method, BeastText target, int version,
+                       Code&) override {
     message_.method = method;
     message_.target = target;
     message_.old = version < 11;
   }
-  void on_response_impl(int status, Text, int, Code&) override { message_.status = status; }
-  void on_field_impl(http::field, Text name, Text value, Code&) override {
+  void on_response_impl(int status, BeastText, int, Code&) override { message_.status = status; }
+  void on_field_impl(http::field, BeastText name, BeastText value, Code&) override {
     if (message_.has_head) {
       return;  // A trailer must not pass for a header that was screened.
     }
@@ -54,12 +55,12 @@ class Filler final : public http::basic_parser<kIsRequest> {
     }
   }
   void on_body_init_impl(const boost::optional<uint64_t>&, Code&) override {}
-  size_t on_body_impl(Text bytes, Code&) override {
+  size_t on_body_impl(BeastText bytes, Code&) override {
     message_.body.append(bytes);
     return bytes.size();
   }
-  void on_chunk_header_impl(uint64_t, Text, Code&) override {}
-  size_t on_chunk_body_impl(uint64_t, Text bytes, Code& code) override {
+  void on_chunk_header_impl(uint64_t, BeastText, Code&) override {}
+  size_t on_chunk_body_impl(uint64_t, BeastText bytes, Code& code) override {
     return on_body_impl(bytes, code);
   }
   void on_finish_impl(Code&) override { message_.complete = true; }
@@ -136,7 +137,7 @@ Result<std::string> head_text(std::string_view first_line, const Headers& header
 }
 
 std::string status_line(int status) {
-  const Text reason = http::obsolete_reason(http::int_to_status(status));
+  const BeastText reason = http::obsolete_reason(http::int_to_status(status));
   return fmt::format("HTTP/1.1 {} {}", status, std::string_view(reason.data(), reason.size()));
 }
 

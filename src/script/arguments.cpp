@@ -9,8 +9,6 @@
 namespace jobfit::script {
 namespace {
 
-using Text = std::string_view;
-
 constexpr Text kSwitches =
     "--verbose --quiet --silent --force --keep --stdout --decompress --compress --test --best "
     "--fast --extreme --ultra --long --rm --recursive --reverse --unique --stable --numeric-sort "

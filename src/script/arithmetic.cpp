@@ -10,7 +10,6 @@
 namespace jobfit::script {
 namespace {
 
-using Text = std::string_view;
 using Number = std::optional<int64_t>;
 
 /// Larger numbers are unknown, which keeps every operation clear of overflow.

@@ -11,8 +11,6 @@
 namespace jobfit::script {
 namespace {
 
-using Text = std::string_view;
-
 /// Each part has its own.
 constexpr Text kReplaced = "job-name mem mem-per-cpu mem-per-gpu time time-min partition qos";
 /// They concern the one call of sbatch. The submit script itself goes to the job's folder.

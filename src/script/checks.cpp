@@ -10,7 +10,6 @@
 namespace jobfit::script {
 namespace {
 
-using Text = std::string_view;
 using Checks = std::vector<Check>;
 
 constexpr size_t kMostOfAKind = 3;

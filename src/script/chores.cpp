@@ -2,13 +2,12 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "script/arguments.h"
 #include "script/holes.h"
 
 namespace jobfit::script {
 namespace {
-
-using Text = std::string_view;
 
 void copy_file(Survey& survey, const Call& call, const std::string& from, const std::string& to,
                bool into_folder) {

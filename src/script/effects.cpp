@@ -11,8 +11,6 @@
 namespace jobfit::script {
 namespace {
 
-using Text = std::string_view;
-
 /// Bounds what a script that doubles a value can cause.
 constexpr size_t kLongestValue = 4096;
 

@@ -11,8 +11,6 @@
 namespace jobfit::script {
 namespace {
 
-using Text = std::string_view;
-
 /// Bounds what functions that call each other can cause.
 constexpr size_t kMostPrograms = 200;
 constexpr Text kSetUp =

@@ -11,7 +11,6 @@
 namespace jobfit::script {
 namespace {
 
-using Text = std::string_view;
 using Values = Scope::Values;
 constexpr int kDeepestExpansion = 16;
 

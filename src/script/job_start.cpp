@@ -13,7 +13,6 @@
 namespace jobfit::script {
 namespace {
 
-using Text = std::string_view;
 using Variable = std::optional<std::string>;
 
 constexpr Text kFreshVariables =

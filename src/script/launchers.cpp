@@ -12,8 +12,6 @@
 namespace jobfit::script {
 namespace {
 
-using Text = std::string_view;
-
 enum class Kind {
   kPlain,
   /// It starts copies of the command, perhaps on other nodes.

@@ -9,8 +9,6 @@
 namespace jobfit::script {
 namespace {
 
-using Text = std::string_view;
-
 constexpr Text kOutputWords =
     "o of out output outputs outfile outdir outpath outprefix save saved dest destination dst log "
     "logs logdir logfile tmp temp tmpdir tempdir scratch checkpoint checkpoints ckpt result "

@@ -11,8 +11,6 @@
 namespace jobfit::script {
 namespace {
 
-using Text = std::string_view;
-
 constexpr Text kIdentity = "$ BASHPID PPID SLURM_JOB_ID SLURM_JOBID SLURM_ARRAY_JOB_ID";
 constexpr Text kScratch =
     "TMPDIR TMP TEMP SLURM_TMPDIR LOCAL_SCRATCH LOCALSCRATCH L_SCRATCH LSCRATCH";

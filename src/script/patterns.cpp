@@ -10,7 +10,6 @@
 namespace jobfit::script {
 namespace {
 
-using Text = std::string_view;
 constexpr size_t kMostWords = 10'000;
 /// Matching takes time that grows with the square of the length, or faster.
 constexpr size_t kLongestMatched = 512;

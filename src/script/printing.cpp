@@ -11,7 +11,6 @@
 namespace jobfit::script {
 namespace {
 
-using Text = std::string_view;
 using Lines = std::vector<Text>;
 using Printed = std::optional<std::string>;
 constexpr int64_t kLongestSequence = 10'000;

@@ -10,8 +10,6 @@
 namespace jobfit::script {
 namespace {
 
-using Text = std::string_view;
-
 constexpr Text kPublicTops = "usr bin sbin opt apps app sw software cm cvmfs nix gnu snap";
 constexpr Text kPublicFolders =
     "apps software modules spack easybuild envs conda miniconda miniconda3 anaconda3 miniforge3 "

@@ -11,8 +11,6 @@
 namespace jobfit::script {
 namespace {
 
-using Text = std::string_view;
-
 /// Packages that keep to one CPU.
 constexpr Text kSerialPackages =
     "__future__ abc argparse array base64 bisect bz2 click cmath collections configparser "

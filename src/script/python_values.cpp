@@ -8,8 +8,6 @@
 namespace jobfit::script {
 namespace {
 
-using Text = std::string_view;
-
 constexpr size_t kLongestPythonValue = 4096;
 /// Calls that give their first argument, as far as a path or a number goes.
 constexpr Text kSame = "str float Path PurePath abspath realpath normpath expanduser fspath device";

@@ -10,8 +10,6 @@
 namespace jobfit::script {
 namespace {
 
-using Text = std::string_view;
-
 struct FileCall {
   Text names;
   Role role;

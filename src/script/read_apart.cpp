@@ -11,8 +11,6 @@
 namespace jobfit::script {
 namespace {
 
-using Text = std::string_view;
-
 constexpr size_t kFewestElements = 100;
 constexpr size_t kMostChecks = 20;
 constexpr size_t kMostReportedGaps = 5;

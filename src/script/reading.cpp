@@ -11,8 +11,6 @@
 namespace jobfit::script {
 namespace {
 
-using Text = std::string_view;
-
 constexpr size_t kMostElements = 1'000;
 constexpr int64_t kSteps = 200'000;
 constexpr int64_t kStoredSteps = 30'000;

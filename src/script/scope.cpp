@@ -4,10 +4,6 @@
 #include "script/holes.h"
 
 namespace jobfit::script {
-namespace {
-
-using Text = std::string_view;
-}  // namespace
 
 Scope::Values Scope::values(Text name) const {
   if (name == "@" || name == "*") {

@@ -9,7 +9,6 @@
 namespace jobfit::script {
 namespace {
 
-using Text = std::string_view;
 constexpr size_t kNone = Text::npos;
 
 /// A name is a secret's if it holds one of these, or if its last word is one of those.

@@ -8,8 +8,6 @@
 namespace jobfit::script {
 namespace {
 
-using Text = std::string_view;
-
 bool reads_lines(const Node& stage) {
   const Text text = stage.text;
   return text.starts_with("while") || text.starts_with("xargs") || text.starts_with("parallel");

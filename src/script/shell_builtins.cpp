@@ -8,7 +8,6 @@
 namespace jobfit::script {
 namespace {
 
-using Text = std::string_view;
 using Values = Scope::Values;
 constexpr int64_t kMostItems = 20'000;
 constexpr size_t kLongestTest = 64;

@@ -12,8 +12,6 @@
 namespace jobfit::script {
 namespace {
 
-using Text = std::string_view;
-
 /// They run commands that are not read, here or elsewhere.
 constexpr Text kRemote = "ssh pdsh clush sbatch salloc sudo";
 /// Files that set a shell up, and do none of a job's work.

@@ -9,7 +9,6 @@
 namespace jobfit::script {
 namespace {
 
-using Text = std::string_view;
 using Values = Scope::Values;
 constexpr size_t kMostTurns = 2'000;
 

@@ -11,8 +11,6 @@
 namespace jobfit::script {
 namespace {
 
-using Text = std::string_view;
-
 constexpr size_t kMostNames = 12;
 /// They run a program that their arguments name.
 constexpr Text kRunners = "xargs parallel";

@@ -10,8 +10,6 @@
 namespace jobfit::script {
 namespace {
 
-using Text = std::string_view;
-
 class ToolReader {
  public:
   ToolReader(Survey& survey, const Call& call, const ToolRun& run)

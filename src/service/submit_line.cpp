@@ -8,8 +8,6 @@
 namespace jobfit::service {
 namespace {
 
-using Text = std::string_view;
-
 /// The command of a script that sbatch made for --wrap.
 Text wrapped_in(const std::optional<std::string>& script) {
   constexpr Text kMark = "created by sbatch --wrap.\n";

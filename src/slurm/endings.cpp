@@ -10,7 +10,6 @@
 namespace jobfit::slurm {
 namespace {
 
-using Text = std::string_view;
 using Values = std::map<Text, Text>;
 
 /// "1:0".

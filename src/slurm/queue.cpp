@@ -1,11 +1,10 @@
 #include "slurm/queue.h"
 
+#include "base/text.h"
 #include "slurm/squeue.h"
 
 namespace jobfit::slurm {
 namespace {
-
-using Text = std::string_view;
 
 void read_resources(Text cell, QueuedJob& queued) {
   std::ignore = formats::for_each_tres(cell, [&](Text key, Text value) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.h"
 #include "formats/hostlist.h"
 #include "slurm/gres.h"
 #include "slurm/queue.h"
@@ -9,8 +10,6 @@
 
 namespace jobfit::slurm {
 namespace {
-
-using Text = std::string_view;
 
 bool is_usable(Text state) {
   constexpr auto kOut = std::to_array<Text>(

@@ -7,8 +7,6 @@
 namespace jobfit::slurm {
 namespace {
 
-using Text = std::string_view;
-
 /// The rows of output whose fields cannot hold a '|'.
 std::vector<std::vector<Text>> plain_rows(Text output, size_t fields) {
   std::vector<std::vector<Text>> rows;

@@ -6,8 +6,6 @@
 namespace jobfit::slurm {
 namespace {
 
-using Text = std::string_view;
-
 /// "alice" of "alice(20001)".
 Text before_bracket(Text text) {
   return take_until(text, '(');

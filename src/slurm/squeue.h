@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.h"
 #include "formats/tres.h"
 #include "slurm/queue_cells.h"
 #include "slurm/tables.h"
@@ -10,8 +11,6 @@
 // Reading squeue's jobs into entries: QueuedJob, or WatchedJob.
 
 namespace jobfit::slurm::squeue {
-
-using Text = std::string_view;
 
 template <class Entry>
 struct Field {

@@ -9,8 +9,6 @@
 namespace jobfit::slurm {
 namespace {
 
-using Text = std::string_view;
-
 void read_id(Text cell, WatchedJob& seen) {
   if (const size_t mark = cell.find("_["); mark != Text::npos) {
     Text tasks = cell.substr(mark + 2);

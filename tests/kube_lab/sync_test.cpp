@@ -12,11 +12,7 @@ using testing::HasSubstr;
 /// With packaging/kubernetes/server.yaml applied to the test's namespace, but no server running.
 class PodSyncTest : public KubeTest {
  protected:
-  void SetUp() override {
-    KubeTest::SetUp();
-    if (IsSkipped() || HasFatalFailure()) {
-      return;
-    }
+  void prepare() override {
     std::string text = contents_of(JOBFIT_SOURCE_DIR "/packaging/kubernetes/server.yaml");
     text = std::regex_replace(text, std::regex(": jobfit(-reader)?\n"), ": " + name_space + "\n");
     text = std::regex_replace(text, std::regex("replicas: 1"), "replicas: 0");

@@ -22,11 +22,7 @@ print('whole')
 /// A server, and an agent for each node: n1's shows a token, and n2's uses MUNGE.
 class AgentLab : public LabTest {
  protected:
-  void SetUp() override {
-    LabTest::SetUp();
-    if (IsSkipped() || HasFatalFailure()) {
-      return;
-    }
+  void prepare() override {
     add_agent();
     root.write("token", root.output({"jobfit", "token", "create", "--role", "agent", "n1", "--db",
                                      "site.db"}));

@@ -12,11 +12,7 @@ constexpr const char* kSubmitted = "Submitted batch job [0-9]+\n";
 
 class CliFilter : public LabTest {
  protected:
-  void SetUp() override {
-    LabTest::SetUp();
-    if (IsSkipped() || HasFatalFailure()) {
-      return;
-    }
+  void prepare() override {
     write_etc("slurm/cli_filter.lua",
               contents_of(JOBFIT_SOURCE_DIR "/packaging/slurm/cli_filter.lua"));
     configure_clients({"CliFilterPlugins=lua"});

@@ -69,13 +69,10 @@ globals()[sys.argv[1]](*sys.argv[2:])
 
 class QuietFindings : public LabTest {
  protected:
-  void SetUp() override {
-    LabTest::SetUp();
-    if (!IsSkipped() && !HasFatalFailure()) {
-      alice.write("do", kPatterns);
-      alice.write("burn.py", "import time\nend = time.time() + 7\nwhile time.time() < end: pass\n");
-      alice.write(".config/jobfit/config.toml", "[findings]\nleast_run_s = 5\nhang_s = 4\n");
-    }
+  void prepare() override {
+    alice.write("do", kPatterns);
+    alice.write("burn.py", "import time\nend = time.time() + 7\nwhile time.time() < end: pass\n");
+    alice.write(".config/jobfit/config.toml", "[findings]\nleast_run_s = 5\nhang_s = 4\n");
   }
 
   std::string start(Words options, const std::string& command) const {

@@ -13,11 +13,7 @@ using testing::Not;
 
 class GpuLab : public LabTest {
  protected:
-  void SetUp() override {
-    LabTest::SetUp();
-    if (IsSkipped() || HasFatalFailure()) {
-      return;
-    }
+  void prepare() override {
     alice.write("lib/libnvidia-ml.so.1", contents_of(JOBFIT_FAKE_NVML "/libnvidia-ml.so.1"));
     const std::string devices = environment_value("SLURM_LAB_DIR").value_or("") + "/dev/gpu";
     // Two cards, and a third as two instances. Alice's process is on whichever she names.

@@ -60,11 +60,7 @@ Result<std::vector<Submission>> read_call(Call call) {
 /// same, and the job waits as CONFIGURING. No limit is enforced.
 class Parser : public LabTest {
  protected:
-  void SetUp() override {
-    LabTest::SetUp();
-    if (IsSkipped() || HasFatalFailure()) {
-      return;
-    }
+  void prepare() override {
     write_etc("slurm/gres.conf", root.output({"cat", "/etc/slurm/gres.conf"}) +
                                      "NodeName=c[1-1000] Name=gpu Type=a100 File=/dev/gpu[0-15]\n");
     std::string cloud =

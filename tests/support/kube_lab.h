@@ -17,7 +17,9 @@ class KubeTest : public testing::Test {
  protected:
   static constexpr const char* kLab = JOBFIT_SOURCE_DIR "/tests/lab/k8s-lab";
 
-  void SetUp() override {
+  /// A suite's own set-up, which runs only where the lab does.
+  virtual void prepare() {}
+  void SetUp() final {
     if (const Outcome up = run_command({kLab, "exec", "true"}); up.code != 0) {
       const std::string why = run_command({kLab, "check"}).err + up.err;
       SKIP_OR_FAIL(why);
@@ -29,6 +31,7 @@ class KubeTest : public testing::Test {
     eventually("the namespace has its service account", [&] {
       return run({"kubectl", "-n", name_space, "get", "serviceaccount", "default"}).code == 0;
     });
+    prepare();
   }
   void TearDown() override {
     if (is_up_) {

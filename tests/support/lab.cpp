@@ -138,6 +138,7 @@ void LabTest::SetUp() {
   }
   in_lab_ = true;
   letters_ = random_letters();
+  prepare();
 }
 
 void LabTest::TearDown() {

@@ -89,7 +89,9 @@ class LabTest : public testing::Test {
   void start(const std::string& daemon);
 
  protected:
-  void SetUp() override;
+  void SetUp() final;
+  /// A suite's own set-up, which runs only where the lab does.
+  virtual void prepare() {}
   void TearDown() override;
 
  private:
