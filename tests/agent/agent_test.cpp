@@ -5,11 +5,8 @@
 
 #include "base/text.h"
 #include "formats/series_codec.h"
-#include "host/fake_node.h"
-#include "net/client.h"
 #include "net/server.h"
-#include "support/command.h"
-#include "support/eventually.h"
+#include "support/agent_fixture.h"
 
 namespace jobfit::agent {
 namespace {
@@ -18,7 +15,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Not;
 
-class AgentTest : public testing::Test {
+class AgentTest : public AgentFixture {
  protected:
   struct Received {
     Stream stream;
@@ -26,39 +23,9 @@ class AgentTest : public testing::Test {
     bool ended = false;
   };
 
-  void TearDown() override { stop(SIGKILL); }
-
-  void start(const Words& more = {}, Words words = {}) {
-    const Words usual = {JOBFIT_AGENT,
-                         "--config=/dev/null",
-                         "--server=" + server.url(),
-                         "--token-file=" + node.path("token"),
-                         "--spool=" + node.path("spool"),
-                         "--proc-root=" + node.roots().proc,
-                         "--cgroup-root=" + node.roots().cgroups,
-                         "--listen=127.0.0.1:0",
-                         "--interval=0.1",
-                         "--push-interval=0.1"};
-    words.insert(words.end(), usual.begin(), usual.end());
-    words.insert(words.end(), more.begin(), more.end());
+  void start(const Words& more = {}, const Words& under = {}) {
     node.put(".", {{"token", "secret\n"}});
-    const File out = must(File::create(node.path("out")));
-    pid = start_command(words, "", out.descriptor(), out.descriptor());
-    eventually("the start", [&] { return said().find("following") != std::string::npos; });
-  }
-  int stop(int signal) {
-    return pid > 0 && kill(pid, signal) == 0 ? exit_code_of(wait_for(std::exchange(pid, 0))) : -1;
-  }
-  [[nodiscard]] std::string said() const { return contents_of(node.path("out")); }
-
-  [[nodiscard]] std::string metrics() const {
-    const std::string text = said();
-    const size_t at = text.find("http://");
-    auto client = must(net::Client::open({.url = text.substr(at, text.find("/metrics") - at)}));
-    return must(client.send({.path = "/metrics"})).body;
-  }
-  void await_metric(const std::string& text) const {
-    eventually(text, [&] { return metrics().find(text) != std::string::npos; });
+    start_agent(under, {"--server=" + server.url(), "--token-file=" + node.path("token")}, more);
   }
 
   Received of(const std::string& job) {
@@ -91,8 +58,6 @@ class AgentTest : public testing::Test {
     return {};
   }
 
-  FakeNode node;
-  pid_t pid = 0;
   std::atomic<int> status = 200;
   std::atomic<int> requests = 0;
   std::mutex mutex;

@@ -1,14 +1,11 @@
 // The real agent, jobfit run and gpu-check, loading the scripted NVML.
 
-#include <csignal>
 #include <mutex>
 
 #include "base/text.h"
 #include "formats/series_codec.h"
-#include "host/fake_node.h"
-#include "net/client.h"
 #include "net/server.h"
-#include "support/eventually.h"
+#include "support/agent_fixture.h"
 #include "support/program.h"
 
 namespace jobfit {
@@ -43,57 +40,21 @@ std::vector<int> probes_of(const std::string& script) {
   return pids;
 }
 
-class Scripted : public testing::Test {
+class Scripted : public AgentFixture {
  protected:
   void TearDown() override {
-    if (pid > 0) {
-      kill(pid, SIGKILL);
-      wait_for(pid);
-    }
+    AgentFixture::TearDown();
     eventually("the probe's end", [&] { return probes_of(script).empty(); });
   }
 
   void play(const std::string& text) const { must(replace_file(script, text)); }
 
   void start(const Words& more = {}, const std::string& library = JOBFIT_FAKE_NVML) {
-    Words words = {"env",
-                   "-i",
-                   "JOBFIT_TOKEN=secret",
-                   "LD_LIBRARY_PATH=" + library,
-                   "FAKE_NVML=" + script,
-                   JOBFIT_AGENT,
-                   "--config=/dev/null",
-                   "--server=" + server.url(),
-                   "--spool=" + node.path("spool"),
-                   "--proc-root=" + node.roots().proc,
-                   "--cgroup-root=" + node.roots().cgroups,
-                   "--listen=127.0.0.1:0",
-                   "--node=n",
-                   "--interval=0.1",
-                   "--push-interval=0.1"};
-    words.insert(words.end(), more.begin(), more.end());
-    const File out = must(File::create(node.path("out")));
-    pid = start_command(words, "", out.descriptor(), out.descriptor());
-    await_said("following");
-  }
-  [[nodiscard]] std::string said() const { return contents_of(node.path("out")); }
-  void await_said(const std::string& text) const {
-    eventually(text, [&] { return said().find(text) != std::string::npos; });
+    start_agent(
+        {"env", "-i", "JOBFIT_TOKEN=secret", "LD_LIBRARY_PATH=" + library, "FAKE_NVML=" + script},
+        {"--server=" + server.url(), "--node=n"}, more);
   }
 
-  /// Returns the page that has it. Quotes are written as apostrophes.
-  std::string await_metric(std::string line) const {
-    std::ranges::replace(line, '\'', '"');
-    const std::string text = said();
-    const size_t at = text.find("http://");
-    auto client = must(net::Client::open({.url = text.substr(at, text.find("/metrics") - at)}));
-    std::string page;
-    eventually(line, [&] {
-      page = must(client.send({.path = "/metrics"})).body;
-      return page.find(line) != std::string::npos;
-    });
-    return page;
-  }
   /// The evidence that reaches the server.
   std::string await_flag(const std::string& uuid, const std::string& kind) {
     std::string evidence;
@@ -137,10 +98,8 @@ class Scripted : public testing::Test {
     return {};
   }
 
-  FakeNode node;
   const std::string script = node.path("nvml");
   const std::string process = fmt::format("\nprocess pid={} memory=", FakeNode::kPid);
-  pid_t pid = 0;
   std::mutex mutex;
   std::map<std::pair<std::string, std::string>, std::string> flags;
   std::atomic<int> samples = 0;
