@@ -154,7 +154,9 @@ TEST_F(QuietFindings, OfInputAndOutput) {
   EXPECT_THAT(ids(undisturbed(
                   {}, "timeout 7 seq 2000000000 | grep --line-buffered 77 | gzip -9 >/dev/null")),
               testing::Not(Contains("tiny_io")));
-  EXPECT_THAT(ids(undisturbed({"--mem=100M"}, "./do thrash 65")), Contains("memory_pressure"));
+  // With one CPU for both, a fast disk has answered by the time that the watcher looks at the job.
+  EXPECT_THAT(ids(undisturbed({"-c2", "--mem=100M"}, "./do thrash 65")),
+              Contains("memory_pressure"));
 }
 
 TEST_F(QuietFindings, OfAQuota) {
@@ -169,13 +171,14 @@ TEST_F(QuietFindings, OfAQuota) {
 }
 
 TEST_F(QuietFindings, OfANeighbourThatTakesTheMemory) {
-  start({"-w", "n1", "--mem=500M"}, "./do hoard 400");
-  eventually("the neighbour has its memory", [&] { return alice.shell("ls hoarded").code == 0; });
   // The node has less than Slurm has given out.
-  const std::string limit = "/sys/fs/cgroup/memory/slurm_n1/memory.limit_in_bytes";
-  afterwards({"sh", "-c", "echo -1 >" + limit});
-  root.output({"sh", "-c", "echo 470M >" + limit});
-  const std::string job = run({"-w", "n1", "--mem=400M"}, "./do thrash 1");
+  afterwards({"sh", "-c", "echo -1 >/sys/fs/cgroup/memory/slurm_n1/memory.limit_in_bytes"});
+  const std::string join = limited("memory/slurm_n1", "memory.limit_in_bytes", "470M");
+  // The neighbour takes only its memory from n1, which leaves a CPU each to the job and its
+  // watcher.
+  start({"-w", "n2", "--mem=500M"}, join + " && ./do hoard 400");
+  eventually("the neighbour has its memory", [&] { return alice.shell("ls hoarded").code == 0; });
+  const std::string job = run({"-w", "n1", "-c2", "--mem=400M"}, "./do thrash 1");
   const json found = findings(job);
   ASSERT_THAT(ids(job), Contains("memory_contention")) << found;
   EXPECT_FALSE(found.contains("memory_pressure") || found.contains("io_bound")) << found;
