@@ -30,11 +30,12 @@ class MemoryCollector : public Collector {
       TRY(add_up_leaves(use, found));
     }
     charged_ = moved ? charged : charged_;
+    // Pages that are being freed leave memory.stat before they leave the charge.
+    found.spare = std::max(charged - std::max(use.need, need_), use.cache);
     need_ = use.need;
     found.sample[Metric::kMemory] =
         use.need + (job_.unified() ? optional("memory.swap.current").value_or(0) : 0);
     found.sample[Metric::kCache] = use.cache;
-    found.spare = std::max(charged - use.need, use.cache);
     const bool new_high = use.need > highest_ + highest_ / 100;
     highest_ = new_high ? use.need : highest_;
     if (pass == Pass::kFull) {

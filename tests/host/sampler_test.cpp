@@ -162,6 +162,17 @@ TEST_F(SamplerTest, TheKernelsPeakShowsABurstButNotCache) {
   EXPECT_EQ(sampler.sample()[Metric::kMemory], 100 * kMiB);
 }
 
+TEST_F(SamplerTest, MemoryThatIsBeingFreedHidesNoBurst) {
+  set_memory(460, 20, 480);
+  Sampler sampler = node.sampler();
+  sampler.sample();
+  set_memory(390, 20, 520);
+  node.put(job, {{"memory.current", std::to_string(450 * kMiB)}});
+  sampler.poll();
+  set_memory(1, 20, 520);
+  EXPECT_EQ(sampler.sample()[Metric::kMemory], 500 * kMiB);
+}
+
 TEST_F(SamplerTest, CountersFromProcCountEachProcessOnce) {
   node.remove(job + "/cpu.stat");
   Sampler sampler = node.sampler();
