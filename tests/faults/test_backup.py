@@ -74,7 +74,11 @@ class Command(FaultTest):
         self.assertIn("No such file", self.refusal(self.db, "absent/copy.db"))
         self.assertIn("there is no store", self.refusal("absent.db"))
         self.assertIn("not a jobfit store", self.refusal("job.sh"))
-        self.assertIn("a server is set", self.refusal(self.db, JOBFIT_SERVER=self.serve() and self.url))
+        # A running server makes files beside its store at times of its own.
+        server = self.serve()
+        server.terminate()
+        server.wait()
+        self.assertIn("a server is set", self.refusal(self.db, JOBFIT_SERVER=self.url))
 
     @unittest.skipIf(POSTGRES, "pg_dump makes its backups")
     def test_an_old_store_is_copied_as_it_is_and_privately(self):
