@@ -37,6 +37,8 @@ class LabTest(FaultTest):
         """Returns its id once accounting has its end."""
         job = slurm("sbatch", "--parsable", "--mem=100M", "-o", "/dev/null", "--wrap", "true").strip()
         eventually("it has ended", lambda: "COMPLETED" in slurm("sacct", "-nXj", job, "-o", "state"))
+        # A short job's end may come first, and no query by time finds it without this.
+        eventually("it was eligible", lambda: "Unknown" not in slurm("sacct", "-nXj", job, "-o", "eligible"))
         return job
 
 
